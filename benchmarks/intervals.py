@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from bayeside import RiskClassifier
+from bayeside.model.format.storage import open_model
 
 # Log odds ratios of five standard normal measurements and three yes/no findings.
 EFFECTS = {
@@ -25,7 +26,7 @@ def covered(effects: list[float], size: int, seed: int) -> float:
     values[:, 5:] = values[:, 5:] > 0.5
     risks, frame = expit(values @ effects - 1.2), pd.DataFrame(values).add_prefix("x")
     model = RiskClassifier().fit(frame[:size], generator.random(size) < risks[:size]).model_
-    found = model.estimate(frame[size:])
+    found = open_model(model).estimate(frame[size:])
     return np.mean((found["low"] <= risks[size:]) & (risks[size:] <= found["high"]))
 
 

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 import bayeside
-from bayeside import parallel
+from bayeside.core import parallel
+from bayeside.model.format.storage import open_model
 from bayeside.validation.calibration import log_loss
 from bayeside.validation.discrimination import auc
 
@@ -92,7 +93,7 @@ def risks_of(model, test):
     for name, column in model.inputs.items():
         if column.levels and column.levels != ("no", "yes") and name in test:
             test[name] = test[name].where(test[name].astype(str).isin(column.levels))
-    return model.risks(model.prepare(test))
+    return open_model(model).risks(model.prepare(test))
 
 
 def one_draw(problem, seed):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from race import PeerAbsentError, Race
 
-from bayeside.parallel import one_thread
+from bayeside.core.parallel import one_thread
 
 
 def run(race: Race) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from race import Race, timed
 
 from bayeside import network, trajectories
-from bayeside.preparing.neighbours import impute
+from bayeside.fitting.imputation import impute
 
 
 def tslearn(series):

@@ -1,3 +1,4 @@
+import os
 from collections import namedtuple
 from pathlib import Path
 
@@ -8,6 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 TESTS = Path(__file__).parent
+SHARED = TESTS.parent.parent / "shared"
 Ran = namedtuple("Ran", ["code", "out", "err"])
 
 
@@ -20,7 +22,7 @@ def reference():
 @pytest.fixture(scope="session")
 def data():
     """Real public data that may not be shipped with the project."""
-    folder = TESTS.parent.parent / "shared" / "data"
+    folder = SHARED / "data"
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
@@ -36,3 +38,21 @@ def bayeside_command(capsys):
         return Ran(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _unless_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unless_skipped((yield))
+
+
+def _unless_skipped(report):
+    """CI installs every tool. Once the public data are there too, nothing has cause to skip."""
+    strict = os.environ.get("CI") and SHARED.is_dir()
+    if strict and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report

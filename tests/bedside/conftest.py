@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+import bayeside
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -22,7 +24,7 @@ def opened(browser, tmp_path):
     context, faults = browser.new_context(viewport={"width": 360, "height": 640}), []
 
     def open_page(model, to="calculator", **options):
-        path = model.export(to, tmp_path / f"{len(context.pages)}.html", **options)
+        path = bayeside.load(model).export(to, tmp_path / f"{len(context.pages)}.html", **options)
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda message: faults.append(message.text))

@@ -8,12 +8,13 @@ import pandas as pd
 from invented import patients
 
 import bayeside
+from bayeside.bedside.steps import RISK
+from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model import Target
+from bayeside.model.format.storage import open_model
 from bayeside.model.invented import invent
-from bayeside.outputs.bedside.steps import RISK
-from bayeside.preparing.derived import derive, yes_no
 from bayeside.reading.conforming import type_frame
-from bayeside.sources.cohort.recipe import Recipe
+from bayeside.study.derived import derive, yes_no
 
 KINDS = ("cohort", "derived", "awkward", "tables", "experts", "literature", "updated")
 AWKWARD = ("</script><b>x</b>", "=1+1", "${x}", 'a"b', "{=2*3}", "it's *")
@@ -86,7 +87,7 @@ def questions(kind, n, gaps=0.3):
     """Raw answers under the variables' names, with levels as the model spells them."""
     generator = np.random.default_rng(7)
     if kind in ("experts", "literature", "updated"):
-        frame = invent(model_of(kind), None, n, seed=7, unusual=n // 2)
+        frame = invent(open_model(model_of(kind)), None, n, seed=7, unusual=n // 2)
     else:
         frame = register(kind, n, seed=7, gaps=0).drop(columns="died")
         flag = "__proto__" if kind == "awkward" else "confused"

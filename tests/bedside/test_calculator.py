@@ -6,13 +6,15 @@ import pytest
 from bedside.kinds import AWKWARD, KINDS, as_typed, model_of, questions, register
 
 import bayeside
-from bayeside.errors import LimitError
+from bayeside.bedside import calculator
+from bayeside.core.errors import LimitError
+from bayeside.core.messages import Message
+from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model import RiskModel, Source, Target
+from bayeside.model.format.storage import open_model
 from bayeside.network import Network, TableNode
-from bayeside.outputs.bedside import calculator
-from bayeside.preparing.derived import yes_no
-from bayeside.sources.cohort.recipe import Recipe
 from bayeside.study import BINARY, Column
+from bayeside.study.derived import yes_no
 
 # Enters each patient through the page's own fields, and reads back what the page shows.
 ENTER = """(patients) => patients.map((answers) => {
@@ -69,7 +71,7 @@ def test_the_page_agrees_with_predict_and_explain(opened, kind):
 
 def test_a_timeline_page_agrees_with_predict(opened):
     model, generator = model_of("timeline"), np.random.default_rng(3)
-    timeline, slices = model.timeline, 4
+    timeline, slices = open_model(model).encoder, 4
 
     def drawn(column):
         if column.levels:
@@ -108,7 +110,11 @@ def test_a_period_can_be_added_without_losing_entries(opened):
 
 def test_time_can_pass_without_new_values(opened):
     model = model_of("timeline")
-    page, headings, width = opened(model), model.timeline.headings, model.timeline.clock.width
+    page, headings, width = (
+        opened(model),
+        open_model(model).encoder.headings,
+        open_model(model).encoder.clock.width,
+    )
     page.fill("[name=bili][data-slice='0']", "2")
     page.select_option("#reached", "3")
     records = pd.DataFrame({headings.id: 1, headings.time: [0, 3 * width], "bili": [2, np.nan]})
@@ -208,7 +214,7 @@ def test_the_risk_stays_in_view_and_survives_a_change_of_language(opened):
     assert page.locator(".people .event").count() == round(100 * risk)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.click("#language")
-    assert "Never checked on patients" in page.inner_text("#summary") and risk_on(page) == risk
+    assert "never been checked on patients" in page.inner_text("#summary") and risk_on(page) == risk
     page.click("#clear")
     assert risk_on(page) == start
 
@@ -236,7 +242,12 @@ def test_findings_that_cannot_occur_together_give_no_risk(opened):
 
 
 def test_cautions_are_beside_the_risk(opened):
-    page = opened(replace(model_of("cohort"), cautions=("Smoking was assumed rare.",)))
+    page = opened(
+        replace(
+            open_model(model_of("cohort")),
+            cautions=(Message("core.text", text="Smoking was assumed rare."),),
+        )
+    )
     assert "Smoking was assumed rare." in page.inner_text("#cautions")
     assert "Read the cautions" in page.inner_text("#summary")
 
@@ -247,7 +258,9 @@ def test_thirty_inputs_take_under_200_kb():
     frame = pd.DataFrame(values.round(3)).add_prefix("measurement_")
     frame["y"] = (values[:, 9] + 4 * generator.normal(size=600) > 0).astype(int)
     model = bayeside.cohort(frame, "y", quick=True).model
-    assert len(model.inputs) == 30 and len(calculator.calculator(model).encode()) < 200_000
+    assert (
+        len(model.inputs) == 30 and len(calculator.calculator(open_model(model)).encode()) < 200_000
+    )
 
 
 def test_thirty_categories_of_ten_levels_take_under_200_kb_and_stay_accurate(opened):
@@ -258,7 +271,7 @@ def test_thirty_categories_of_ten_levels_take_under_200_kb_and_stay_accurate(ope
     died = yes_no(1.0 * (values[:, :8].mean(axis=1) + generator.logistic(size=1500) > 1))
     recipe = Recipe((Target("y", tuple(frame)),), bayeside.Study())
     model = bayeside.load(recipe.fit(frame.assign(y=died)))
-    assert len(calculator.calculator(model).encode()) < 200_000
+    assert len(calculator.calculator(open_model(model)).encode()) < 200_000
     patients = frame[:6].astype(object).mask(generator.random((6, 30)) < 0.1)
     shown = figures(opened(model).evaluate(ENTER, as_typed(patients)))
     pd.testing.assert_frame_equal(shown, model.predict(patients), rtol=0, atol=1e-4)
@@ -269,6 +282,6 @@ def test_a_built_model_gets_a_calculator_unless_it_is_too_large(tmp_path, monkey
     assert (results.save(tmp_path) / "calculator.html").exists()
     monkeypatch.setattr(calculator, "MOST_INPUTS", 3)
     with pytest.raises(LimitError, match="--max-inputs"):
-        calculator.calculator(results.model)
+        calculator.calculator(open_model(results.model))
     assert not (results.save(tmp_path) / "calculator.html").exists()
     assert "No calculator was written" in caplog.text and (tmp_path / "model.json").exists()

@@ -8,9 +8,10 @@ from bedside.kinds import AWKWARD, KINDS, model_of
 from sklearn.linear_model import LogisticRegression
 
 import bayeside
-from bayeside.errors import LimitError
+from bayeside.core.errors import LimitError
 from bayeside.model import RiskModel, Source, Target
-from bayeside.model.invented import invent, strays, with_gaps
+from bayeside.model.format.storage import open_model
+from bayeside.model.invented import approximation_errors, invent, with_gaps
 from bayeside.model.points import MOST_ENTRIES, MOST_LINES, scorecard
 from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term
 from bayeside.study import BINARY, Column
@@ -59,20 +60,30 @@ def test_a_long_model_keeps_its_strongest_findings():
 def test_the_card_follows_the_model(kind):
     model = model_of(kind)
     card = scorecard(model)
-    assert card == scorecard(replace(model, network=Network(model.network.nodes[::-1])))
+    assert card == scorecard(replace(open_model(model), network=Network(model.network.nodes[::-1])))
     assert len(card.table) <= MOST_ENTRIES and (np.diff(card.table, axis=0) >= 0).all()
     nobody = pd.DataFrame(index=[0])
-    errors = np.array([stray.mean for stray in strays(model, None, card.risks)])
-    without_card = [stray.mean for stray in strays(model, None, lambda _: model.risks(nobody))]
+    errors = np.array(
+        [stray.mean for stray in approximation_errors(open_model(model), None, card.risks)]
+    )
+    without_card = [
+        stray.mean
+        for stray in approximation_errors(
+            open_model(model), None, lambda _: open_model(model).risks(nobody)
+        )
+    ]
     assert (errors < np.array(without_card) / 2).all()
     assert errors.max() < 0.04 + (best_sum_strays(model) if kind == "tables" else 0)
-    assert card.risks(nobody) == pytest.approx(model.risks(nobody), abs=0.05)
+    assert card.risks(nobody) == pytest.approx(open_model(model).risks(nobody), abs=0.05)
 
 
 def best_sum_strays(model):
     """A table has interactions. This is how far they leave scikit-learn's best sum of effects."""
-    patients = invent(model, None, 2000, seed=5)
-    risks, design = model.risks(patients), pd.get_dummies(patients.astype(str)).to_numpy(float)
+    patients = invent(open_model(model), None, 2000, seed=5)
+    risks, design = (
+        open_model(model).risks(patients),
+        pd.get_dummies(patients.astype(str)).to_numpy(float),
+    )
     events, weights = np.repeat([1, 0], len(risks)), np.concatenate([risks, 1 - risks])
     fitted = LogisticRegression(C=1e4).fit(np.vstack([design, design]), events, weights)
     return np.abs(fitted.predict_proba(design)[:, 1] - risks).mean()
@@ -80,13 +91,15 @@ def best_sum_strays(model):
 
 def test_a_tables_card_is_nearly_as_close_as_any_sum_can_be():
     model = model_of("tables")
-    complete, _ = strays(model, None, scorecard(model).risks)
+    complete, _ = approximation_errors(open_model(model), None, scorecard(model).risks)
     assert complete.mean < best_sum_strays(model) + 0.01
 
 
 def test_many_gaps_do_not_pile_up_rounding_errors():
     model, nobody = independent_findings([0.5] * 14 + [3.0], 0.1), pd.DataFrame(index=[0])
-    assert scorecard(model).risks(nobody) == pytest.approx(model.risks(nobody), abs=0.05)
+    assert scorecard(model).risks(nobody) == pytest.approx(
+        open_model(model).risks(nobody), abs=0.05
+    )
 
 
 def test_a_rough_card_says_so_and_a_misleading_one_is_not_issued(opened, tmp_path):
@@ -102,7 +115,7 @@ def test_a_rough_card_says_so_and_a_misleading_one_is_not_issued(opened, tmp_pat
 
 def test_reading_the_printed_card_gives_the_scored_risks(opened):
     model = model_of("cohort")
-    page, patients = opened(model, "card"), with_gaps(invent(model, None, 50, seed=9))
+    page, patients = opened(model, "card"), with_gaps(invent(open_model(model), None, 50, seed=9))
     totals = np.zeros(len(patients), int)
     for line in page.locator(".findings tbody tr").all():
         values, points = (

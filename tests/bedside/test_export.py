@@ -8,8 +8,8 @@ import pytest
 from bedside.kinds import model_of
 
 import bayeside
-from bayeside.outputs import bedside
-from bayeside.outputs.translation import wording
+from bayeside import bedside
+from bayeside.core.messages import catalogue
 from bayeside.workflows.export import ENDINGS, NETWORK_FORMATS, export
 
 
@@ -77,7 +77,7 @@ def test_a_timeline_model_has_no_card(tmp_path):
 
 def test_both_languages_have_every_message_that_is_used():
     def placeholders(language):
-        messages = wording("bedside", language).items()
+        messages = catalogue("bedside", language).items()
         return {
             key: {part[1] for part in Formatter().parse(text)} - {None} for key, text in messages
         }

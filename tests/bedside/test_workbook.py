@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from bedside.kinds import AWKWARD, KINDS, model_of, questions, worked
 
-from bayeside.outputs.bedside.formula import formula
-from bayeside.outputs.bedside.words import Words
-from bayeside.outputs.bedside.workbook import FIRST_ROW
+from bayeside.bedside.formula import formula
+from bayeside.bedside.words import Words
+from bayeside.bedside.workbook import FIRST_ROW
+from bayeside.model.format.storage import open_model
 
 RECOMPUTED = ("cohort", "derived", "awkward", "tables")
 WRONG = {
@@ -23,7 +24,7 @@ WRONG = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_formulas_are_the_model_for_complete_patients_and_near_it_with_gaps(kind):
     model = model_of(kind)
-    found = formula(model, model.target().name)
+    found = formula(open_model(model), open_model(model).target().name)
     for gaps, mean, most in ((0, 1e-5, 1e-5), (0.3, 0.02, 0.15), (1, 1e-5, 1e-5)):
         if (kind, gaps) == ("derived", 1):
             continue  # That lactate was not measured is itself a finding.
@@ -45,7 +46,7 @@ def recomputed(tmp_path_factory):
             model.export("workbook", folder / kind / "blank.xlsx", language=language)
         )
         front, examples = book.worksheets[:2]
-        names = [question.name for question in formula(model, "died").asked.questions]
+        names = [question.name for question in formula(open_model(model), "died").asked.questions]
         patient = questions(kind, 3, gaps=0).iloc[[1]]
         _, stated, *values = (cell.value for cell in examples["C"])
         cases = {
@@ -104,4 +105,6 @@ def test_labels_stay_text_and_the_stray_is_stated(tmp_path):
     formulas = " ".join(cell.value for cell in cells if cell.data_type == "f")
     for label in AWKWARD:
         assert texts.str.contains(label, regex=False).any() and label not in formulas
-    assert Words(model, "en").strays(*formula(model, "died").strays) in set(texts)
+    assert Words(open_model(model), "en").strays(
+        *formula(open_model(model), "died").approximation_errors
+    ) in set(texts)

@@ -9,10 +9,11 @@ from bedside.kinds import AWKWARD, KINDS, model_of, questions, worked
 from lxml import etree
 from pyxform.xls2xform import convert
 
-from bayeside.outputs.bedside.formula import formula
-from bayeside.outputs.bedside.xlsform import _names
+from bayeside.bedside.formula import formula
+from bayeside.bedside.xlsform import _names
+from bayeside.model.format.storage import open_model
 from bayeside.reading.words import unescaped
-from bayeside.workflows.registers import read_labelled
+from bayeside.workflows.patients import reader_for
 
 # What ODK adds to XPath 1.0.
 FUNCTIONS = {
@@ -61,7 +62,7 @@ def test_the_form_works_out_the_risks_and_predict_reads_its_export(kind, tmp_pat
     exported = submissions(converted(model, tmp_path), patients)
     risks, expected = exported["risk"].astype(float), model.predict(patients)
     np.testing.assert_allclose(risks[:10], expected["risk"][:10], atol=1e-5)
-    found = formula(model, model.target().name)
+    found = formula(open_model(model), open_model(model).target().name)
     np.testing.assert_allclose(risks, [worked(found, row) for _, row in patients.iterrows()])
     assert exported["calc_percent"].equals(exported["risk_percent"].str.replace(".", ","))
     shown = exported["risk_percent"].str.lstrip("<>").astype(float)
@@ -75,12 +76,12 @@ def test_update_reads_the_export_with_its_outcome(tmp_path):
     patients = questions("awkward", 30).assign(died=["dead", "alive", "NA"] * 10)
     patients.loc[0, "meta"] = "NA"
     submissions(converted(model, tmp_path), patients).to_csv(tmp_path / "rows.csv", index=False)
-    labelled = read_labelled(model, tmp_path / "rows.csv", "died", None)
-    assert labelled.outcomes["died"].tolist() == [1, 0] * 10
+    labelled = reader_for(open_model(model)).labelled(tmp_path / "rows.csv", "died", None)
+    assert labelled.outcomes["died"].y.tolist() == [1, 0] * 10
     assert set(labelled.prepared) == set(model.inputs) and pd.isna(
         labelled.prepared["meta"].iloc[0]
     )
-    assert model.update(tmp_path / "rows.csv", outcome="died").sources[-1].size == 20
+    assert open_model(model.update(tmp_path / "rows.csv", outcome="died")).sources[-1].size == 20
 
 
 @pytest.mark.parametrize(

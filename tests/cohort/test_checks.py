@@ -6,21 +6,22 @@ import pytest
 from invented import patients
 from scipy import stats
 from scipy.special import logit
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from bayeside import parallel, reading
+from bayeside import reading
+from bayeside.core import parallel
+from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model import Target
-from bayeside.preparing.derived import yes_no
-from bayeside.sources.cohort.recipe import Recipe
+from bayeside.model.format.storage import open_model
+from bayeside.model.outcome import Outcome
 from bayeside.study import Study
+from bayeside.study.derived import yes_no
 from bayeside.validation import bootstrap, comparators, robustness
+from bayeside.validation.bootstrap import contrasts, log_odds_ratios
 from bayeside.validation.calibration import calibration_bands
 from bayeside.validation.cohort_table import cohort_table
-from bayeside.validation.contest import contest
+from bayeside.validation.comparison import compare
 from bayeside.validation.discrimination import compare_auc
-from bayeside.validation.effects import contrasts, log_odds_ratios
-from bayeside.validation.forest import DEPTHS, Forest
 from bayeside.validation.resampling import Scored, assign_folds, cross_validate
 from bayeside.validation.sample_size import cox_snell, riley
 from bayeside.validation.subgroups import by_subgroup
@@ -51,7 +52,7 @@ def test_rileys_criteria_solve_their_defining_equations():
 
 def test_the_cohort_table_agrees_with_scipy_and_pandas():
     frame, outcome = typed(300, gaps=0.1)
-    table = cohort_table(frame, ["age", "ward"], outcome).set_index("variable")
+    table = cohort_table(frame, ["age", "ward"], Outcome.of(outcome)).set_index("variable")
     age, ward = table.loc["age"], table.loc["ward"]
     dead, alive = (frame["age"][outcome == value].dropna() for value in (1, 0))
     assert age["p"] == pytest.approx(stats.mannwhitneyu(dead, alive).pvalue)
@@ -69,29 +70,9 @@ def test_the_cohort_table_withholds_the_values_of_a_few_and_uses_fishers_test():
     frame = pd.DataFrame(
         {"rare": np.arange(8.0), "tea": yes_no(np.array([1.0, 1, 1, 0, 1, 0, 0, 0]))}
     )
-    table = cohort_table(frame, list(frame), outcome)
+    table = cohort_table(frame, list(frame), Outcome.of(outcome))
     assert table.filter(regex="event_(q1|median|q3)").isna().all(axis=None)
     assert table["p"][1] == pytest.approx(34 / 70)
-
-
-def test_trees_cut_short_vote_as_their_ancestors_do():
-    rng = np.random.default_rng(0)
-    design, outcome = rng.normal(size=(200, 4)).astype("f4"), 1.0 * (rng.random(200) < 0.3)
-    forest = Forest.grow(design, outcome, seed=0, count=5)
-    votes, leaves = forest.votes(), forest.leaves(design[:30])
-    for tree, ends in zip(forest.trees, leaves.T, strict=True):
-        for path, end in zip(tree.decision_path(design[:30]).tolil().rows, ends, strict=True):
-            wanted = [tree.value[path[: depth + 1][-1], 0, 0] for depth in DEPTHS]
-            assert votes[:, end].tolist() == wanted
-
-
-def test_the_forest_is_scikit_learns_but_for_chance():
-    frame, outcome = typed(300)
-    design = comparators.encoder(frame.drop(columns="died"))(frame)
-    forest = Forest.grow(design, outcome, seed=0)
-    ours = np.average(forest.votes()[-1, forest.leaves(design)], axis=1, weights=forest.unseen)
-    theirs = RandomForestClassifier(500, oob_score=True, random_state=0).fit(design, outcome)
-    assert np.abs(ours - theirs.oob_decision_function_[:, 1]).mean() < 0.035
 
 
 def test_ties_leave_no_calibration_band_of_a_few_patients():
@@ -105,7 +86,7 @@ def test_ties_leave_no_calibration_band_of_a_few_patients():
 )
 def test_a_comparator_nears_the_true_risk_and_sees_only_the_evidence(kind, eliminate):
     train, outcome = typed(400, gaps=0.1)
-    rival = comparators.Rival(kind, TARGETS, eliminate)
+    rival = comparators.Comparator(kind, TARGETS, eliminate)
     scorer, (test, seen) = rival.scorer(train.assign(leak=outcome)), typed(3000, seed=1)
     risks = scorer(test.drop(columns="died"))["died"]
     assert roc_auc_score(seen, risks) > roc_auc_score(seen, patients(3000, 1)[1]) - 0.07
@@ -116,8 +97,10 @@ def test_a_contest_is_paired_within_repeats_on_patients_who_have_the_score():
     frame, outcome = typed(200)
     risk, age = patients(200)[1], frame["age"].to_numpy().copy()
     age[:50] = np.nan
-    found = contest(
-        Scored.of(outcome, np.tile(risk, (3, 1)), 0.5), np.tile(age, (3, 1)), risks=False
+    found = compare(
+        Scored.of(Outcome.of(outcome), np.tile(risk, (3, 1)), 0.5),
+        np.tile(age, (3, 1)),
+        risks=False,
     )
     assert found.n == 150
     assert found.p == pytest.approx(compare_auc(outcome[50:], risk[50:], age[50:]).p)
@@ -128,7 +111,7 @@ def test_subgroups_are_scored_apart_and_small_ones_withheld():
     outcome, risk = typed(300)[1], patients(300)[1]
     outcome[:20] = np.nan
     sites = pd.Categorical(["a"] * 150 + ["b"] * 147 + ["c"] * 3)
-    table = by_subgroup(Scored.of(outcome, risk, 0.5), {"site": sites})
+    table = by_subgroup(Scored.of(Outcome.of(outcome), risk, 0.5), {"site": sites})
     assert table[["group", "n"]].to_numpy().tolist() == [["a", 130], ["b", 147]]
     assert table["auc"][0] == round(roc_auc_score(outcome[20:150], risk[20:150]), 2)
 
@@ -139,7 +122,7 @@ def test_an_odds_ratio_is_that_of_two_predictions(method):
     model = Recipe(TARGETS, Study(), method).fit(frame)
     age = contrasts(model, frame, "died")[0]
     pair = frame.iloc[[0, 0]].assign(age=[age.value, age.reference])
-    high, low = logit(model.risks(pair if method == "additive" else pair[["age"]]))
+    high, low = logit(open_model(model).risks(pair if method == "additive" else pair[["age"]]))
     assert log_odds_ratios(model, "died", [age])[0] == pytest.approx(high - low)
     assert high > low
 
@@ -156,7 +139,7 @@ def test_optimism_is_harrells():
             - roc_auc_score(outcome, score(frame))
         )
     stability = found.outcomes["died"]
-    wanted = roc_auc_score(outcome, model.risks(frame)) - np.mean(gaps)
+    wanted = roc_auc_score(outcome, open_model(model).risks(frame)) - np.mean(gaps)
     assert stability.optimism["corrected"][0] == pytest.approx(wanted)
     assert stability.instability["n"].min() >= 10 and stability.instability["n"].sum() == 150
     assert found.links[frozenset({"age", "died"})] == 1
@@ -164,11 +147,13 @@ def test_optimism_is_harrells():
 
 def test_stress_starts_from_the_cross_validated_risks_and_grows_with_its_level():
     frame, outcome = typed(200, gaps=0.05)
-    folds = assign_folds(outcome, repeats=1, seed=0, folds=4)
+    folds = assign_folds(Outcome.of(outcome), repeats=1, seed=0, folds=4)
     table = robustness.stress(RECIPE.fit, frame, folds[0], np.arange(200), {"died": 0.2}, draws=20)[
         "died"
     ]
-    risks = cross_validate(RECIPE.scorer, frame, {"died": outcome}, folds)["died"].risks[0]
+    risks = cross_validate(RECIPE.scorer, frame, {"died": Outcome.of(outcome)}, folds)[
+        "died"
+    ].risks[0]
     assert table["auc"][0] == pytest.approx(roc_auc_score(outcome, risks))
     assert (table["risk_change"][0], table["robustness"][0]) == pytest.approx((0, 1))
     for _, rows in table[1:].groupby("stress"):

@@ -3,15 +3,17 @@ import pandas as pd
 import pytest
 from invented import patients
 
+import bayeside
 from bayeside import reading
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.evidence.cohort.effort import ResamplingPlan, effort_for, sampled_rows
+from bayeside.evidence.cohort.options import CohortOptions
+from bayeside.evidence.cohort.recipe import Recipe
+from bayeside.fitting.input_network import PRODUCTS_PER_VARIABLE
 from bayeside.model import Target
-from bayeside.preparing.derived import derive, yes_no
-from bayeside.sources.cohort.effort import Effort, effort_for, sampled_rows
-from bayeside.sources.cohort.recipe import Recipe
-from bayeside.sources.learning.inputs import PRODUCTS_PER_VARIABLE
+from bayeside.model.format.storage import open_model
 from bayeside.study import Study
-from bayeside.study.cohort import CohortOptions
+from bayeside.study.derived import derive, yes_no
 
 
 def fitted(frame, study=None, **options):
@@ -30,7 +32,7 @@ def test_tables_are_laplace_counts_at_the_declared_threshold():
     frame = patients(400)[0][["age", "died"]]
     model = fitted(frame, {"variables": {"age": {"thresholds": [65]}}}, method="tables")
     old = frame["died"][frame["age"] >= 65]
-    risk = model.predict(pd.DataFrame({"age": [65, 90]}))["risk"]
+    risk = bayeside.load(model).predict(pd.DataFrame({"age": [65, 90]}))["risk"]
     assert risk.tolist() == pytest.approx([(old.sum() + 1) / (len(old) + 2)] * 2)
 
 
@@ -41,7 +43,7 @@ def test_a_tangled_network_of_tables_stays_cheap():
         columns.append(sum(earlier) / 2.2 + 0.5 * rng.normal(size=8000))
     frame = pd.DataFrame(np.transpose(columns)).add_prefix("lab")
     model = fitted(frame.assign(died=sum(columns[-4:]) > rng.normal(size=8000)), method="tables")
-    assert model.plan().tables.circuit().cost < 2 * 61 * PRODUCTS_PER_VARIABLE
+    assert open_model(model).plan().tables.circuit().cost < 2 * 61 * PRODUCTS_PER_VARIABLE
     assert model.network["died"].parents
 
 
@@ -66,16 +68,18 @@ def test_a_short_model_that_keeps_only_a_gap_still_reads_it():
         frame, {"variables": {"pressure": {"missing_is_informative": True}}}, max_inputs=1
     )
     assert list(model.inputs) == ["pressure not measured"]
-    measured, unmeasured = model.predict(pd.DataFrame({"pressure": [110, None], "age": 60}))["risk"]
+    measured, unmeasured = bayeside.load(model).predict(
+        pd.DataFrame({"pressure": [110, None], "age": 60})
+    )["risk"]
     assert measured < 0.15 and unmeasured > 0.5
 
 
 def test_a_small_cohort_gets_the_full_study_and_larger_ones_never_more():
     efforts = [effort_for(n, n, 40, 1, CohortOptions(), False) for n in (124, 1000, 10**4, 10**6)]
-    assert efforts[0] == Effort(
+    assert efforts[0] == ResamplingPlan(
         repeats=10, rival_repeats=3, short_repeats=3, draws=20, bootstraps=1000
     )
-    assert efforts[-1] == Effort(
+    assert efforts[-1] == ResamplingPlan(
         repeats=1, rival_repeats=1, short_repeats=1, draws=5, bootstraps=20
     )
     assert [e.bootstraps for e in efforts] == sorted((e.bootstraps for e in efforts), reverse=True)

@@ -8,9 +8,10 @@ import pytest
 from invented import patients
 
 import bayeside
-from bayeside.model import storage
-from bayeside.outputs.report import Table
-from bayeside.outputs.report.page import report_files
+from bayeside.model.format import storage
+from bayeside.model.format.storage import open_model
+from bayeside.report import ReportTable
+from bayeside.report.page import report_files
 
 STUDY = {
     "variables": {"shock": {"known": "later"}, "pressure": {"label": "<b>=Pressure"}},
@@ -46,7 +47,7 @@ def results():
 
 
 def tables(results):
-    return {b.name: b.data for b in results.report.blocks() if isinstance(b, Table)}
+    return {b.name: b.data for b in results.report.blocks() if isinstance(b, ReportTable)}
 
 
 def test_one_run_writes_every_part_of_the_study(results, tmp_path):
@@ -88,7 +89,7 @@ def test_each_outcome_is_scored_where_it_is_known(results):
     assert results.performance["fate"].n == 200
     assert results.performance["severe"].n == frame["lactate"].count()
     assert flow["without_outcome"] == (frame["fate"].isna() & frame["lactate"].isna()).sum() > 0
-    assert "lactate" not in results.model.target("severe").evidence
+    assert "lactate" not in open_model(results.model).target("severe").evidence
     assert not {"shock", "oracle", "fate", "severe"} & set(results.model.inputs)
     assert len(results.model.inputs) == 3
 
@@ -139,7 +140,7 @@ def test_no_table_holds_a_patients_risk_or_an_extreme_value(results):
 
 def test_quick_builds_the_same_model_and_says_what_it_skipped(results):
     quick = run(subgroups="ward", max_inputs=3, quick=True)
-    whole, brief = (json.loads(storage.dumps(each.model)) for each in (results, quick))
+    whole, brief = (json.loads(storage.dumps(open_model(each.model))) for each in (results, quick))
     assert whole == brief
     assert "optimism" not in tables(quick) and "short_models" in tables(quick)
     assert any(
@@ -192,7 +193,7 @@ def test_an_outcome_left_with_no_input_gets_its_prevalence(method):
     found = bayeside.cohort(
         frame, ["died", "severe"], study=study, method=method, max_inputs=1, **brief
     )
-    assert found.model.target("severe").evidence == ()
+    assert open_model(found.model).target("severe").evidence == ()
     risks = found.model.predict(frame)["risk_severe"]
     assert risks.to_numpy() == pytest.approx((frame["lactate"] > 2.5).mean(), abs=0.02)
     assert "What to beware of" in report_files(found.report)["report.html"]

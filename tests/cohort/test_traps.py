@@ -5,14 +5,15 @@ import pandas as pd
 import pytest
 from invented import patients
 
-from bayeside.errors import DataError
-from bayeside.sources.cohort.associations import associations
-from bayeside.sources.cohort.enrolment import enrol
+import bayeside
+from bayeside.core.errors import DataError
+from bayeside.evidence.cohort.associations import associations
+from bayeside.evidence.cohort.enrolment import enrol
+from bayeside.evidence.cohort.register import read_register
 from bayeside.study import Study
 from bayeside.validation.discrimination import auc
 from bayeside.validation.performance import assess
 from bayeside.validation.resampling import assign_folds, cross_validate
-from bayeside.workflows.registers import read_register
 
 METHODS = ("additive", "tables")
 
@@ -23,7 +24,7 @@ def enrolled(frame, asked, **declared):
 
 
 def validated(enrolment, recipe, seed=0, repeats=1):
-    folds = assign_folds(enrolment.strata, repeats=repeats, seed=seed)
+    folds = assign_folds(*enrolment.outcomes.values(), repeats=repeats, seed=seed)
     return cross_validate(recipe.scorer, enrolment.frame, enrolment.outcomes, folds)
 
 
@@ -50,7 +51,7 @@ def test_an_outcomes_ingredient_is_no_evidence_for_it(method):
     assert set(died.evidence) - set(severe.evidence) == {"qsofa"}
     assert not {"severe", "died"} & {*severe.evidence, *died.evidence}
     scored = validated(enrolment, enrolment.recipe)["severe"]
-    assert auc(scored.outcome, scored.risks[0]).value < 0.65
+    assert auc(scored.outcome.y, scored.risks[0]).value < 0.65
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -62,8 +63,10 @@ def test_altering_a_later_column_leaves_predictions_unchanged(method):
         frame, "died", variables={"shock": {"known": "later"}}, cohort={"method": method}
     )
     model = enrolment.recipe.fit(enrolment.frame)
-    found = model.predict(frame)
-    assert found.equals(model.predict(frame.assign(shock=1 - frame["shock"], died=0)))
+    found = bayeside.load(model).predict(frame)
+    assert found.equals(
+        bayeside.load(model).predict(frame.assign(shock=1 - frame["shock"], died=0))
+    )
     assert found["risk"][frame["confused"] == 1].mean() == pytest.approx(0.05 + 0.7 * 0.7, abs=0.06)
     through_shock = {("confused", "shock"), ("shock", "died")} <= set(model.network.edges)
     assert through_shock == (method == "tables")
@@ -76,7 +79,7 @@ def test_inputs_are_chosen_inside_the_folds():
         peeking = enrolment.recipe.keeping(enrolment.recipe.ranked(enrolment.frame, 5))
         for aucs, recipe in ((inside, enrolment.recipe), (outside, peeking)):
             scored = validated(enrolment, recipe, seed)["y"]
-            aucs.append(auc(scored.outcome, scored.risks[0]).value)
+            aucs.append(auc(scored.outcome.y, scored.risks[0]).value)
     assert np.mean(inside) < 0.57
     assert np.mean(outside) > 0.64
 
@@ -140,11 +143,11 @@ def test_a_column_whose_presence_gives_the_outcome_away_is_refused(values):
     frame["review"] = values(frame).where(frame["died"] == 1)
     with pytest.raises(DataError, match=r"'review' with the fact.*remove missing_is_informative"):
         enrolled(frame, "died", variables={"review": {"missing_is_informative": True}})
-    assert "only for patients with the event" in enrolled(frame, "died").set_aside["review"]
+    assert "only for patients with the event" in str(enrolled(frame, "died").set_aside["review"])
     trusted = enrolled(frame, "died", variables={"review": {"role": "predictor"}})
     scored = validated(trusted, trusted.recipe)["died"]
     assert "review" in trusted.recipe.inputs
-    assert auc(scored.outcome, scored.risks[0]).value < 0.85
+    assert auc(scored.outcome.y, scored.risks[0]).value < 0.85
 
 
 def test_a_leak_with_gaps_among_few_events_still_stops_the_run():

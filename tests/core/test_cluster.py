@@ -10,8 +10,8 @@ import pytest
 from invented import patients
 
 import bayeside
-from bayeside import parallel, progress
 from bayeside.cli import main
+from bayeside.core import parallel, progress
 
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

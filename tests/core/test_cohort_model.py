@@ -10,15 +10,17 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayeside import RiskClassifier
-from bayeside.errors import LimitError
+from bayeside.core.errors import LimitError
+from bayeside.fitting import input_network
+from bayeside.fitting.bases import Basis
+from bayeside.fitting.posterior import INTERCEPT_VARIANCE, learn_weights
+from bayeside.fitting.sample import Sample
+from bayeside.model.format.storage import open_model
+from bayeside.model.outcome import Outcome
 from bayeside.network import TableNode
 from bayeside.network.circuit import eliminate
-from bayeside.network.plan import Plan
+from bayeside.network.plan import TablePlan
 from bayeside.network.tables import Tables
-from bayeside.sources.learning import inputs
-from bayeside.sources.learning.sample import Sample
-from bayeside.sources.learning.terms import Shape
-from bayeside.sources.learning.weights import INTERCEPT_VARIANCE, learn_weights
 from bayeside.study import Study
 from bayeside.validation.decisions import proportion
 from bayeside.validation.discrimination import auc
@@ -37,7 +39,8 @@ def model():
 # The checks feed NaN and infinity to scikit-learn's own target validation.
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 @parametrize_with_checks([RiskClassifier(), RiskClassifier(method="tables")])
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
 
 
@@ -71,8 +74,10 @@ def test_shuffled_outcomes_validate_at_chance():
     aucs = []
     for seed in range(30):
         outcome = rng.permutation(frame["died"]).astype(float)
-        folds = assign_folds(outcome, repeats=1, seed=seed)
-        scored = cross_validate(fit, frame.assign(died=outcome), {"y": outcome}, folds)["y"]
+        folds = assign_folds(Outcome.of(outcome), repeats=1, seed=seed)
+        scored = cross_validate(fit, frame.assign(died=outcome), {"y": Outcome.of(outcome)}, folds)[
+            "y"
+        ]
         aucs.append(auc(outcome, scored.risks[0]).value)
     assert 0.40 <= np.mean(aucs) <= 0.55
 
@@ -125,7 +130,7 @@ def test_contributions_add_up_and_the_best_measurement_is_named(model):
 def test_risk_has_no_cliff_and_is_flat_beyond_the_data(model):
     ages = pd.DataFrame({"age": np.arange(18, 110, 0.1)})
     complete = ages.assign(lactate=2.0, pressure=110, confused=0, ward="medical")
-    risks = model.risks(complete)
+    risks = open_model(model).risks(complete)
     assert np.abs(np.diff(risks)).max() < 0.005
     assert risks[-1] == risks[-100] > risks[0]
 
@@ -161,7 +166,7 @@ def test_a_rare_decisive_finding_converges_to_the_posterior_mode():
     rare = (np.arange(3000) < 12).astype(float)
     outcome = np.maximum(rare, rng.random(3000) < 0.02)
     design = np.column_stack([np.ones(3000), 3 * rare])
-    found = learn_weights(design, outcome, [Shape(None, (False,), (0.0,))])
+    found = learn_weights(design, Outcome.of(outcome), [Basis(None, (False,), (0.0,))])
     risk = expit(design @ found.mean)
     assert (outcome - risk).sum() == pytest.approx(found.mean[0] / INTERCEPT_VARIANCE, abs=0.02)
     assert risk[0] > 0.9
@@ -174,9 +179,12 @@ def test_a_tangled_input_network_is_thinned_until_inference_is_cheap():
         columns.append(sum(earlier) / 1.8 + 0.5 * rng.normal(size=20_000))
     frame = pd.DataFrame(np.transpose(columns)).add_prefix("lab")
     sample = Sample.of(frame, list(frame), Study())
-    wanted, tables = inputs.search(sample, Study()), Tables(inputs.input_tables(sample, Study()))
+    wanted, tables = (
+        input_network.search(sample, Study()),
+        Tables(input_network.input_tables(sample, Study())),
+    )
     scopes = tuple(tuple(sample.numbers[v] for v in (*wanted.parents[n], n)) for n in frame)
-    budget = 60 * inputs.PRODUCTS_PER_VARIABLE
+    budget = 60 * input_network.PRODUCTS_PER_VARIABLE
     assert eliminate(scopes, tables.sizes).cost > 10 * budget
     assert tables.circuit().cost < 2 * budget
     assert sum(len(node.parents) for node in tables.nodes) > 50
@@ -188,7 +196,7 @@ def test_evidence_that_would_underflow_is_refused():
 
     def risk(count):
         codes = np.array([-1, *[1] * (count // 2), *[0] * (count // 2)])[:, None]
-        plan = Plan(Tables([outcome, *signs[:count]]), outcome)
+        plan = TablePlan(Tables([outcome, *signs[:count]]), outcome)
         return plan.evaluate(codes, codes.astype(float)).risk.item()
 
     assert risk(86) == pytest.approx(0.3)

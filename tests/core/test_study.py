@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayeside.preparing.derived import derive, yes_no
 from bayeside.study import Study
+from bayeside.study.derived import derive, yes_no
 
 
 def test_a_derived_finding_is_known_exactly_when_the_known_parts_settle_it():

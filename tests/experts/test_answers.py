@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose
 
 import bayeside
 from bayeside import DataError, Study
-from bayeside.outputs.translation import wording
-from bayeside.workflows.demos.experts import STUDY
+from bayeside.core.messages import catalogue
+from bayeside.model.format.storage import open_model
+from bayeside.workflows.demo import DEMOS
 
 
 @pytest.fixture
@@ -48,9 +49,13 @@ def test_the_papers_panel_through_the_workbook(filled, answers, profiles, langua
         for column, (_, own) in zip("EFGHIJK", answers.groupby("expert"), strict=True)
         for row, count in enumerate(own["count"], 5)
     }
-    model = bayeside.experts(filled({0: cells}, language=language, study=STUDY)).model
+    model = bayeside.experts(
+        filled({0: cells}, language=language, study=DEMOS / "ebola_panel.toml")
+    ).model
     assert_allclose(model.predict(profiles)["risk"], profiles["p_death"], rtol=1e-7)
-    assert model.study.label("F4") == {"en": "Pain", "fr": "Syndrome douloureux"}[language]
+    assert (
+        open_model(model).study.label("F4") == {"en": "Pain", "fr": "Syndrome douloureux"}[language]
+    )
 
 
 @pytest.mark.parametrize("language", ["en", "fr"])
@@ -65,8 +70,8 @@ def test_a_workbook_without_a_study(filled, language, saved_table):
     }
     beside = {"O4": "Moyenne", "O5": 5, "O6": 1, "O7": 9}
     results = bayeside.experts(filled({0: TYPED | beside, 1: cases}, language=language))
-    assert results.model.target().name == "décès"
-    assert results.model.sources[0].size == 2
+    assert open_model(results.model).target().name == "décès"
+    assert open_model(results.model).sources[0].size == 2
     assert saved_table(results, "cases")["risk"].tolist() == pytest.approx([0.7, 0.3, 0.5])
     assert saved_table(results, "cases")["consensus"].tolist() == [0, 0, 1]
 
@@ -117,7 +122,7 @@ def test_the_workbook_asks_about_factors_not_their_ingredients(tmp_path):
 
 
 def test_both_languages_have_every_message():
-    assert wording("experts", "en").keys() == wording("experts", "fr").keys()
+    assert catalogue("experts.template", "en").keys() == catalogue("experts.template", "fr").keys()
 
 
 def test_a_french_spreadsheets_csv_in_another_order(answers, profiles, tmp_path):
@@ -127,7 +132,7 @@ def test_a_french_spreadsheets_csv_in_another_order(answers, profiles, tmp_path)
     text = "Panel Ebola\n\n" + saved.to_csv(sep=";", decimal=",", index=False)
     (tmp_path / "panel.csv").write_bytes(text.encode("cp1252"))
     model = bayeside.experts(tmp_path / "panel.csv").model
-    assert model.target().name == "Décès"
+    assert open_model(model).target().name == "Décès"
     assert_allclose(model.predict(profiles)["risk"], profiles["p_death"], rtol=1e-7)
 
 

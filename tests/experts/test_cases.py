@@ -10,8 +10,8 @@ from sklearn.metrics import cohen_kappa_score
 
 import bayeside
 from bayeside import DataError, Study
-from bayeside.validation.agreement import kappa
-from bayeside.validation.decisions import Confusion
+from bayeside.model.format.storage import open_model
+from bayeside.validation.decisions import Confusion, kappa
 
 STUDY = Study(experts={"cutoff": 0.4})
 
@@ -75,7 +75,7 @@ def test_counted_ratings_are_cut_once_and_no_cutoff_is_tuned(answers, saved_tabl
     )
     plain = bayeside.experts(answers, cases=cases)
     assert saved_table(plain, "cases")["consensus"].tolist() == [1, 0, 0]
-    assert plain.model.target().cutoff is None
+    assert open_model(plain.model).target().cutoff is None
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 
 import bayeside
 from bayeside.cli import main
-from bayeside.validation.agreement import kappa
-from bayeside.validation.decisions import Confusion
+from bayeside.model.format.storage import open_model
+from bayeside.validation.decisions import Confusion, kappa
 
 FACTORS = [f"F{n}" for n in range(1, 9)]
 HARTLEY = Path(__file__).with_name("hartley.toml")
@@ -56,7 +56,7 @@ def test_all_profiles_through_the_command_line(reference, profiles, tmp_path, ca
 
 def test_f6_does_not_always_mean_high_risk(paper, profiles):
     risks = paper.model.predict(profiles[profiles["F6"] == 1])["risk"]
-    assert (risks < paper.model.cutoff()).sum() == 24
+    assert (risks < open_model(paper.model).cutoff()).sum() == 24
     assert risks.min() == pytest.approx(0.042, abs=5e-4)
 
 

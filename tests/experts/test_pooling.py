@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 
 import bayeside
-from bayeside.outputs.files import as_json
-from bayeside.sources.experts.pooling import pool, ratios
+from bayeside.core.files import as_json
+from bayeside.evidence.experts.pooling import pool, ratios
 
 FEVER = pd.DataFrame({"F1": [1, 0, None]})
 

@@ -7,9 +7,9 @@ import pytest
 
 import bayeside
 from bayeside import DataError, Study
-from bayeside.outputs.translation import wording
-from bayeside.reading.literature.effects import read_effects
-from bayeside.sources.literature.overlaps import likely_levels, spelling_cautions, without_mirrors
+from bayeside.core.messages import catalogue
+from bayeside.evidence.literature.overlaps import likely_levels, spelling_cautions, without_mirrors
+from bayeside.evidence.literature.reading.effects import read_effects
 
 RATIOS = "study,factor,or,lo,hi\n"
 COUNTS = "study,factor,exposed_events,exposed_nonevents,unexposed_events,unexposed_nonevents\n"
@@ -161,7 +161,10 @@ def test_a_filled_template_reads_as_it_is(tmp_path, language):
     found = read_effects(tmp_path / "filled.xlsx", Study())
     assert found.states == {"=1+1": ("no", "yes"), "age": ("<40", "40+")}
     assert all(result.adjusted for result in found.results)
-    assert wording("literature", language).keys() == wording("literature", "en").keys()
+    assert (
+        catalogue("literature.template", language).keys()
+        == catalogue("literature.template", "en").keys()
+    )
 
 
 def test_a_frame_with_a_repeated_index_reads():

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
-from bayeside.validation.goodness import (
+from bayeside.validation.calibration import (
     ChiSquare,
     grouped_chi_square,
     johnson_chi_square,

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bayeside import DataError, Study
-from bayeside.reading.literature.effects import Result, read_effects
-from bayeside.sources.literature import summaries
-from bayeside.sources.literature.pooling import Heterogeneity, Records, pool
+from bayeside.evidence.literature import summaries
+from bayeside.evidence.literature.pooling import EffectSizes, Heterogeneity, pool
+from bayeside.evidence.literature.reading.effects import Result, read_effects
 from bayeside.workflows.literature import meta_analyse
 
 PRIORS = {"paper_gamma": Heterogeneity("gamma"), "half_normal_0.5": Heterogeneity()}
@@ -16,12 +16,12 @@ PRIORS = {"paper_gamma": Heterogeneity("gamma"), "half_normal_0.5": Heterogeneit
 
 @pytest.fixture(scope="module")
 def records(reference):
-    return Records.of(read_effects(reference / "meta" / "input.csv", Study()).results, {})
+    return EffectSizes.of(read_effects(reference / "meta" / "input.csv", Study()).results, {})
 
 
 def one_factor(log_ors, errors):
     pairs = enumerate(zip(log_ors, errors, strict=True))
-    return Records.of([Result(n, f"s{n}", "x", "yes", *pair) for n, pair in pairs], {})
+    return EffectSizes.of([Result(n, f"s{n}", "x", "yes", *pair) for n, pair in pairs], {})
 
 
 @pytest.mark.parametrize(("file", "tolerance"), [("quadrature.csv", 1e-3), ("jags.csv", 0.02)])

@@ -10,9 +10,10 @@ from scipy.special import expit, logit
 
 import bayeside
 from bayeside import DataError, Study
-from bayeside.model.case_mix import case_mix_cautions
-from bayeside.reading.literature.columns import COUNTS
-from bayeside.sources.literature.score import distribution
+from bayeside.evidence.literature.case_mix import case_mix_cautions
+from bayeside.evidence.literature.reading.columns import COUNTS
+from bayeside.evidence.literature.score import distribution
+from bayeside.model.format.storage import open_model
 
 NOBODY = pd.DataFrame(index=[0])
 
@@ -45,11 +46,11 @@ def correlated(n=20_000):
 
 def test_the_slope_is_coherent_and_the_intercept_gives_the_prevalence():
     model = bayeside.literature(pooled_ratios(x=3), 0.2, study=declaring({"x": 0.3})).model
-    assert model.pooled.intercepts == pytest.approx([-1.7918], abs=1e-4)
-    assert model.pooled.points["x"] == pytest.approx([0, 100 * np.log(3)], abs=1e-3)
+    assert open_model(model).pooled.intercepts == pytest.approx([-1.7918], abs=1e-4)
+    assert open_model(model).pooled.points["x"] == pytest.approx([0, 100 * np.log(3)], abs=1e-3)
     risks = model.predict(pd.DataFrame({"x": [0, 1, None]}))["risk"]
     assert list(risks) == pytest.approx([1 / 7, 1 / 3, 0.2], abs=1e-6)
-    assert model.cautions == ()
+    assert open_model(model).cautions == ()
 
 
 def test_intervals_match_solving_the_intercept_again_for_each_draw():
@@ -75,7 +76,7 @@ def test_an_assumed_frequency_is_stated_and_widens_the_interval():
     ratios, patients = pooled_ratios(x=4, z=2), pd.DataFrame({"x": [None], "z": [1]})
     assumed = bayeside.literature(ratios, 0.2, study=declaring({"z": 0.4})).model
     declared = bayeside.literature(ratios, 0.2, study=declaring({"x": 0.2, "z": 0.4})).model
-    assert assumed.pooled.assumed_frequencies == {"x": 0.2}
+    assert open_model(assumed).pooled.assumed_frequencies == {"x": 0.2}
     assert any("assumed" in caution and "x 20%" in caution for caution in assumed.describe())
     wide, narrow = assumed.predict(patients), declared.predict(patients)
     assert wide["risk"][0] == pytest.approx(narrow["risk"][0])
@@ -89,7 +90,7 @@ def test_frequencies_from_counts_do_not_depend_on_how_many_controls_were_taken()
             pd.DataFrame([{"study": "A", "factor": "x", **counts}]), 0.1
         ).model
         assert model.network["x"].probabilities[1] == pytest.approx(0.15, abs=1e-3)
-        assert model.pooled.borrowed_frequencies.keys() == {"x"}
+        assert open_model(model).pooled.borrowed_frequencies.keys() == {"x"}
 
 
 def test_a_cohort_corrects_the_double_counting_of_crude_ratios():
@@ -99,10 +100,10 @@ def test_a_cohort_corrects_the_double_counting_of_crude_ratios():
     assert any("count twice" in caution for caution in summed.describe())
 
     model = bayeside.literature(ratios, 0.175, cohort=correlated()).model
-    solved = [np.exp(model.pooled.points[name][1] / 100) for name in "ab"]
+    solved = [np.exp(open_model(model).pooled.points[name][1] / 100) for name in "ab"]
     assert solved == pytest.approx([3, 1], abs=0.01)
-    assert model.risks(NOBODY) == pytest.approx(0.175, abs=1e-7)
-    assert model.cautions == ()
+    assert open_model(model).risks(NOBODY) == pytest.approx(0.175, abs=1e-7)
+    assert open_model(model).cautions == ()
 
 
 def test_the_correction_recovers_the_weights_of_many_weakly_linked_factors():
@@ -120,13 +121,15 @@ def test_the_correction_recovers_the_weights_of_many_weakly_linked_factors():
 
 def test_adjusted_ratios_are_not_corrected_again():
     ratios = pooled_ratios(a=3, b=2).assign(adjusted="yes")
-    points = bayeside.literature(ratios, 0.2, cohort=correlated()).model.pooled.points
+    points = open_model(bayeside.literature(ratios, 0.2, cohort=correlated()).model).pooled.points
     assert [points["a"][1], points["b"][1]] == pytest.approx(100 * np.log([3, 2]), abs=1e-3)
 
 
 def test_identical_factors_share_their_weight_and_contradictions_are_stated():
     twins = correlated().assign(b=lambda frame: frame["a"])
-    points = bayeside.literature(pooled_ratios(a=4, b=4), 0.2, cohort=twins).model.pooled.points
+    points = open_model(
+        bayeside.literature(pooled_ratios(a=4, b=4), 0.2, cohort=twins).model
+    ).pooled.points
     assert [points["a"][1], points["b"][1]] == pytest.approx([50 * np.log(4)] * 2, abs=2)
     model = bayeside.literature(pooled_ratios(a=4, b=0.5), 0.2, cohort=twins).model
     assert any("cannot all be true" in caution for caution in model.describe())
@@ -141,7 +144,7 @@ def test_percentiles_follow_the_frequencies():
 def test_the_distribution_of_linked_factors_is_that_of_the_cohort():
     ratios = pooled_ratios(a=np.exp(1), b=np.exp(-0.3)).assign(adjusted="yes")
     model = bayeside.literature(ratios, 0.2, cohort=correlated()).model
-    found = distribution(model, model.pooled)
+    found = distribution(open_model(model), open_model(model).pooled)
     assert list(found.scores) == [-30, 0, 70, 100]
     assert found.shares == pytest.approx([0.1, 0.4, 0.4, 0.1], abs=1e-3)
 
@@ -160,8 +163,8 @@ def test_prevalence_and_distribution_agree_with_listing_the_profiles(factors, pr
     mass = np.where(profiles, shares, 1 - shares).prod(axis=1)
     risks = model.predict(pd.DataFrame(profiles, columns=names))["risk"]
     assert mass @ risks == pytest.approx(prevalence, abs=1e-7)
-    scores = profiles @ np.rint([model.pooled.points[name][1] for name in names])
-    found = distribution(model, model.pooled)
+    scores = profiles @ np.rint([open_model(model).pooled.points[name][1] for name in names])
+    found = distribution(open_model(model), open_model(model).pooled)
     assert found.shares == pytest.approx([mass[scores == s].sum() for s in found.scores], abs=1e-9)
 
 
@@ -170,7 +173,7 @@ def test_fifty_factors():
     results = bayeside.literature(ratios, 0.1)
     present = np.random.default_rng(0).random((100_000, 50)) < 0.2
     scores = present @ ratios["log_or"].to_numpy() * 100
-    assert results.model.pooled.risk_at(scores).mean() == pytest.approx(0.1, abs=0.002)
+    assert open_model(results.model).pooled.risk_at(scores).mean() == pytest.approx(0.1, abs=0.002)
     expected = np.percentile(scores, np.arange(10, 100, 10))
     assert table(results, "deciles")["score"].to_numpy() == pytest.approx(expected, abs=4)
 
@@ -222,7 +225,7 @@ def test_the_paper_s_scale_reproduces_its_table(reference):
     for found in (risks, table(results, "paper_table_1")["risk_wild type or Alpha"]):
         assert found.to_numpy() == pytest.approx(printed["risk_slope_0_0324"], abs=1e-5)
         assert found.to_numpy() == pytest.approx(printed["printed_risk"], abs=0.008)
-    assert results.model.pooled.intercepts == (-9.056, -9.532, -10.717)
+    assert open_model(results.model).pooled.intercepts == (-9.056, -9.532, -10.717)
 
 
 def test_what_the_study_says_of_the_table_does_not_reach_patients():
@@ -236,7 +239,7 @@ def test_what_the_study_says_of_the_table_does_not_reach_patients():
     )
     ratios = pooled_ratios(diabetes=3, fever=2).rename(columns={"factor": "condition"})
     model = bayeside.literature(ratios, 0.2, study=study).model
-    assert model.study == Study(
+    assert open_model(model).study == Study(
         rename={"dm": "diabetes"}, variables={"diabetes": {"label": "Diabetes"}}
     )
     assert model.predict(pd.DataFrame({"dm": ["0"]}))["risk"][0] < 0.19
@@ -255,7 +258,9 @@ def test_what_the_study_says_of_patients_does_not_reach_the_table():
     cohort = pd.DataFrame({"diabetes": [1, 0] * 200, "ward": ["medical", "maternity"] * 200})
     cohort.loc[:199, "ward"] = "medical"
     results = bayeside.literature(ratios, 0.2, outcome="death", study=study, cohort=cohort)
-    assert results.model.pooled.points == {"diabetes": pytest.approx((0, 109.86), abs=0.01)}
+    assert open_model(results.model).pooled.points == {
+        "diabetes": pytest.approx((0, 109.86), abs=0.01)
+    }
     shares = [row["frequency"] for row in results.summary["literature"]["points"]]
     assert shares == pytest.approx([1 / 3, 2 / 3], abs=0.01)
     assert results.model.predict(pd.DataFrame({"diabetes": [3]}))["risk"][0] == pytest.approx(0.2)
@@ -280,7 +285,7 @@ def test_patients_unlike_those_assumed_are_noticed_without_outcomes():
 
     def said(share, count=500):
         patients = pd.DataFrame(generator.random((count, 2)) < share, columns=["x", "z"])
-        return " ".join(case_mix_cautions(model, model.prepare(patients)))
+        return " ".join(case_mix_cautions(open_model(model), model.prepare(patients)))
 
     assert not any(said(0.2, 30) for _ in range(20))
     assert "prevalence of 20.0%" in said(0.6)

@@ -7,6 +7,7 @@ import pytest
 
 import bayeside
 from bayeside import DataError, reading
+from bayeside.model.format.storage import open_model
 
 STUDIES = Path(__file__).with_name("studies")
 JUTZELER = "Meta_analysis_survivor_death.csv"
@@ -26,9 +27,9 @@ def demo(tmp_path_factory):
 def test_the_demo_is_labelled_and_has_the_paper_s_effects(demo, reference):
     model = bayeside.load(demo)
     printed = pd.read_csv(reference / "meta" / "paper_priors.csv")
-    points = [points[1] for points in model.pooled.points.values()]
+    points = [points[1] for points in open_model(model).pooled.points.values()]
     assert points == pytest.approx(100 * printed["mean_log_or"], abs=1e-3)
-    assert "illustration" in model.cautions[0]["en"]
+    assert "illustration" in open_model(model).cautions[0].text()
     assert "not for patient care" in (demo / "report.html").read_text(encoding="utf-8")
     assert json.loads((demo / "results.json").read_bytes())["outcomes"] == {}
 
@@ -62,7 +63,9 @@ def test_a_band_of_like_patients_has_their_interval(demo):
 def test_the_fixed_effect_score_has_its_own_weights(reference):
     results = bayeside.literature(reference / "meta" / "input.csv", 0.2)
     expected = pd.read_csv(reference / "meta" / "metafor_reml.csv")["fixed_beta"]
-    assert results.model.pooled.fixed_effect.weights[1:] == pytest.approx(expected, abs=1e-6)
+    assert open_model(results.model).pooled.fixed_effect.weights[1:] == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 def test_row_order_changes_no_risk(reference):
@@ -78,7 +81,7 @@ def test_one_study_under_the_gamma_prior_still_gives_a_report(tmp_path):
     rows = pd.DataFrame([{"study": "A", "factor": "<b>x", "or": 2, "lo": 1, "hi": 4}])
     study = bayeside.Study(literature={"heterogeneity": "gamma"})
     model = bayeside.literature(rows, 0.2, study=study, out=tmp_path).model
-    assert model.pooled.points["<b>x"][1] == pytest.approx(69.3, abs=1)
+    assert open_model(model).pooled.points["<b>x"][1] == pytest.approx(69.3, abs=1)
     assert "<b>x" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
@@ -90,7 +93,7 @@ def test_a_cohort_s_outcomes_check_the_score_but_do_not_change_it(data):
         )
         for c in (cohort, cohort.drop(columns="y"))
     )
-    assert checked.model.pooled.points == blind.model.pooled.points
+    assert open_model(checked.model).pooled.points == open_model(blind.model).pooled.points
     assert checked.summary["outcomes"]["death"]["events"] == 80
     assert blind.summary["outcomes"] == {}
     assert checked.performance["death"].mean_risk == pytest.approx(0.15, abs=0.01)
@@ -102,7 +105,7 @@ def test_all_of_jutzeler_s_conditions(data):
     model = bayeside.literature(data / "studies" / JUTZELER, 0.15, study=study).model
     assert len(model.inputs) == 33
     assert "sex_female" not in model.inputs
-    assert model.risks(pd.DataFrame(index=[0])) == pytest.approx(0.15, abs=1e-7)
+    assert open_model(model).risks(pd.DataFrame(index=[0])) == pytest.approx(0.15, abs=1e-7)
 
 
 def test_the_spirometry_table_needs_its_seven_bad_rows_excluded(data):

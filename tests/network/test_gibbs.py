@@ -7,7 +7,7 @@ from network.invented_networks import additive, enumerated, random_findings, ran
 from scipy.special import expit, logsumexp
 from scipy.stats import binom
 
-from bayeside.errors import DataError, ImpossibleEvidenceError, LimitError
+from bayeside.core.errors import DataError, ImpossibleEvidenceError, LimitError
 from bayeside.network import AdditiveNode, Gaussian, Network, Term, blocks, read
 
 XOR = np.eye(2)[[[0, 1], [1, 0]]]

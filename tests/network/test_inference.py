@@ -6,7 +6,7 @@ import pytest
 from network.invented_networks import additive, enumerated, random_findings, random_network, table
 from scipy.special import expit
 
-from bayeside.errors import DataError, ImpossibleEvidenceError
+from bayeside.core.errors import DataError, ImpossibleEvidenceError
 from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term, inference
 
 

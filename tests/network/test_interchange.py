@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from network.invented_networks import additive, conditional, random_network, table
 
-from bayeside.errors import DataError, LimitError
+from bayeside.core.errors import DataError, LimitError
 from bayeside.network import Network, TableNode, dumps, read
 
 FORMATS = ["bif", "xmlbif", "net", "xdsl"]

@@ -3,7 +3,7 @@ import pytest
 from network.invented_networks import joint, random_network, table
 from scipy.stats import chisquare
 
-from bayeside.errors import DataError, LimitError
+from bayeside.core.errors import DataError, LimitError
 from bayeside.network import Network
 from bayeside.network.sampling import draw
 

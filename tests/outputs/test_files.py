@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bayeside.errors import DataError
-from bayeside.outputs import files
-from bayeside.outputs.files import write_file, write_folder
+from bayeside.core import files
+from bayeside.core.errors import DataError
+from bayeside.core.files import write_file, write_folder
 
 
 def run(mark):
@@ -73,7 +73,7 @@ def test_a_full_disk_or_ctrl_c_leaves_the_last_run_whole(
 
 KILLED = """
 import os, pathlib, sys
-from bayeside.outputs import files
+from bayeside.core import files
 owner, name = (files, "fsync") if sys.argv[2] == "writing" else (pathlib.Path, "replace")
 real, calls = getattr(owner, name), []
 setattr(owner, name, lambda *a: os._exit(9) if calls.append(0) or len(calls) > 2 else real(*a))

@@ -11,8 +11,9 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from bayeside.errors import DataError, LimitError
-from bayeside.reading import limits, read_cohort, read_table
+from bayeside.core.errors import DataError, LimitError
+from bayeside.evidence.cohort.register import read_cohort
+from bayeside.reading import limits, read_table
 
 ODS = """<o:document-content xmlns:o="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
 xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0"><t:table>

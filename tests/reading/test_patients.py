@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayeside.errors import DataError
-from bayeside.reading import Flow, conform, draft_study, load_study, read_cohort, type_frame
+from bayeside.core.errors import DataError
+from bayeside.evidence.cohort.register import Flow, read_cohort
+from bayeside.reading import conform, draft_study, load_study, type_frame
 from bayeside.study import BINARY, Column, Study
 
 MODEL = [
@@ -33,7 +34,7 @@ def register():
 )
 def test_follow_up_is_set_aside_unless_declared(register, name):
     register[name] = np.arange(60) % 7
-    assert "follow-up" in read_cohort(register, ["y"]).set_aside[name]
+    assert read_cohort(register, ["y"]).set_aside[name].code == "reading.aside.follow_up"
     study = Study.model_validate({"variables": {name: {"role": "predictor"}}})
     assert name in read_cohort(register, ["y"], study=study).predictors
 
@@ -72,7 +73,7 @@ def test_a_vague_name_is_judged_by_its_values(register):
 )
 def test_values_that_point_to_a_patient_never_become_a_predictor(register, cells, reason):
     found = read_cohort(register.assign(x=cells), ["y"]).set_aside.get("x")
-    assert reason in found if reason else found is None
+    assert reason in str(found) if reason else found is None
 
 
 def test_an_impossible_zero_is_kept_and_pointed_out(register):

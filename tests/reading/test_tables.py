@@ -11,7 +11,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayeside.errors import DataError, LimitError
+from bayeside.core.errors import DataError, LimitError
 from bayeside.reading import chunks, load_study, read_table, sheet_names
 from bayeside.study import BINARY, Study
 

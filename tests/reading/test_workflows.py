@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import bayeside
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.model.format.storage import open_model
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_a_saved_model_keeps_awkward_names_and_no_identifier(register, tmp_path)
     model = bayeside.cohort(register, outcome="y", quick=True).model
     model.save(tmp_path / "model.json")
     loaded = bayeside.load(tmp_path / "model.json")
-    levels = {column.name: column.levels for column in loaded.columns}
+    levels = {column.name: column.levels for column in open_model(loaded).columns}
     assert levels == {"âge": (), "Age group": ("<90%", "≥90%"), "ward": ()}
     assert "P001" not in (tmp_path / "model.json").read_text("utf-8")
     pd.testing.assert_frame_equal(loaded.predict(register), model.predict(register))

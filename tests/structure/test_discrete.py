@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
 from bayeside.structure import Discrete, hill_climb
 
 

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
 from bayeside.structure import Structure
 
 

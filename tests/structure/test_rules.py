@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
 from bayeside.structure import Discrete, hybrid, implications, rule_measures
 from bayeside.structure.constraints import constrain
 from bayeside.structure.skeleton import screen

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
-from bayeside.errors import DataError, LimitError
+from bayeside.core.errors import DataError, LimitError
 from bayeside.structure import Discrete, g_test, local_score, mutual_information
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
 from bayeside.structure import Discrete, bootstrap, hill_climb, hybrid, local_score, mmhc, pc
 
 every_search = pytest.mark.parametrize("search", [hill_climb, mmhc, pc, hybrid])

@@ -4,16 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayeside.errors import DataError, LimitError
-from bayeside.model.timeline import summarise
-from bayeside.preparing.slices import filled_forward, sliced
-from bayeside.reading.timeline.censoring import Endings
-from bayeside.reading.timeline.ledger import open_ledger
-from bayeside.reading.timeline.records import Track
-from bayeside.sources.timeline import coverage
-from bayeside.sources.timeline.ward import read_ward
+from bayeside.core.errors import DataError, LimitError
+from bayeside.evidence.timeline import coverage
+from bayeside.evidence.timeline.longitudinal_cohort import read_longitudinal_cohort
+from bayeside.evidence.timeline.reading.censoring import CensoringCodes
+from bayeside.evidence.timeline.reading.long_table import read_long_table
+from bayeside.model.encoders import Headings, summarise
+from bayeside.model.longitudinal import Track, filled_forward, sliced
 from bayeside.study import Study
-from bayeside.study.timeline import Headings
 
 ADMITTED = pd.Timestamp("2020-03-01")
 
@@ -73,8 +71,12 @@ def test_every_layout_gives_the_same_inputs(invent, read):
 def test_stray_records_are_counted(invent):
     frame = invent(120)
     strays = frame.head(3).assign(day=[np.nan, 99, 99], marker=999.5)
-    ledger = open_ledger(pd.concat([frame, strays], ignore_index=True), None, "id", "day", Study())
-    ward = read_ward(ledger, Headings("id", "day", None, "end"), {"death": None}, width=1)
+    ledger = read_long_table(
+        pd.concat([frame, strays], ignore_index=True), None, "id", "day", Study()
+    )
+    ward = read_longitudinal_cohort(
+        ledger, Headings("id", "day", None, "end"), {"death": None}, width=1
+    )
     assert ward.records.tracks["marker"].value.max() < 200
     assert "1 record with no time" in str(ledger.notes)
     assert "2 records after the end" in str(ledger.notes)
@@ -153,7 +155,7 @@ def test_follow_up_is_censoring_and_discharge_is_not(invent, read):
     frame = invent(120)
     assert not read(frame).fate.censored.any()
     followed = read(frame.rename(columns={"end": "futime"}), end="futime")
-    assert (followed.fate.censored == (followed.fate.happened == 0)).all()
+    assert (followed.fate.censored == ~followed.fate.event).all()
     assert followed.stays.clock.horizon
     assert read(frame, {"timeline": {"censored": [0]}}).fate.censored.any()
 
@@ -227,14 +229,14 @@ def test_an_end_that_dates_only_the_deaths(invent, read):
 @pytest.mark.parametrize(
     ("time", "scale", "codes", "expected"),
     [
-        ("day", 1, (0, 0), Endings((), ("0",))),
-        ("day", 1, (1, 0), Endings(("0",), ("1",), guessed=True)),
-        ("day", 1, (0, 1), Endings((), ("0", "1"), guessed=True)),
-        ("day", 1, ("home", "still in"), Endings(("still in",), ("home",))),
-        ("day", 365, (0, 1), Endings(("0",), ("1",), guessed=True)),
-        ("month", 1, (0, 0), Endings(("0",), (), guessed=True)),
-        ("t", 24, (0, 0), Endings((), ("0",), guessed=True)),
-        ("minutes", 1440, (0, 0), Endings((), ("0",))),
+        ("day", 1, (0, 0), CensoringCodes((), ("0",))),
+        ("day", 1, (1, 0), CensoringCodes(("0",), ("1",), guessed=True)),
+        ("day", 1, (0, 1), CensoringCodes((), ("0", "1"), guessed=True)),
+        ("day", 1, ("home", "still in"), CensoringCodes(("still in",), ("home",))),
+        ("day", 365, (0, 1), CensoringCodes(("0",), ("1",), guessed=True)),
+        ("month", 1, (0, 0), CensoringCodes(("0",), (), guessed=True)),
+        ("t", 24, (0, 0), CensoringCodes((), ("0",), guessed=True)),
+        ("minutes", 1440, (0, 0), CensoringCodes((), ("0",))),
         ("t", 365, (0, 0), None),
     ],
 )
@@ -243,10 +245,10 @@ def test_discharge_or_censoring(invent, time, scale, codes, expected):
     other = np.where(frame["id"] % 4, *map(str, codes))
     frame = frame.assign(death=np.where(frame["death"], "2", other), end=frame["end"] * scale)
     frame[time] = frame.pop("day") * scale
-    ledger = open_ledger(frame, None, "id", time, Study())
+    ledger = read_long_table(frame, None, "id", time, Study())
     arguments = ledger, Headings("id", time, None, "end"), {"death": "2"}
     if expected:
-        assert read_ward(*arguments, width=scale).fate.endings == expected
+        assert read_longitudinal_cohort(*arguments, width=scale).fate.censoring_codes == expected
     else:
         with pytest.raises(DataError, match=r"discharged.*or only no longer followed"):
-            read_ward(*arguments, width=scale)
+            read_longitudinal_cohort(*arguments, width=scale)

@@ -6,12 +6,17 @@ import pytest
 from scipy.special import expit
 
 import bayeside
-from bayeside.errors import DataError
-from bayeside.model import storage
-from bayeside.sources.timeline import checking
+from bayeside.core.errors import DataError
+from bayeside.evidence.timeline import validation
+from bayeside.model.format import storage
+from bayeside.model.format.storage import open_model
 from bayeside.study import Study
+from bayeside.workflows.patients import reader_for
 from bayeside.workflows.predict import write_predictions
-from bayeside.workflows.registers import read_labelled
+
+
+def read_labelled(model, source):
+    return reader_for(open_model(model)).labelled(source, None, None)
 
 
 def test_the_marker_is_found(results, invent):
@@ -23,13 +28,11 @@ def test_records_after_the_prediction_time_change_nothing(results, invent):
     frame, model = invent(seed=1), results.model
     late = frame["day"] > 2
     changed = frame.assign(marker=frame["marker"].mask(late, 30 + 50 * frame["death"]))
-    versions = [
-        read_labelled(model, f, None, None).prepared for f in (frame, changed, frame[~late])
-    ]
+    versions = [read_labelled(model, f).prepared for f in (frame, changed, frame[~late])]
     for other in versions[1:]:
         pd.testing.assert_frame_equal(other, versions[0])
     as_of = model.predict(frame[~late].drop(columns=["death", "end"])).loc[versions[0].index]
-    pd.testing.assert_frame_equal(as_of, model.estimate(versions[0]))
+    pd.testing.assert_frame_equal(as_of, open_model(model).estimate(versions[0]))
 
 
 def test_a_lab_that_tells_only_after_the_landmark_does_not_help_there(invent, build):
@@ -66,12 +69,12 @@ def test_strange_files_are_refused_at_prediction(results, invent):
 def test_no_patient_spans_folds_and_quick_builds_the_same_model(
     invent, build, results, monkeypatch
 ):
-    seen, score = [], checking._score_fold
-    monkeypatch.setattr(checking, "_score_fold", lambda s, f: seen.append(s) or score(s, f))
+    seen, score = [], validation._score_fold
+    monkeypatch.setattr(validation, "_score_fold", lambda s, f: seen.append(s) or score(s, f))
     full = build(invent().sample(frac=1, random_state=0), landmark=2, quick=False, seed=3)
     course, folds, _ = seen[0]
     assert pd.Series(folds).groupby(course.patient).nunique().max() == 1
-    texts = [storage.dumps(r.model) for r in (full, results)]
+    texts = [storage.dumps(open_model(r.model)) for r in (full, results)]
     learned = [
         t[t.index('"model":') : t.index('"checks"')] + t[t.rindex('"timeline"') :] for t in texts
     ]
@@ -81,7 +84,7 @@ def test_no_patient_spans_folds_and_quick_builds_the_same_model(
 def test_the_model_file_names_no_patient(invent, build):
     frame = invent(150)
     frame.loc[0, "marker"] = 187.654
-    text = storage.dumps(build(frame.assign(id="MRN" + frame["id"].astype(str))).model)
+    text = storage.dumps(open_model(build(frame.assign(id="MRN" + frame["id"].astype(str))).model))
     assert "MRN" not in text
     assert "187.65" not in text
 
@@ -105,7 +108,7 @@ def test_a_file_with_nobody_at_the_landmark_is_refused(results, invent):
 def test_a_validation_report_names_no_patient(results, invent):
     frame = invent(seed=1)
     frame = frame.assign(id="MRN" + frame["id"].astype(str), age=frame["age"] + frame["day"] // 5)
-    notes = str(read_labelled(results.model, frame, None, None).notes)
+    notes = str(read_labelled(results.model, frame).notes)
     assert "should not change" in notes
     assert "MRN" not in notes
 
@@ -118,7 +121,7 @@ def test_repeating_a_patient_does_not_narrow_the_interval(read):
     )
     for days in (2, 12):
         frame = people.merge(pd.DataFrame({"day": range(days)}), how="cross").assign(end=days)
-        found = read(frame).course().fit().predict(frame[frame["day"] == 1])
+        found = bayeside.load(read(frame).course().fit()).predict(frame[frame["day"] == 1])
         widths.append((found["high"] - found["low"]).mean())
     assert 0.95 * widths[0] < widths[1] < 1.5 * widths[0]
 
@@ -129,20 +132,20 @@ def test_censoring_biases_neither_the_risk_nor_its_check(read):
     people = pd.DataFrame({"id": range(n), "futime": np.minimum(death, loss).clip(max=20)})
     people = people.assign(death=death <= people["futime"], age=random.normal(60, 10, n).round())
     frame = people.assign(day=0)
-    model = read(frame, end="futime", horizon=5).course().fit()
+    model = bayeside.load(read(frame, end="futime", horizon=5).course().fit())
     truth = 1 - np.exp(-0.5)
     assert model.predict(frame)["risk"].mean() == pytest.approx(truth, abs=0.03)
-    assert read_labelled(model, frame, None, None).outcomes["death"].mean() == pytest.approx(
+    assert read_labelled(model, frame).thinned().outcomes["death"].y.mean() == pytest.approx(
         truth, abs=0.03
     )
-    everyone = read_labelled(model, frame, None, None, thinned=False)
-    assert everyone.outcomes["death"].mean() > truth + 0.04
+    everyone = read_labelled(model, frame)
+    assert everyone.outcomes["death"].y.mean() > truth + 0.04
 
 
 def test_a_long_follow_up_does_not_swamp_the_days_with_records(invent, read):
     frame = invent(1000, days=25).query("day < 3")
     frame = frame.assign(end=frame["end"].where(frame["death"] == 1, 90))
-    model = read(frame, horizon=28).course().fit()
+    model = bayeside.load(read(frame, horizon=28).course().fit())
     admitted = frame[frame["day"] == 0]
     assert model.predict(admitted)["risk"].mean() == pytest.approx(
         admitted["death"].mean(), abs=0.025
@@ -180,17 +183,17 @@ def test_derived_and_unmeasured_variables(invent, build):
 
 
 def test_the_tongji_workbook_as_saved(data):
-    from bayeside.reading.timeline.ledger import open_ledger
-    from bayeside.sources.timeline.ward import read_ward
-    from bayeside.study.timeline import Headings
+    from bayeside.evidence.timeline.longitudinal_cohort import read_longitudinal_cohort
+    from bayeside.evidence.timeline.reading.long_table import read_long_table
+    from bayeside.model.encoders import Headings
 
     folder, headings = data / "timelines", Headings("PATIENT_ID", "RE_DATE", None, "Discharge time")
     file = folder / "time_series_375_prerpocess_en.xlsx"
-    ledger = open_ledger(file, None, headings.id, headings.time, Study(missing=["-1"]))
-    course = read_ward(ledger, headings, {"outcome": None}, width="3d").course()
+    ledger = read_long_table(file, None, headings.id, headings.time, Study(missing=["-1"]))
+    course = read_longitudinal_cohort(ledger, headings, {"outcome": None}, width="3d").course()
     assert "14 records with no time" in str(ledger.notes)
     assert "71 records after the end" in str(ledger.notes)
-    (found,) = checking.check_landmarks(course, [3], course.patient % 5, 1)["outcome"]
+    (found,) = validation.check_landmarks(course, [3], course.patient % 5, 1)["outcome"]
     assert found.performance["auc"].value >= 0.96
     other = bayeside.validate(course.fit(), folder / "time_series_test_110_preprocess_en.xlsx")
     assert other.performance["outcome"]["auc"].value > 0.9

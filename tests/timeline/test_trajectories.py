@@ -7,15 +7,16 @@ import pandas as pd
 import pytest
 
 import bayeside
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.evidence.timeline.options import Scenario
+from bayeside.evidence.timeline.prototypes import check_prototypes
+from bayeside.evidence.timeline.simulation import simulate
+from bayeside.evidence.timeline.state_sequences import learn_panel, panel_patients
+from bayeside.evidence.timeline.two_slice import Layers, descriptive_searches
 from bayeside.model.dynamics import LEAVING, PERIOD, Banded, Dynamics, before
-from bayeside.model.simulating import simulate
+from bayeside.model.encoders import Clock
 from bayeside.network import Network, TableNode
-from bayeside.sources.timeline.panel import learn_panel, panel_patients
-from bayeside.sources.timeline.prototypes import check_prototypes
-from bayeside.sources.timeline.two_slice import Layers, descriptive_searches
 from bayeside.study import BINARY, Study
-from bayeside.study.timeline import Clock, Scenario
 
 
 def node(name, chances, *parents):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bayeside.errors import DataError
-from bayeside.preparing.neighbours import MOST_DONORS, impute
+from bayeside.core.errors import DataError
+from bayeside.fitting.imputation import MOST_DONORS, impute
 
 
 def gappy(seed, variables, rows, missing=0.3):

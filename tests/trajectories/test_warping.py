@@ -7,7 +7,7 @@ import pytest
 from scipy.special import logsumexp
 
 from bayeside import trajectories
-from bayeside.errors import DataError, LimitError
+from bayeside.core.errors import DataError, LimitError
 from bayeside.trajectories import alignment, barycenter, divergence, soft_dtw, soft_dtw_values
 
 

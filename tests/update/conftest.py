@@ -60,7 +60,7 @@ def hospital(wards):
 @pytest.fixture(scope="session")
 def loss():
     def of(model, patients, outcome="death"):
-        risk, y = model.predict(patients)["risk"], patients[outcome]
+        risk, y = bayeside.load(model).predict(patients)["risk"], patients[outcome]
         return -np.mean(np.log(np.where(y == 1, risk, 1 - risk)))
 
     return of

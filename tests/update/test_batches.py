@@ -6,7 +6,8 @@ import pytest
 
 import bayeside
 from bayeside import DataError, Study
-from bayeside.model import storage
+from bayeside.model.format import storage
+from bayeside.model.format.storage import open_model
 
 
 def test_the_command_scores_first_and_never_overwrites(panel, outbreak, tmp_path, bayeside_command):
@@ -26,7 +27,9 @@ def test_the_command_scores_first_and_never_overwrites(panel, outbreak, tmp_path
         "patients",
         "both",
     ]
-    assert (new / "model.json").read_text(encoding="utf-8") == storage.dumps(panel.update(file))
+    assert (new / "model.json").read_text(encoding="utf-8") == storage.dumps(
+        open_model(panel.update(file))
+    )
     voices = pd.read_csv(new / "tables" / "factors.csv")
     assert set(voices["source"]) == {"experts", "patients", "now"}
 
@@ -40,8 +43,10 @@ def test_the_command_scores_first_and_never_overwrites(panel, outbreak, tmp_path
 def test_a_saved_model_updates_as_the_one_in_memory(panel, outbreak, tmp_path):
     first, second = panel.update(outbreak(20, extras=True)), outbreak(20, 1, extras=True)
     saved = bayeside.load(first.save(tmp_path / "model.json"))
-    assert storage.dumps(saved.update(second)) == storage.dumps(first.update(second))
-    assert [batch.n for batch in saved.update(second).history.batches] == [20, 20]
+    assert storage.dumps(open_model(saved.update(second))) == storage.dumps(
+        open_model(first.update(second))
+    )
+    assert [batch.n for batch in open_model(saved.update(second)).history.batches] == [20, 20]
 
 
 def test_too_few_patients_must_wait(panel, outbreak):
@@ -71,18 +76,20 @@ def test_other_patients_with_the_same_tallies_are_not_refused():
     ratios = pd.DataFrame({"factor": ["smoker"], "or": [2], "lo": [1.2], "hi": [3.3]})
     model = bayeside.literature(ratios, 0.3, outcome="y").model
     patients = pd.DataFrame({"smoker": [0, 1] * 5, "y": [0, 1, 0, 0, 1, 0, 0, 1, 0, 0]})
-    assert model.update(patients).update(patients[::-1]).history.beliefs["y"].patients == 20
+    assert (
+        open_model(model.update(patients).update(patients[::-1])).history.states["y"].patients == 20
+    )
 
 
 def test_earlier_checks_are_not_passed_off(hospital, wards):
     model = hospital.update(wards(20, 1), "shock")
-    assert {(c.outcome, c.kind) for c in model.checks} == {
+    assert {(c.outcome, c.kind) for c in open_model(model).checks} == {
         ("death", "cross-validation"),
         ("shock", "prospective"),
     }
     assert np.array_equal(model.network["death"].weights, hospital.network["death"].weights)
     assert "death" not in model.inputs
-    assert model.update(wards(20, 1), "death").history.beliefs["death"].patients == 20
+    assert open_model(model.update(wards(20, 1), "death")).history.states["death"].patients == 20
 
 
 def test_a_new_level_enters_and_learns(hospital, wards):
@@ -120,9 +127,9 @@ def test_another_unit_is_refused(hospital, wards):
     patients = wards(20, 1)
     with pytest.raises(DataError, match="another unit"):
         hospital.update(patients.assign(crp=patients["crp"] / 100))
-    declared = hospital.with_study(Study(variables={"crp": {"unit": "mg/L"}}))
+    declared = open_model(hospital).with_study(Study(variables={"crp": {"unit": "mg/L"}}))
     with pytest.raises(DataError, match="'crp' is in mg/L in the model, but in mg/dL"):
-        declared.update(patients, study=Study(variables={"crp": {"unit": "mg/dL"}}))
+        bayeside.load(declared).update(patients, study=Study(variables={"crp": {"unit": "mg/dL"}}))
 
 
 def test_what_must_not_predict_stays_out_even_of_a_small_batch(panel, outbreak):
@@ -139,7 +146,7 @@ def test_what_must_not_predict_stays_out_even_of_a_small_batch(panel, outbreak):
     )
     model = panel.update(patients, study=Study(variables={"ventilated": {"known": "later"}}))
     assert set(model.inputs) - set(panel.inputs) == {"lactate"}
-    assert "Person" not in storage.dumps(model)
+    assert "Person" not in storage.dumps(open_model(model))
 
 
 def test_a_plain_leak_is_refused(panel, outbreak):
@@ -170,9 +177,9 @@ def test_a_score_from_the_literature_outgrows_its_cautions(outbreak):
     ratios = pd.DataFrame({"factor": ["F3", "F6"], "or": 3, "lo": 1.5, "hi": 6})
     score = bayeside.literature(ratios, 0.3, outcome="death").model
     early = score.update(outbreak(20))
-    assert early.pooled is None
-    assert len(early.cautions) == len(score.cautions) == 2
-    assert not early.update(outbreak(40, 1)).cautions
+    assert open_model(early).pooled is None
+    assert len(open_model(early).cautions) == len(open_model(score).cautions) == 2
+    assert not open_model(early.update(outbreak(40, 1))).cautions
 
 
 def test_a_timeline_model_is_recalibrated(tmp_path):

@@ -4,8 +4,9 @@ import pytest
 
 import bayeside
 from bayeside import DataError, Study
-from bayeside.model import storage
-from bayeside.sources.update.contrasts import voices
+from bayeside.model.format import storage
+from bayeside.model.format.storage import open_model
+from bayeside.updating.contrasts import voices
 
 
 def score(factors=("f3", "unvaccinated"), outcome="death", **study):
@@ -17,22 +18,24 @@ def test_a_shared_factor_counts_once(panel):
     results = bayeside.combine(panel, score())
     model = results.model
     assert list(model.inputs) == [*panel.inputs, "unvaccinated"]
-    said = voices(model, "death").set_index(["factor", "source"])
+    said = voices(open_model(model), "death").set_index(["factor", "source"])
     logs = np.log(said[["odds_ratio", "low", "high"]])
     ratios, widths = logs["odds_ratio"], logs["high"] - logs["low"]
     assert ratios["F3", "literature"] < ratios["F3", "now"] < ratios["F3", "experts"]
     assert widths["F3", "now"] >= widths["F3"][["experts", "literature"]].min()
     assert ratios["F1", "now"] == pytest.approx(ratios["F1", "experts"])
     assert ratios["unvaccinated", "now"] == pytest.approx(np.log(2), abs=1e-3)
-    assert 0.5 < model.risks(pd.DataFrame(index=[0]))[0] < 0.7
-    assert storage.dumps(bayeside.combine(score(), panel).model) == storage.dumps(model)
+    assert 0.5 < open_model(model).risks(pd.DataFrame(index=[0]))[0] < 0.7
+    assert storage.dumps(open_model(bayeside.combine(score(), panel).model)) == storage.dumps(
+        open_model(model)
+    )
     assert "never been checked" in str(results)
     assert "which was assumed: unvaccinated 20%." in str(results)
 
 
 def test_the_combined_prior_is_updated_and_remembers_both_sources(panel, outbreak):
     model = bayeside.combine(panel, score()).model.update(outbreak(20))
-    said = voices(model, "death")
+    said = voices(open_model(model), "death")
     assert list(said["source"][said["factor"] == "F3"]) == ["experts", "literature", "now"]
 
 
@@ -42,9 +45,9 @@ def test_outcomes_and_factors_can_be_declared_the_same(panel):
         bayeside.combine(panel, other)
     study = Study(rename={"bleeding": "F3"})
     model = bayeside.combine(panel, other, outcome="died", study=study).model
-    assert (model.target().name, len(model.inputs)) == ("died", 9)
+    assert (open_model(model).target().name, len(model.inputs)) == ("died", 9)
     risks = [model.predict(pd.DataFrame({name: [1]}))["risk"][0] for name in ("F3", "bleeding")]
-    assert risks[0] == risks[1] > model.risks(pd.DataFrame(index=[0]))[0]
+    assert risks[0] == risks[1] > open_model(model).risks(pd.DataFrame(index=[0]))[0]
 
 
 def test_conflicting_units_and_definitions_are_refused_by_name(panel):
@@ -52,7 +55,10 @@ def test_conflicting_units_and_definitions_are_refused_by_name(panel):
         rule = {"F1": {"any": [{"column": "temperature", "above": above}]}}
         return {"derived": rule, "variables": {"temperature": {"unit": unit}}}
 
-    celsius, factors = panel.with_study(Study(**fever(38, "°C"))), ("F1", "unvaccinated")
+    celsius, factors = (
+        open_model(panel).with_study(Study(**fever(38, "°C"))),
+        ("F1", "unvaccinated"),
+    )
     with pytest.raises(
         DataError, match=r"(?s)'temperature' is in °C.*°F.*'F1' is defined differently"
     ):
@@ -72,5 +78,5 @@ def test_a_combined_prior_outgrows_the_cautions_of_its_score(panel, outbreak):
     study = Study(rename={"unvaccinated": "no_vaccine"})
     model = bayeside.combine(panel, score(), study=study).model
     assert model.describe()[-2].endswith("assumed: no_vaccine 20%.")
-    assert model.update(outbreak(20)).cautions == model.cautions
-    assert not model.update(outbreak(60)).cautions
+    assert open_model(model.update(outbreak(20))).cautions == open_model(model).cautions
+    assert not open_model(model.update(outbreak(60))).cautions

@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 from scipy.optimize import nnls
 
-from bayeside.sources.update import coarsening, repeats
+from bayeside.fitting import fingerprints
+from bayeside.model.format.storage import open_model
+from bayeside.model.outcome import Outcome
+from bayeside.updating import coarsening
 
 FACTORS = [f"F{i}" for i in range(1, 9)]
 PATTERNS = np.array(list(product([0, 1], repeat=8)))
@@ -28,7 +31,7 @@ def test_ten_rows_come_back_from_exact_sums_but_not_from_the_file(panel, outbrea
         patients = outbreak(10, seed)
         rows = np.column_stack([np.ones(10), patients[FACTORS]])
         truth = {tuple(row) for row in patients[FACTORS].to_numpy()}
-        information = panel.update(patients).history.beliefs["death"].information
+        information = open_model(panel.update(patients)).history.states["death"].information
         exact.append(len(truth & rebuilt(0.2 * rows.T @ rows)) / len(truth))
         stored.append(len(truth & rebuilt(information)) / len(truth))
     assert np.median(exact) == 1
@@ -39,11 +42,14 @@ def test_more_weights_than_patients_do_not_span_their_rows(panel, outbreak):
     labs = np.random.default_rng(0).lognormal(3, 0.5, (10, 20)).round(2)
     patients = outbreak(10, 1).join(pd.DataFrame(labs).add_prefix("lab"))
     model = panel.update(patients)
-    belief = model.history.beliefs["death"]
-    rows = next(model.evaluations(model.prepare(patients)))[1].gradient @ belief.lens
-    leading = np.linalg.eigh(belief.information)[1][:, -10:]
+    state = open_model(model).history.states["death"]
+    rows = (
+        next(open_model(model).evaluations(model.prepare(patients)))[1].gradient
+        @ state.reparameterisation
+    )
+    leading = np.linalg.eigh(state.information)[1][:, -10:]
     rows -= rows.mean(axis=0)
-    assert len(belief.pull) > 50
+    assert len(state.natural_parameter) > 50
     assert (((rows @ leading) ** 2).sum(axis=1) / (rows**2).sum(axis=1)).max() < 0.7
     terms = [term for term in model.network["death"].terms if term.knots is not None]
     assert np.mean([np.isin(patients[term.parent], term.knots).mean() for term in terms]) < 0.05
@@ -54,7 +60,7 @@ def test_the_value_of_a_lone_patient_leaves_no_trace_in_the_weights(hospital, wa
         return hospital.update(wards(12, 1).assign(crp=[value, *[np.nan] * 11]))
 
     one, other = learned(20.5), learned(71.3)
-    assert one.history.fingerprints == other.history.fingerprints
+    assert open_model(one).history.fingerprints == open_model(other).history.fingerprints
     assert np.array_equal(one.network["death"].weights, other.network["death"].weights)
     assert np.array_equal(one.network["crp"].counts, other.network["crp"].counts)
 
@@ -71,9 +77,12 @@ def test_other_rows_with_the_same_counts_by_outcome_are_new(panel, outbreak):
     by_outcome = patients.groupby("death")
     others = patients.assign(**{f: by_outcome[f].transform(rng.permutation) for f in FACTORS})
     y = patients["death"].to_numpy(float)
-    first, second = (repeats.fingerprint(each, FACTORS, "death", y) for each in (patients, others))
+    first, second = (
+        fingerprints.fingerprint(each, FACTORS, "death", Outcome.of(y))
+        for each in (patients, others)
+    )
     assert first.tallies == second.tallies
     edited = patients.copy()
     edited.loc[3, "F2"] ^= 1
     model = panel.update(patients).update(others).update(edited)
-    assert model.history.beliefs["death"].patients == 30
+    assert open_model(model).history.states["death"].patients == 30

@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
 import bayeside
+from bayeside.model.format.storage import open_model
 
 STUDY = Path(__file__).parent.parent / "experts" / "hartley.toml"
 DRAWS = 16
@@ -27,7 +28,7 @@ def gain(prior, patients, n, measure):
         train, test = (patients.sample(frac=1, random_state=seed)[s] for s in np.s_[:n, n:])
         y = test.pop("death")
         alone = bayeside.RiskClassifier().fit(train.drop(columns="death"), train["death"])
-        both = prior.update(train).risks(test)
+        both = open_model(prior.update(train)).risks(test)
         gains.append(measure(y, both) - measure(y, alone.predict_proba(test)[:, 1]))
     return np.mean(gains)
 
@@ -41,5 +42,5 @@ def test_a_reversed_panel_is_overruled_by_100_patients(answers, patients):
     swapped = answers["outcome"].map({"death": "survival", "survival": "death"})
     swapped = swapped.where(answers["quantity"] != "prior", answers["outcome"])
     wrong = bayeside.experts(answers.assign(outcome=swapped)).model
-    assert roc_auc_score(patients["death"], wrong.risks(patients)) < 0.3
+    assert roc_auc_score(patients["death"], open_model(wrong).risks(patients)) < 0.3
     assert gain(wrong, patients, 100, roc_auc_score) > -0.02

@@ -8,19 +8,23 @@ from scipy.special import expit, logit, softmax
 
 import bayeside
 from bayeside.model import Source
-from bayeside.model.history import Belief
-from bayeside.sources.update import trust
-from bayeside.sources.update.contrasts import standing
-from bayeside.sources.update.evidence import absorbed
-from bayeside.sources.update.learning import as_prior
-from bayeside.sources.update.scoring import drift
+from bayeside.model.format.storage import open_model
+from bayeside.model.history import UpdateState
+from bayeside.updating import mixture_prior
+from bayeside.updating.contrasts import standing
+from bayeside.updating.learning import as_prior
+from bayeside.updating.likelihood import absorbed
+from bayeside.updating.scoring import drift
 
 FACTORS = [f"F{i}" for i in range(1, 9)]
 
 
 def test_the_converted_panel_predicts_as_before_whatever_is_missing(panel):
     patients = pd.DataFrame(product([0, 1, np.nan], repeat=8), columns=FACTORS)[::7]
-    before, after = panel.predict(patients), as_prior(panel).predict(patients)
+    before, after = (
+        panel.predict(patients),
+        bayeside.load(as_prior(open_model(panel))).predict(patients),
+    )
     assert after["risk"].to_numpy() == pytest.approx(before["risk"].to_numpy(), abs=1e-7)
     whole = patients.notna().all(axis=1)
     assert after[whole].to_numpy() == pytest.approx(before[whole].to_numpy(), abs=1e-7)
@@ -32,29 +36,37 @@ def test_no_patients_change_nothing(panel, outbreak):
 
 
 def test_the_posterior_is_that_of_the_mixture_by_importance_sampling(monkeypatch):
-    monkeypatch.setattr(trust, "SCALE_HOLD", 1e9)
+    monkeypatch.setattr(mixture_prior, "SCALE_STRENGTH", 1e9)
     rng = np.random.default_rng(1)
     design = np.column_stack([np.ones(40), rng.normal(size=(40, 2))])
     y = rng.binomial(1, expit(design @ [0.3, 0.8, 0.0])).astype(float)
     mean, doubt = np.array([-0.5, 1.2, 0.8]), 0.1 * np.eye(3)
     nothing = np.zeros((3, 3)), np.zeros(3)
-    belief = Belief(mean, doubt, np.eye(3)[0], -0.5, ("", "a", "b"), [0, 1, 1], np.eye(3), *nothing)
-    chances, draws, names = trust.chances_for([Source("experts", 7)]), [], []
+    state = UpdateState(
+        mean, doubt, np.eye(3)[0], -0.5, ("", "a", "b"), [0, 1, 1], np.eye(3), *nothing
+    )
+    chances, draws, names = mixture_prior.chances_for([Source("experts", 7)]), [], []
     for rung, chance in chances.items():
         for variance, share in rung.baselines:
             n = round(150_000 * chance * share)
             slopes = rng.normal(rung.slope, rung.slope_spread, (n, 1))
-            spreads = np.sqrt(np.array([variance, rung.stray, rung.stray]) + 0.1 * rung.slope)
+            spreads = np.sqrt(
+                np.array([variance, rung.heterogeneity, rung.heterogeneity]) + 0.1 * rung.slope
+            )
             centre = slopes * [0, 1.2, 0.8] + [-0.5, 0, 0]
             draws.append(rng.normal(centre, spreads))
             names += [rung.name] * n
     draws = np.concatenate(draws)
     shares = softmax(-np.logaddexp(0, draws @ design.T * (1 - 2 * y)).sum(axis=1))
-    found = trust.Mixture(absorbed(belief, chances, design, np.zeros(40), y), chances).settled()
+    found = mixture_prior.MixturePrior(
+        absorbed(state, chances, design, np.zeros(40), y), chances
+    ).settled()
     assert found.mean == pytest.approx(shares @ draws, abs=0.03)
     assert found.covariance == pytest.approx(np.cov(draws.T, aweights=shares), abs=0.015)
     expected = pd.Series(shares).groupby(names).sum().to_dict()
-    assert trust.Mixture(belief, chances).trust(found) == pytest.approx(expected, abs=0.04)
+    assert mixture_prior.MixturePrior(state, chances).trust(found) == pytest.approx(
+        expected, abs=0.04
+    )
 
 
 def test_many_patients_give_the_maximum_likelihood_fit(panel, outbreak):
@@ -64,7 +76,7 @@ def test_many_patients_give_the_maximum_likelihood_fit(panel, outbreak):
     peer = LogisticRegression(C=np.inf, tol=1e-8).fit(patients[FACTORS], patients["death"])
     model = panel.update(patients)
     assert model.network["death"].weights[1:] == pytest.approx(peer.coef_[0], abs=0.02)
-    unknown = model.risks(pd.DataFrame(index=[0]))[0]
+    unknown = open_model(model).risks(pd.DataFrame(index=[0]))[0]
     assert unknown == pytest.approx(patients["death"].mean(), abs=0.005)
 
 
@@ -88,8 +100,10 @@ def test_the_order_of_rows_and_columns_changes_nothing(panel, outbreak):
 
 def test_a_wrong_prior_is_overruled_and_a_fair_one_is_worth_patients(panel, outbreak):
     patients = outbreak(100)
-    fair = standing(panel.update(patients), "death")
-    wrong = standing(panel.update(patients.assign(death=1 - patients["death"])), "death")
+    fair = standing(open_model(panel.update(patients)), "death")
+    wrong = standing(
+        open_model(panel.update(patients.assign(death=1 - patients["death"]))), "death"
+    )
     assert (fair.overruled, wrong.overruled) == (False, True)
     assert fair.trust["none"] < 0.1
     assert -0.7 < wrong.slope < -0.2
@@ -98,7 +112,7 @@ def test_a_wrong_prior_is_overruled_and_a_fair_one_is_worth_patients(panel, outb
 
 
 def test_a_wrong_baseline_does_not_discredit_the_effects(panel, outbreak):
-    found = standing(panel.update(outbreak(100, shift=-2.5)), "death")
+    found = standing(open_model(panel.update(outbreak(100, shift=-2.5))), "death")
     assert not found.overruled
     assert found.trust["none"] < 0.2
 
@@ -113,7 +127,7 @@ def test_an_absent_column_gives_no_evidence_on_its_weight(panel, outbreak):
     model = panel.update(outbreak(5000).drop(columns="F8"))
     errors = np.sqrt(np.diag(model.network["death"].moments.covariance))
     assert errors[8] > 0.3 > 0.12 > errors[1:8].max()
-    factors = standing(model, "death").factors
+    factors = standing(open_model(model), "death").factors
     assert set(factors["factor"][factors["source"] == "patients"]) == set(FACTORS[:7])
     test = outbreak(4000, 1).drop(columns="F8")
     assert model.predict(test)["risk"].mean() == pytest.approx(test["death"].mean(), abs=0.03)
@@ -129,9 +143,9 @@ def test_a_batch_with_no_deaths_lowers_the_risks(panel, outbreak):
     patients = outbreak(15).assign(death=0)
     model = panel.update(patients)
     assert 0.005 < model.predict(patients)["risk"].mean() < 0.2
-    assert (model.checks[-1].events, model.checks[-1].auc) == (0, None)
+    assert (open_model(model).checks[-1].events, open_model(model).checks[-1].auc) == (0, None)
     assert "No local patient" in model.describe()[-1]
-    assert not model.update(outbreak(30, 1)).cautions
+    assert not open_model(model.update(outbreak(30, 1))).cautions
 
 
 def test_a_strong_new_predictor_helps_and_noise_does_little_harm(panel, outbreak, loss):
@@ -161,20 +175,24 @@ def test_a_late_copy_of_an_old_input_is_not_counted_again(hospital, wards):
 
 def test_drift_is_flagged_and_its_absence_is_not(panel, outbreak):
     model = panel.update(outbreak(400))
-    assert not any(drift(model.update(outbreak(60, s)).history.batches[-1]) for s in range(1, 7))
-    moved = model.update(outbreak(60, 1, shift=-1.5)).history.batches[-1]
+    assert not any(
+        drift(open_model(model.update(outbreak(60, s))).history.batches[-1]) for s in range(1, 7)
+    )
+    moved = open_model(model.update(outbreak(60, 1, shift=-1.5))).history.batches[-1]
     assert drift(moved)[0] == "fewer events than predicted"
     patients = outbreak(100, 1)
-    turned = model.update(patients.assign(death=1 - patients["death"])).history.batches[-1]
+    turned = open_model(model.update(patients.assign(death=1 - patients["death"]))).history.batches[
+        -1
+    ]
     assert "higher risks went with fewer events" in drift(turned)
 
 
 def test_a_tables_model_becomes_the_nearest_additive_one(wards, loss):
     study = bayeside.Study(cohort={"method": "tables"})
     tables = bayeside.cohort(wards(400).drop(columns="shock"), "death", study=study, quick=True)
-    old, test = replace(tables.model, checks=()), wards(1000, 2).drop(columns="shock")
-    assert as_prior(old).predict(test)["risk"].to_numpy() == pytest.approx(
-        old.predict(test)["risk"].to_numpy(), abs=0.03
+    old, test = replace(open_model(tables.model), checks=()), wards(1000, 2).drop(columns="shock")
+    assert bayeside.load(as_prior(old)).predict(test)["risk"].to_numpy() == pytest.approx(
+        bayeside.load(old).predict(test)["risk"].to_numpy(), abs=0.03
     )
     results = bayeside.update(old, wards(60, 1).drop(columns="shock"), quick=True)
     assert loss(results.model, test) < loss(old, test) + 0.01
@@ -183,10 +201,10 @@ def test_a_tables_model_becomes_the_nearest_additive_one(wards, loss):
 def test_a_batch_of_only_deaths_is_cautioned_against(panel, outbreak):
     model = panel.update(outbreak(15).assign(death=1))
     assert "Every local patient" in model.describe()[-1]
-    assert not model.update(outbreak(30, 1)).cautions
+    assert not open_model(model.update(outbreak(30, 1))).cautions
 
 
 def test_the_overall_risk_soon_leaves_a_panel_that_misjudged_it(panel, outbreak):
     mild = outbreak(600).loc[lambda frame: frame[FACTORS].sum(axis=1) < 4][:20]
-    unknown = panel.update(mild).risks(pd.DataFrame(index=[0]))[0]
+    unknown = open_model(panel.update(mild)).risks(pd.DataFrame(index=[0]))[0]
     assert unknown == pytest.approx(mild["death"].mean(), abs=0.1)

@@ -7,6 +7,7 @@ from scipy import optimize, special, stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
+from bayeside.model.outcome import Outcome
 from bayeside.validation import calibration
 from bayeside.validation.decisions import Confusion, net_benefit, proportion
 from bayeside.validation.discrimination import auc, compare_auc, youden_cutoff
@@ -95,7 +96,9 @@ def test_net_benefit_by_counting():
     ],
 )
 def test_what_cannot_be_estimated_is_left_blank(outcome, risk, unknown):
-    found = assess("y", Scored.of(np.array(outcome, float), np.array(risk), 0.5), "external")
+    found = assess(
+        "y", Scored.of(Outcome.of(np.array(outcome, float)), np.array(risk), 0.5), "external"
+    )
     assert found.summary()[unknown] is None
     assert found.summary()["brier"] == pytest.approx(np.mean(np.subtract(outcome, risk) ** 2))
 
@@ -103,11 +106,11 @@ def test_what_cannot_be_estimated_is_left_blank(outcome, risk, unknown):
 @given(seeds)
 def test_folds_are_stratified_and_keep_groups_whole(seed):
     outcome, _ = scored(seed)
-    for folds in assign_folds(outcome, repeats=2, seed=seed):
+    for folds in assign_folds(Outcome.of(outcome), repeats=2, seed=seed):
         assert np.ptp(np.bincount(folds, outcome)) <= 1
         assert np.ptp(np.bincount(folds)) <= 1
     groups = np.arange(len(outcome)) // 3
-    folds = assign_folds(outcome, repeats=1, seed=seed, groups=groups)[0]
+    folds = assign_folds(Outcome.of(outcome, group=groups), repeats=1, seed=seed)[0]
     assert pd.Series(folds).groupby(groups).nunique().max() == 1
 
 
@@ -118,7 +121,7 @@ def test_no_patient_is_scored_by_a_model_that_saw_them():
     def remembering(train):
         return lambda test: {"y": test["patient"].isin(train["patient"]).to_numpy(float)}
 
-    folds = assign_folds(outcome, repeats=3, seed=0)
-    found = cross_validate(remembering, frame, {"y": outcome}, folds)["y"]
+    folds = assign_folds(Outcome.of(outcome), repeats=3, seed=0)
+    found = cross_validate(remembering, frame, {"y": Outcome.of(outcome)}, folds)["y"]
     assert found.risks.shape == (3, len(outcome))
     assert not found.risks.any()

@@ -17,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 
 import bayeside
 from bayeside.cli import main
+from bayeside.model.format.storage import open_model
 
 HOSTILE = ["</script><img src=x>", "=1+1", "${x}", 'a"b\\N', "<b>&amp;</b>"]
 
@@ -203,9 +204,13 @@ def test_a_later_study_cannot_change_a_unit(built):
     def measuring(unit):
         return bayeside.Study(variables={"lactate": {"unit": unit}})
 
-    model = bayeside.load(built).with_study(measuring("mmol/L")).with_study(measuring("mmol/l"))
+    model = (
+        open_model(bayeside.load(built))
+        .with_study(measuring("mmol/L"))
+        .with_study(measuring("mmol/l"))
+    )
     with pytest.raises(bayeside.DataError, match="'lactate' in mg/dL, but the model expects mmol"):
-        model.with_study(measuring("mg/dL"))
+        open_model(model).with_study(measuring("mg/dL"))
 
 
 def test_a_negative_age_gets_no_risk(built):

@@ -14,7 +14,7 @@ import bayeside
 from bayeside.cli import commands
 from bayeside.cli.options import DEFAULT_RUN
 from bayeside.cli.terminal import showing_progress
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

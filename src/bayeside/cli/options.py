@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
+from bayeside.core.messages import languages
+
 Out = Annotated[Path, Parameter(help="Folder for the report and results.")]
 StudyFile = Annotated[Path | None, Parameter(help="Study file; `bayeside init` drafts one.")]
 ModelFile = Annotated[Path, Parameter(help="A model.json, or the folder that holds it.")]
-Language = Annotated[Literal["en", "fr"], Parameter(help="English or French.")]
+Language = Annotated[str, Parameter(help=f"One of {', '.join(languages())}.")]
 Event = Annotated[list[str] | None, Parameter(help="The outcome's value that counts as the event.")]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bayeside import progress
+from bayeside.core import progress
 
 
 class _Notes(logging.Handler):

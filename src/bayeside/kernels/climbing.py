@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeside.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.compiling import lean_kernel, part
 from bayeside.kernels.counts import MOST_CELLS, Tally, count, identify, x_log_x
 

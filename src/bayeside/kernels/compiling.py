@@ -7,7 +7,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from bayeside import progress
+from bayeside.core import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

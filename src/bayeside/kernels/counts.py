@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeside.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.bits import LANES, intersect
 from bayeside.kernels.compiling import part
 

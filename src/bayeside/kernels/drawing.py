@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeside.arrays import Integers
+from bayeside.core.arrays import Integers
 from bayeside.kernels.compiling import kernel
 
 

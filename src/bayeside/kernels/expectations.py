@@ -6,7 +6,7 @@ This loop is compiled by its caller, so that one patient can do without loading 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeside.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 
 Complexes = NDArray[np.complex128]
 

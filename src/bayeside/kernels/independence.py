@@ -5,7 +5,7 @@ Each test uses the rows that have all its variables, and yields the logarithm of
 
 from math import erfc, exp, inf, lgamma, log, pi, sqrt
 
-from bayeside.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.compiling import lean_kernel, part
 from bayeside.kernels.counts import MOST_CELLS, Tally, count, identify, x_log_x
 

@@ -6,7 +6,7 @@ with -1 for a gap.
 
 import numpy as np
 
-from bayeside.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.compiling import kernel
 
 # Two numbers above this can be multiplied without underflow.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeside.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers
 from bayeside.kernels.compiling import kernel
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeside.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers
 from bayeside.kernels.compiling import kernel
 
 # Beside the best state, one this far behind in log probability is lost to rounding.

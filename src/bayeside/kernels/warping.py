@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayeside.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers
 from bayeside.kernels.compiling import kernel
 
 FOLD_ABOVE = 1e100

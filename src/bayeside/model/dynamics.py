@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from bayeside.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers
 from bayeside.network import Network
 
 # The nodes that are no variable of the user's.

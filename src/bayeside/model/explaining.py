@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from bayeside.model.model import RiskModel
-from bayeside.network import AdditiveNode
-from bayeside.network.plan import logit
 
 # Below this, in nats, a measurement is not worth naming.
 LEAST_INFORMATION = 1e-6
@@ -42,19 +40,11 @@ def explain(model: RiskModel, prepared: pd.DataFrame, outcome: str | None = None
     numbers = [plan.tables.numbers[name] for name in names]
     codes, values = model.findings(prepared, outcome)
     unknown = codes[numbers].T < 0
-    risks, gains = np.empty(len(prepared)), np.empty(unknown.shape)
+    added, gains = np.empty((2, *unknown.shape))
     for rows, found in model.evaluations(prepared, outcome):
-        risks[rows], gains[rows] = found.risk, plan.information(found)[:, numbers]
-    shares = dict.fromkeys(names, np.zeros(len(prepared)))
-    if isinstance(node := plan.node, AdditiveNode):
-        for term, span, average in zip(node.terms, node.spans, plan.average_effects, strict=True):
-            if term.parent in shares:
-                basis = term.at(values[plan.tables.numbers[term.parent]])
-                shares[term.parent] = basis @ node.weights[span] - average
-    else:
-        for name in prepared.columns.intersection(names):
-            shares[name] = logit(risks) - logit(model.risks(prepared.drop(columns=name), outcome))
+        added[rows] = plan.contributions(codes[:, rows], values[:, rows], names).T
+        gains[rows] = plan.information(found)[:, numbers]
     return Explanation(
-        pd.DataFrame(shares, index=prepared.index).mask(unknown),
+        pd.DataFrame(added, index=prepared.index, columns=names).mask(unknown),
         pd.DataFrame(gains, index=prepared.index, columns=names).where(unknown),
     )

@@ -1,9 +1,10 @@
-"""What a model keeps of its updates: coarse sums and summaries, never a patient's row."""
+"""What a model was built from, how it was checked, and what its updates left. Never a patient."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
-from bayeside.arrays import Stored, freeze
-from bayeside.study import Text
+from bayeside.core.arrays import Floats, freeze
+from bayeside.core.messages import Message
 
 
 @dataclass(frozen=True)
@@ -53,34 +54,43 @@ class Statement:
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
+class UpdateState:
     """All that the next update of one outcome needs.
 
     Vectors are over coefficients: first the sources' weights, then one for each weight that
-    patients brought. `lens` turns coefficients into the node's weights. The two differ since
-    a late predictor takes its credit from those of a cohort model that it goes together with.
+    patients brought. `reparameterisation` turns coefficients into the node's weights. They differ
+    since a late predictor takes its credit from those of a cohort model that it goes with.
     """
 
     # The sources' weights with their uncertainty, and their average patient's design row.
-    mean: Stored
-    covariance: Stored
-    centre: Stored
+    mean: Floats
+    covariance: Floats
+    centre: Floats
     # The log-odds that the sources give a patient of whom nothing is known.
     overall: float
     # Per coefficient: its input ("" for the intercept), and how large such a weight tends to be.
     owners: tuple[str, ...]
-    sizes: Stored
-    lens: Stored
-    # The log-likelihood of all patients so far is near pull·c - c·information·c / 2.
-    information: Stored
-    pull: Stored
+    sizes: Floats
+    reparameterisation: Floats
+    # The log-likelihood of all patients so far is near natural·c - c·information·c / 2.
+    information: Floats
+    natural_parameter: Floats
     patients: int = 0
     events: int = 0
     # The inputs that some batch had.
     recorded: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        freeze(self, "mean", "covariance", "centre", "sizes", "lens", "information", "pull")
+        freeze(
+            self,
+            "mean",
+            "covariance",
+            "centre",
+            "sizes",
+            "reparameterisation",
+            "information",
+            "natural_parameter",
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +101,39 @@ class History:
     batches: tuple[Batch, ...] = ()
     statements: tuple[Statement, ...] = ()
     # Those of the model's cautions that hold only until enough local patients have been added.
-    provisional_cautions: tuple[Text, ...] = ()
+    provisional_cautions: tuple[Message, ...] = ()
     # By outcome. There are none until the first update.
-    beliefs: dict[str, Belief] = field(default_factory=dict)
+    states: dict[str, UpdateState] = field(default_factory=dict)
+
+
+CheckKind = Literal["cross-validation", "external", "prospective"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One body of evidence that went into a model."""
+
+    # A kind of evidence, or "update".
+    kind: str
+    # Experts, studies or patients, according to the kind.
+    size: int
+    events: int | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """How one outcome's risks fared on patients that the model had not learned from."""
+
+    outcome: str
+    kind: CheckKind
+    n: int
+    events: int
+    brier: float
+    # None where the patients cannot give the figure, as when none had the event.
+    auc: float | None = None
+    auc_low: float | None = None
+    auc_high: float | None = None
+    calibration_slope: float | None = None
+    calibration_intercept: float | None = None
+    # Youden's cut-off, or the one that was asked for.
+    cutoff: float | None = None

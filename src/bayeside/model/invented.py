@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayeside.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers
 from bayeside.model.model import RiskModel
-from bayeside.network import AdditiveNode, Network, TableNode, Term
-from bayeside.network.plan import Plan
+from bayeside.network import Network, TableNode, Term
 from bayeside.network.sampling import draw
 
 GAP_SHARE = 0.3
@@ -17,7 +16,7 @@ PATIENTS_JUDGED = 1000
 
 
 @dataclass(frozen=True)
-class Stray:
+class ApproximationError:
     """How far simplified risks are from the model's: on average, and for 95% of patients."""
 
     mean: float
@@ -38,7 +37,7 @@ def invent(
     if unusual:
         odd = draw(Network(tuple(map(_flattened, nodes))), unusual, generator)
         codes = {name: np.concatenate([codes[name], odd[name]]) for name in codes}
-    terms, frame = curves_of(plan), {}
+    terms, frame = plan.node.curves, {}
     for name in sorted(model.target(outcome).evidence):
         column = model.inputs[name]
         if column.levels:
@@ -56,23 +55,17 @@ def with_gaps(patients: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
     return patients.mask(gaps)
 
 
-def strays(
+def approximation_errors(
     model: RiskModel, outcome: str | None, risks: Callable[[pd.DataFrame], Floats]
-) -> tuple[Stray, Stray]:
+) -> tuple[ApproximationError, ApproximationError]:
     """How far `risks` strays on fresh patients: with every finding, and with gaps."""
 
-    def on(patients: pd.DataFrame) -> Stray:
+    def on(patients: pd.DataFrame) -> ApproximationError:
         errors = np.abs(risks(patients) - model.risks(patients, outcome))
-        return Stray(float(errors.mean()), float(np.quantile(errors, 0.95)))
+        return ApproximationError(float(errors.mean()), float(np.quantile(errors, 0.95)))
 
     complete = invent(model, outcome, PATIENTS_JUDGED, seed=1)
     return on(complete), on(with_gaps(complete, seed=1))
-
-
-def curves_of(plan: Plan) -> dict[str, Term]:
-    """The terms that read a raw measurement, by its name."""
-    terms = plan.node.terms if isinstance(plan.node, AdditiveNode) else ()
-    return {term.parent: term for term in terms if term.knots is not None}
 
 
 def _flattened(node: TableNode) -> TableNode:

@@ -3,26 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from bayeside import progress, reading
-from bayeside.arrays import Floats, Integers
-from bayeside.errors import DataError, refuse
-from bayeside.model.history import History
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.errors import DataError, refuse
+from bayeside.core.messages import Message
+from bayeside.core.spelling import fold
+from bayeside.model.encoders import Encoder, RowEncoder, code
+from bayeside.model.history import Check, History, Source
 from bayeside.model.pooled import Pooled
-from bayeside.model.record import Check, Source
-from bayeside.model.timeline import Timeline
 from bayeside.network import Network
 from bayeside.network.inference import refuse_impossible
 from bayeside.network.plan import Evaluation, Plan
 from bayeside.network.tables import blocks
-from bayeside.preparing.columns import code
-from bayeside.preparing.derived import derive, gap_name
-from bayeside.study import YES, Column, Study, Text
-from bayeside.study.spelling import fold
+from bayeside.study import NO, YES, Column, Study
 
 
 @dataclass(frozen=True)
@@ -37,6 +34,22 @@ class Target:
     # A cut-off that was chosen without patients, as by an expert panel.
     cutoff: float | None = None
 
+    def event_in(self, column: str, said: str | None) -> str | None:
+        """The event's value in a new file. The training file's holds only under the same name."""
+        if said is not None or self.event == YES:
+            return said
+        if fold(column) == fold(self.name):
+            return self.event
+        if self.event == NO:
+            raise DataError(Message("model.event_was_no", outcome=self.name, column=column))
+        return None
+
+
+class HoldsModel(Protocol):
+    """A risk model, or the `bayeside.Model` through which users hold one."""
+
+    def __risk_model__(self) -> "RiskModel": ...
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RiskModel:
@@ -50,14 +63,17 @@ class RiskModel:
     sources: tuple[Source, ...]
     checks: tuple[Check, ...] = ()
     # What must be said beside any risk, such as a frequency that had to be assumed.
-    cautions: tuple[Text, ...] = ()
-    # What only some kinds of model need.
+    cautions: tuple[Message, ...] = ()
+    encoder: Encoder = field(default_factory=RowEncoder)
+    # What only a score from published studies has.
     pooled: Pooled | None = None
-    timeline: Timeline | None = None
     history: History = field(default_factory=History)
 
     def __post_init__(self) -> None:
         refuse(self._misfits())
+
+    def __risk_model__(self) -> "RiskModel":
+        return self
 
     def __repr__(self) -> str:
         outcomes = ", ".join(target.name for target in self.targets)
@@ -77,6 +93,13 @@ class RiskModel:
         names = ", ".join(target.name for target in self.targets)
         raise DataError(f"The model does not predict {outcome!r}. It predicts {names}.")
 
+    def target_for(self, column: str, *, alone: bool) -> Target:
+        """The outcome that a file's column holds. With one on each side, names need not agree."""
+        named = (target for target in self.targets if fold(target.name) == fold(column))
+        return next(named, None) or self.target(
+            None if alone and len(self.targets) == 1 else column
+        )
+
     def plan(self, outcome: str | None = None) -> Plan:
         return self._plans[self.target(outcome).name]
 
@@ -85,7 +108,7 @@ class RiskModel:
         target = self.target(outcome)
         chosen = [check.cutoff for check in self.checks if check.outcome == target.name]
         known = [value for value in (target.cutoff, *chosen) if value]
-        return known[-1] if known else float(self.risks(pd.DataFrame(index=[0]), outcome)[0])
+        return known[-1] if known else float(self.plan(outcome).overall.risk[0])
 
     def with_study(self, study: Study) -> Self:
         """The same model, reading files as `study` says. What it leaves unsaid is kept."""
@@ -98,48 +121,8 @@ class RiskModel:
         )
         return replace(self, study=self.study.overlaid(study))
 
-    def prepare(
-        self, source: reading.Source, patients: reading.Source | None = None
-    ) -> pd.DataFrame:
-        """Raw values, from a file or a frame, as a typed frame of the model's variables."""
-        study = self.study
-        if self.timeline:
-            return self.timeline.prepare(source, patients, study)
-        self.check_patients(patients)
-        gaps = {gap_name(name) for name in study.variables}
-        rebanded = {name for name, rule in study.derived.items() if name in rule.ingredients}
-        columns = [c for c in self.columns if c.name not in rebanded and c.name not in gaps]
-        needed = {part for name in self.inputs for part in study.ingredients(name)}
-        also = (needed | (rebanded & set(self.inputs))) - {column.name for column in columns}
-        conformed = reading.conform(source, columns, study, also=sorted(also))
-        frame = derive(conformed.frame, study)
-        for note in conformed.notes:
-            progress.note(note)
-        if absent := [name for name in study.derived if name in self.inputs and name not in frame]:
-            progress.note(f"Nothing to derive {', '.join(absent)} from: taken as unknown.")
-        return frame
-
-    def check_patients(self, patients: reading.Source | None) -> None:
-        if patients is not None and not self.timeline:
-            raise DataError(
-                "--patients goes with a model of repeated measurements. This model reads one "
-                "file, with a row per patient."
-            )
-
-    def predict(
-        self, source: reading.Source, patients: reading.Source | None = None
-    ) -> pd.DataFrame:
-        """Each row's `risk` with its 95% credible interval, `low` to `high`.
-
-        Further outcomes add `risk_<name>` and so on. A model from published studies adds
-        `predictive_low` and `predictive_high`, the wider interval for a new setting.
-        A timeline model gives a row per patient, indexed by id, as of their last record;
-        `patients` may hold their static variables.
-        """
-        return self.estimate(self.prepare(source, patients))
-
     def estimate(self, prepared: pd.DataFrame) -> pd.DataFrame:
-        """`predict`, for a frame that is already typed."""
+        """Each outcome's risk and intervals, for a typed frame."""
         results: dict[str, Floats] = {}
         for target in self.targets:
             plan = self.plan(target.name)
@@ -150,9 +133,7 @@ class RiskModel:
                 table[:3, rows] = found.risk, *plan.interval(found)
                 if wider:
                     table[3:, rows] = plan.interval(found, new_setting=True)
-            if self.timeline and target.name in prepared:
-                # An event during the stay that has already happened has no risk.
-                table[:, prepared[target.name].to_numpy(bool)] = np.nan
+            table[:, self.encoder.already_happened(prepared, target.name)] = np.nan
             suffix = "" if target is self.targets[0] else f"_{target.name}"
             results |= {name + suffix: row for name, row in zip(names, table, strict=True)}
         return pd.DataFrame(results, index=prepared.index)

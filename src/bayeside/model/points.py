@@ -11,12 +11,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from bayeside.arrays import Floats, Integers
-from bayeside.model.invented import curves_of, invent
-from bayeside.model.model import RiskModel
-from bayeside.network import AdditiveNode
-from bayeside.network.plan import expit, logit
-from bayeside.preparing.columns import code
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.logistic import expit, fit_logistic, logit
+from bayeside.model.encoders import code
+from bayeside.model.invented import invent
+from bayeside.model.model import HoldsModel, RiskModel
 from bayeside.study import Column
 
 # What fits on the page: lines of findings, choices on a line, and entries in the risk table.
@@ -68,8 +67,9 @@ class Scorecard:
         return risks[np.searchsorted(starts[1:], self.scores(prepared), "right")]
 
 
-def scorecard(model: RiskModel, outcome: str | None = None) -> Scorecard:
+def scorecard(model: HoldsModel, outcome: str | None = None) -> Scorecard:
     """The whole-points form of one outcome. The same model always gives the same card."""
+    model = model.__risk_model__()
     target = model.target(outcome)
     patients = invent(model, outcome, PATIENTS + UNUSUAL, unusual=UNUSUAL)
     risks = model.risks(patients, outcome).clip(1e-6, 1 - 1e-6)
@@ -118,11 +118,12 @@ def _banded(model: RiskModel, outcome: str | None, patients: pd.DataFrame) -> di
     columns = {name: model.inputs[name] for name in sorted(patients.columns)}
     # In a short model, there is room for two lines of bands.
     most = CHOICES_PER_LINE * (2 if 2 * len(columns) <= MOST_LINES else 1)
-    for name, term in curves_of(plan).items():
+    for name, term in plan.node.curves.items():
         if name in columns:
-            assert isinstance(plan.node, AdditiveNode) and term.knots is not None
+            assert term.knots is not None
             values = np.sort(patients[name].to_numpy()[:PATIENTS])
-            effect = np.interp(values, term.knots, plan.node.effects[plan.node.parents.index(name)])
+            node = plan.additive.node
+            effect = np.interp(values, term.knots, node.effects[node.parents.index(name)])
             declared = model.study.variable(name).thresholds
             marks = np.unique([*_round_numbers(term.knots, declared), *declared])
             columns[name] = Column(name, cuts=_best_cuts(values, effect, marks, most))
@@ -214,20 +215,16 @@ def _calibrated(totals: Floats, risks: Floats, unit: float) -> tuple[float, floa
     """The logistic curve through the model's risks at each total."""
     design = np.column_stack([np.ones(len(totals)), totals])
     line = np.array([np.mean(logit(risks) - unit * totals), unit])
-    for _ in range(8):
-        fitted = expit(design @ line)
-        curvature = (design.T * (fitted * (1 - fitted))) @ design + 1e-9 * np.eye(2)
-        step = np.linalg.solve(curvature, design.T @ (risks - fitted))
-        line += step / max(1.0, np.abs(design @ step).mean())
+    # The slight prior serves a card on which every total is the same.
+    line = fit_logistic(design, risks, mean=line, precision=1e-9, tolerance=1e-4).coefficients
     return float(line[0]), float(line[1])
 
 
 def _shift(log_odds: Floats, mean_risk: float, start: float) -> float:
     """What to add to every patient's log-odds for their risks to average `mean_risk`."""
-    for _ in range(3):
-        risks = expit(log_odds + start)
-        start += np.clip((mean_risk - risks.mean()) / np.mean(risks * (1 - risks)), -1, 1)
-    return start
+    ones, aim = np.ones((len(log_odds), 1)), np.full(len(log_odds), mean_risk)
+    fit = fit_logistic(ones, aim, offset=log_odds, mean=np.array([start]), tolerance=1e-2)
+    return float(fit.coefficients[0])
 
 
 def _rounded_together(values: list[float]) -> list[int]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayeside.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.logistic import expit
 from bayeside.network import AdditiveNode
-from bayeside.network.plan import expit
 
 
 @dataclass(frozen=True, eq=False)

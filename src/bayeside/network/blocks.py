@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeside.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers
 from bayeside.network.circuit import Scope, elimination_order, strides
-from bayeside.network.factors import IMPOSSIBLE, Factor, Question
+from bayeside.network.factors import IMPOSSIBLE, Factor, Query
 
 # A block with nothing outside it is worked out once, so such blocks share a large allowance.
 MOST_CLOSED_CELLS = 1 << 20
@@ -42,7 +42,7 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class BlockLayout:
     """Everything that `kernels.sweeps.sweep` reads.
 
     `values` holds all factors' logarithms, those of tables in the core marked by `softenable`.
@@ -68,7 +68,7 @@ class Layout:
     steps_per_sweep: int
 
 
-def lay_out(question: Question, targets: Sequence[int]) -> Layout:
+def lay_out(question: Query, targets: Sequence[int]) -> BlockLayout:
     sizes = question.sizes
     core, blocks = _core_blocks(question, targets)
     independent = all(block.settled for block in blocks)
@@ -97,7 +97,7 @@ def lay_out(question: Question, targets: Sequence[int]) -> Layout:
             cells += rows * size
             steps += size * (1 if block.settled else rows * sum(len(f.scope) for f in taken))
     soft = [n < len(core) and factor.outcome is None for n, factor in enumerate(every)]
-    return Layout(
+    return BlockLayout(
         np.concatenate([np.zeros(0), *(factor.logs.ravel() for factor in every)]),
         np.repeat(np.array(soft, bool), np.array([factor.logs.size for factor in every], int)),
         factors,
@@ -112,7 +112,7 @@ def lay_out(question: Question, targets: Sequence[int]) -> Layout:
     )
 
 
-def _core_blocks(question: Question, targets: Sequence[int]) -> tuple[list[Factor], list[Block]]:
+def _core_blocks(question: Query, targets: Sequence[int]) -> tuple[list[Factor], list[Block]]:
     """The factors that can bear on the answer, and blocks that cover their variables."""
     wanted = set(targets).union(*(factor.scope for factor in question.followers))
     last = targets[0] if targets else -1

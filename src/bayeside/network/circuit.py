@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from bayeside.arrays import Integers
+from bayeside.core.arrays import Integers
 
 Scope = tuple[int, ...]
 
@@ -17,7 +17,7 @@ MOST_NEIGHBOURS_INSPECTED = 24
 
 
 @dataclass(frozen=True)
-class Step:
+class Elimination:
     """`result += left * right` over a grid, which sums out any axis that the result lacks.
 
     `starts` and `strides` place the left, right and result arrays in one flat workspace.
@@ -34,7 +34,7 @@ class Circuit:
     """The workspace holds each table in turn, then the number 1, then each step's result."""
 
     unit: int
-    steps: tuple[Step, ...]
+    steps: tuple[Elimination, ...]
 
     @property
     def size(self) -> int:
@@ -76,7 +76,7 @@ def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], keep: int = -1)
         starts.append(starts[-1] + cells(scope))
     unit = starts.pop()
     free = unit + 1
-    steps: list[Step] = []
+    steps: list[Elimination] = []
     order = [variable for variable, _ in elimination_order(scopes, sizes, keep)]
     turn = {variable: position for position, variable in enumerate(order)}
     buckets: list[list[tuple[Scope, int]]] = [[] for _ in range(len(order) + 1)]
@@ -97,7 +97,7 @@ def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], keep: int = -1)
             result = tuple(v for v in grid if v != variable or position < len(factors))
             moves = tuple(strides(part, grid, sizes) for part in (left, right, result))
             shape = tuple(sizes[v] for v in grid)
-            steps.append(Step(shape, (left_start, right_start, free), moves, cells(result)))
+            steps.append(Elimination(shape, (left_start, right_start, free), moves, cells(result)))
             left, left_start = result, free
             free += steps[-1].result_size
         if variable is not None:

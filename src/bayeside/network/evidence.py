@@ -7,11 +7,11 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from bayeside import progress
-from bayeside.arrays import Integers
-from bayeside.errors import DataError, refuse
+from bayeside.core import progress
+from bayeside.core.arrays import Integers
+from bayeside.core.errors import DataError, refuse
+from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
 from bayeside.network.network import Findings, Network
-from bayeside.study.spelling import NO_WORDS, YES_WORDS, fold
 
 MOST_STRAYS_NAMED = 20
 NO_CHANCE = (
@@ -100,7 +100,7 @@ def _nodes_of(network: Network, columns: pd.Index) -> list[str | None]:
     if nodes and len(strays) == len(nodes):
         raise DataError(f"No column is a node of the network, such as {network.names[0]!r}.")
     if strays:
-        from bayeside.reading.problems import listing, suggestion
+        from bayeside.core.messages import listing, suggestion
 
         absent = sorted(set(network.names).difference(nodes))
         hints = {column: suggestion(column, absent) for column in strays[:MOST_STRAYS_NAMED]}

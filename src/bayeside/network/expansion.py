@@ -4,11 +4,11 @@ from math import prod
 
 import numpy as np
 
-from bayeside.arrays import Floats
-from bayeside.errors import LimitError
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import LimitError
 from bayeside.network.network import Network
 from bayeside.network.nodes import AdditiveNode, Node, TableNode
-from bayeside.network.plan import Plan
+from bayeside.network.plan import AdditivePlan
 from bayeside.network.tables import Tables, blocks
 
 MOST_EXPANDED_ROWS = 65_536
@@ -35,7 +35,7 @@ def as_table(network: Network, node: Node) -> TableNode:
     roots = [
         TableNode(name, own, (), np.ones(len(own)), fixed=True) for name, own in states.items()
     ]
-    plan = Plan(Tables(roots), node)
+    plan = AdditivePlan(Tables(roots), node)
     codes = np.indices(shape, np.int16).reshape(len(shape), rows)
     values = codes.astype(float)
     values[[term.spread is not None for term in node.terms]] = np.nan

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeside.arrays import Floats
+from bayeside.core.arrays import Floats
 from bayeside.network.circuit import Scope
 from bayeside.network.network import Network
 from bayeside.network.nodes import AdditiveNode, TableNode
@@ -37,7 +37,7 @@ class Factor:
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Query:
     """Variables are the nodes that matter, and for each curve the knot at which the patient lies.
 
     `core` holds the factors of the findings and their ancestors. `followers` holds the rest,
@@ -51,7 +51,7 @@ class Question:
     followers: tuple[Factor, ...]
 
     @classmethod
-    def of(cls, network: Network, targets: Iterable[str], seen: Mapping[str, int]) -> "Question":
+    def of(cls, network: Network, targets: Iterable[str], seen: Mapping[str, int]) -> "Query":
         names, upstream = network.ancestry([*targets, *seen]), set(network.ancestry(seen))
         numbers = {name: number for number, name in enumerate(names)}
         sizes = [len(network[name].states) for name in names]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayeside.arrays import Floats, Integers
-from bayeside.errors import DataError, ImpossibleEvidenceError, LimitError
-from bayeside.network.blocks import Layout, lay_out
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.errors import DataError, ImpossibleEvidenceError, LimitError
+from bayeside.network.blocks import BlockLayout, lay_out
 from bayeside.network.evidence import NO_CHANCE, encode_patient
-from bayeside.network.factors import IMPOSSIBLE, Question
+from bayeside.network.factors import IMPOSSIBLE, Query
 from bayeside.network.network import Findings, Network
 
 BATCHES = 100
@@ -66,7 +66,7 @@ class GibbsResult:
         return pd.DataFrame(figures, index, ["probability", "standard_error", "r_hat"])
 
 
-class Effort(NamedTuple):
+class ChainSettings(NamedTuple):
     """`draws` and `burn_in` are sweeps in each chain."""
 
     draws: int = 10_000
@@ -78,7 +78,7 @@ def gibbs(
     network: Network,
     evidence: Findings,
     targets: Iterable[str] | str | None,
-    effort: Effort,
+    effort: ChainSettings,
     seed: int,
 ) -> GibbsResult:
     """See `Network.gibbs`."""
@@ -101,12 +101,14 @@ class Sampler:
         self, network: Network, targets: Sequence[str], seen: Mapping[str, int], seed: int
     ) -> None:
         self.network, self.targets = network, targets
-        self.question = Question.of(network, targets, seen)
-        self.layout: Layout = lay_out(self.question, [self.question.numbers[t] for t in targets])
+        self.question = Query.of(network, targets, seen)
+        self.layout: BlockLayout = lay_out(
+            self.question, [self.question.numbers[t] for t in targets]
+        )
         self.generator = np.random.default_rng(seed)
         self.ends = np.cumsum([0, *self.question.sizes])
 
-    def run(self, effort: Effort) -> GibbsResult:
+    def run(self, effort: ChainSettings) -> GibbsResult:
         steps = self.layout.steps_per_sweep * effort.chains * (effort.draws + effort.burn_in)
         if steps > MOST_STEPS:
             raise LimitError(
@@ -193,7 +195,7 @@ class Sampler:
         tallies /= np.repeat(totals, self.question.sizes, axis=-1)
         return tallies, scores > IMPOSSIBLE / 2
 
-    def _result(self, chances: Floats, effort: Effort) -> GibbsResult:
+    def _result(self, chances: Floats, effort: ChainSettings) -> GibbsResult:
         from arviz_stats.base import array_stats
 
         # Every variable is checked: one that is stuck can hold a target at a steady, wrong value.

@@ -7,16 +7,16 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from bayeside import progress
-from bayeside.arrays import Flags, Floats, Integers
-from bayeside.errors import DataError, ImpossibleEvidenceError, LimitError
+from bayeside.core import progress
+from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.errors import DataError, ImpossibleEvidenceError, LimitError
 from bayeside.network.circuit import Circuit, elimination_order
 from bayeside.network.evidence import NO_CHANCE, as_frame, encode
 from bayeside.network.expansion import as_table, table_rows
-from bayeside.network.gibbs import ConvergenceError, Effort, GibbsResult, Sampler
+from bayeside.network.gibbs import ChainSettings, ConvergenceError, GibbsResult, Sampler
 from bayeside.network.network import Findings, Network
 from bayeside.network.nodes import AdditiveNode, Node
-from bayeside.network.plan import Plan
+from bayeside.network.plan import AdditivePlan
 from bayeside.network.tables import MOST_PRODUCTS, Tables, blocks
 
 # Patients run side by side for as long as their workspace stays in the processor's cache.
@@ -77,7 +77,7 @@ def _exact(
         tables = Tables([as_table(network, node) for node in needed if node not in wide])
         codes = _stacked(tables, evidence, patients)
         if wide:
-            plan = Plan(tables, wide[0])
+            plan = AdditivePlan(tables, wide[0])
             if _affordable(tables, -1, MOST_PRODUCTS // len(plan.frequencies)):
                 # What the plan refuses as past its limits can still be sampled.
                 with suppress(LimitError):
@@ -123,7 +123,7 @@ def _sampled(
 def _precisely(sampler: Sampler) -> GibbsResult:
     for factor in LONGER_RUNS:
         try:
-            result = sampler.run(Effort(draws=factor * Effort().draws))
+            result = sampler.run(ChainSettings(draws=factor * ChainSettings().draws))
         except ConvergenceError:
             if factor > LONGER_RUNS[0]:
                 raise
@@ -179,7 +179,7 @@ def _in_logarithms(cells: Floats, circuit: Circuit) -> Floats:
     return np.exp(last - last.max(axis=0).clip(-1e300)).T
 
 
-def _with_additive(plan: Plan, target: str, codes: Integers, evidence: Evidence) -> Floats:
+def _with_additive(plan: AdditivePlan, target: str, codes: Integers, evidence: Evidence) -> Floats:
     patients, is_outcome = codes.shape[1], target == plan.node.name
     outcome = evidence.get(plan.node.name, np.full(patients, -1))
     slots = slice(0, 2) if is_outcome else plan.tables.slots[plan.tables.numbers[target]]

@@ -1,15 +1,15 @@
 """A Bayesian network: its nodes, and the questions that can be put to it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import pandas as pd
 
-from bayeside.errors import DataError, refuse
-from bayeside.network.nodes import Node, TableNode
+from bayeside.core.errors import DataError, refuse
+from bayeside.network.nodes import AdditiveNode, Node, TableNode
 
 if TYPE_CHECKING:
     from bayeside.network.gibbs import GibbsResult
@@ -59,6 +59,19 @@ class Network:
         except CycleError as error:
             raise DataError(f"The network has a cycle: {' -> '.join(error.args[1])}.") from None
 
+    @cached_property
+    def tables(self) -> dict[str, TableNode]:
+        return {node.name: node for node in self.nodes if isinstance(node, TableNode)}
+
+    @cached_property
+    def additive(self) -> dict[str, AdditiveNode]:
+        return {node.name: node for node in self.nodes if isinstance(node, AdditiveNode)}
+
+    def replacing(self, nodes: Iterable[Node]) -> Self:
+        """This network with these nodes in place of their namesakes."""
+        new = {node.name: node for node in nodes}
+        return replace(self, nodes=tuple(new.get(node.name, node) for node in self.nodes))
+
     def posterior(self, target: str, frame: Findings, seed: int = 0) -> pd.DataFrame:
         """The probability of each state of `target`, a row per row of `frame`.
 
@@ -84,10 +97,10 @@ class Network:
 
         `draws` and `burn_in` count sweeps in each chain. Chains that disagree raise `LimitError`.
         """
-        from bayeside.network.gibbs import Effort, gibbs
+        from bayeside.network.gibbs import ChainSettings, gibbs
 
         findings = {} if evidence is None else evidence
-        return gibbs(self, findings, targets, Effort(draws, burn_in, chains), seed)
+        return gibbs(self, findings, targets, ChainSettings(draws, burn_in, chains), seed)
 
     def sample(self, n: int, seed: int = 0) -> pd.DataFrame:
         """`n` simulated patients: a categorical column of states per node."""
@@ -110,11 +123,7 @@ class Network:
     def _misfits(self, node: Node) -> Iterable[str]:
         if len(set(node.states)) < len(node.states) or len(set(node.parents)) < len(node.parents):
             yield f"{node.name!r} lists a state or a parent twice."
-        if isinstance(node, TableNode):
-            sizes = list(node.counts.shape[:-1])
-        else:
-            sizes = [len(term.basis if term.spread is None else term.spread) for term in node.terms]
-        for parent, size in zip(node.parents, sizes, strict=True):
+        for parent, size in zip(node.parents, node.parent_sizes, strict=True):
             if parent not in self:
                 yield f"{node.name!r} has a parent {parent!r} that is not in the network."
             elif len(self[parent].states) != size:

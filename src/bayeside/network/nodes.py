@@ -1,14 +1,14 @@
 """The two kinds of node."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Self
 
 import numpy as np
 
-from bayeside.arrays import Floats, Stored, freeze, frozen
-from bayeside.errors import DataError
+from bayeside.core.arrays import Floats, freeze, frozen
+from bayeside.core.errors import DataError
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +18,9 @@ class TableNode:
     name: str
     states: tuple[str, ...]
     parents: tuple[str, ...]
-    counts: Stored
+    counts: Floats
     # A table given as probabilities, as in a BIF file, carries no uncertainty.
     fixed: bool = False
-    kind: Literal["table"] = "table"
 
     def __post_init__(self) -> None:
         freeze(self, "counts")
@@ -38,6 +37,25 @@ class TableNode:
         """The mean table."""
         return frozen(self.counts / self.counts.sum(axis=-1, keepdims=True))
 
+    @property
+    def parent_sizes(self) -> tuple[int, ...]:
+        """How many states the node expects of each parent."""
+        return self.counts.shape[:-1]
+
+    @property
+    def curves(self) -> "dict[str, Term]":
+        """A table reads states, never a raw measurement."""
+        return {}
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        parents = tuple(names.get(parent, parent) for parent in self.parents)
+        return replace(self, name=names.get(self.name, self.name), parents=parents)
+
+    def perturbed(self, deviation: float, generator: np.random.Generator) -> Self:
+        """With each cell multiplied by N(1, deviation²), and kept positive."""
+        noise = generator.normal(1, deviation, self.counts.shape).clip(1e-3)
+        return replace(self, counts=self.counts * noise)
+
 
 @dataclass(frozen=True, eq=False)
 class Term:
@@ -49,9 +67,9 @@ class Term:
     """
 
     parent: str
-    basis: Stored
-    knots: Stored | None = None
-    spread: Stored | None = None
+    basis: Floats
+    knots: Floats | None = None
+    spread: Floats | None = None
 
     def __post_init__(self) -> None:
         freeze(self, "basis", "knots", "spread")
@@ -85,8 +103,8 @@ def weight_spans(terms: Sequence[Term]) -> tuple[slice, ...]:
 class Gaussian:
     """One component of a posterior over weights, and its share of the mixture."""
 
-    mean: Stored
-    covariance: Stored
+    mean: Floats
+    covariance: Floats
     share: float = 1.0
 
     def __post_init__(self) -> None:
@@ -105,11 +123,10 @@ class AdditiveNode:
     name: str
     states: tuple[str, str]
     terms: tuple[Term, ...]
-    weights: Stored
+    weights: Floats
     posterior: tuple[Gaussian, ...]
     # The variance that each weight gains in a setting that no study has seen.
-    new_setting_variance: Stored | None = None
-    kind: Literal["additive"] = "additive"
+    new_setting_variance: Floats | None = None
 
     def __post_init__(self) -> None:
         freeze(self, "weights", "new_setting_variance")
@@ -142,6 +159,25 @@ class AdditiveNode:
         mean = np.average([part.mean for part in self.posterior], axis=0, weights=shares)
         seconds = [p.covariance + np.outer(p.mean - mean, p.mean - mean) for p in self.posterior]
         return Gaussian(mean, np.average(seconds, axis=0, weights=shares))
+
+    @property
+    def parent_sizes(self) -> tuple[int, ...]:
+        """How many states the node expects of each parent."""
+        return tuple(len(term.basis if term.spread is None else term.spread) for term in self.terms)
+
+    @property
+    def curves(self) -> dict[str, Term]:
+        """The terms that read a raw measurement, by its name."""
+        return {term.parent: term for term in self.terms if term.knots is not None}
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        terms = tuple(replace(t, parent=names.get(t.parent, t.parent)) for t in self.terms)
+        return replace(self, name=names.get(self.name, self.name), terms=terms)
+
+    def perturbed(self, deviation: float, generator: np.random.Generator) -> Self:
+        """With each weight multiplied by N(1, deviation²)."""
+        noise = generator.normal(1, deviation, self.weights.shape)
+        return replace(self, weights=self.weights * noise)
 
 
 Node = TableNode | AdditiveNode

@@ -10,20 +10,22 @@ frequency gives the average. A table node needs two lanes of the same pass: all 
 probability, and the part of it that comes with the event.
 """
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from bayeside.arrays import Floats, Integers
-from bayeside.errors import DataError, LimitError
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.errors import DataError, LimitError
+from bayeside.core.logistic import Z_95, expit, logit
+from bayeside.core.messages import Message
 from bayeside.network.network import Network
 from bayeside.network.nodes import AdditiveNode, TableNode
 from bayeside.network.tables import MOST_PRODUCTS, Tables
 
-Z_95 = 1.959963984540054
 # The sum of sines is cut at this frequency, and repeats this far beyond the largest
 # possible log-odds. Each errs by about 1e-9 in risk.
 TOP_FREQUENCY = 6.0
@@ -32,16 +34,6 @@ MARGIN = 21.0
 SMALLEST_RISK = 1e-7
 # A state that falls further behind another than this would underflow, and be lost for good.
 MOST_LOG_RATIO = 600.0
-
-
-def expit(log_odds: Floats | float) -> Floats:
-    return np.exp(-np.logaddexp(0.0, -np.asarray(log_odds)))
-
-
-def logit(risk: Floats | float) -> Floats:
-    """Log-odds, kept finite at 0 and 1."""
-    inside = np.clip(risk, 1e-15, 1 - 1e-15)
-    return np.log(inside) - np.log1p(-inside)
 
 
 class Evaluation(NamedTuple):
@@ -58,106 +50,83 @@ class Evaluation(NamedTuple):
     chances_with_event: Floats
 
 
+class Effect(NamedTuple):
+    """The risk at each of an input's knots, or state numbers, with its 95% interval."""
+
+    points: Floats
+    risk: Floats
+    low: Floats
+    high: Floats
+    # The standard deviation, over patients, of the log-odds that the input adds.
+    influence: float
+
+
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """The tables that bear on an outcome, and the outcome's node. Its last state is the event."""
+class Plan(ABC):
+    """The tables that bear on an outcome, and the outcome's node. Its last state is the event.
+
+    Patients come as two arrays shaped (variable, patient). `codes` holds states, with -1 for
+    unknown. `values` holds a curve's raw measurement and a category's state, with NaN for unknown.
+    """
 
     tables: Tables
     node: TableNode | AdditiveNode
 
-    @classmethod
-    def of(cls, network: Network, outcome: str, evidence: Iterable[str]) -> "Plan":
-        node = network[outcome]
-        needed = [network[name] for name in network.ancestry([outcome, *evidence])]
-        tables = [other for other in needed if isinstance(other, TableNode)]
-        if isinstance(node, AdditiveNode):
-            beyond = [n.name for n in needed if outcome in n.parents]
-            beyond += [n.name for n in needed if isinstance(n, AdditiveNode) and n is not node]
-        else:
-            beyond = [n.name for n in needed if isinstance(n, AdditiveNode)]
+    @staticmethod
+    def of(network: Network, outcome: str, evidence: Iterable[str]) -> "Plan":
+        needed = network.ancestry([outcome, *evidence])
+        additive = network.additive.get(outcome)
+        beyond = [name for name in needed if additive and outcome in network[name].parents]
+        beyond += [name for name in needed if name in network.additive and name != outcome]
         if beyond:
-            raise DataError(
-                f"{outcome!r} cannot be worked out together with {beyond[0]!r}: a query may "
-                "involve one additive node, and none of that node's children."
-            )
-        return cls(Tables(tables), node)
+            raise DataError(Message("network.two_additive", outcome=outcome, other=beyond[0]))
+        tables = Tables([network.tables[name] for name in needed if name in network.tables])
+        return AdditivePlan(tables, additive) if additive else TablePlan(tables, network[outcome])
+
+    @property
+    @abstractmethod
+    def amplitudes(self) -> np.ndarray:
+        """(risk or its slope, lane): how the lanes of one pass add up."""
+
+    @abstractmethod
+    def evaluate(self, codes: Integers, values: Floats) -> Evaluation:
+        """Evaluate a block of patients."""
+
+    @abstractmethod
+    def contributions(self, codes: Integers, values: Floats, names: Sequence[str]) -> Floats:
+        """The log-odds that each named finding adds, shaped (name, patient)."""
+
+    @abstractmethod
+    def effect(self, name: str) -> Effect | None:
+        """How the risk moves with one input, if it has an effect of its own."""
+
+    @abstractmethod
+    def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
+        """For each name, one value against another. Both arrays are shaped (name, 2)."""
+
+    @property
+    def additive(self) -> "AdditivePlan":
+        """This plan, for work that needs weights."""
+        raise TypeError(f"{self.node.name!r} is a table, and has no weights.")
 
     @cached_property
     def parent_numbers(self) -> list[int]:
         return [self.tables.numbers[parent] for parent in self.node.parents]
 
     @cached_property
-    def frequencies(self) -> Floats:
-        """Zero, then the midpoints of equal steps."""
-        assert isinstance(self.node, AdditiveNode)
-        intercept, effects = self.node.weights[0], self.node.effects
-        lowest = intercept + sum(min(effect.min(), 0) for effect in effects)
-        highest = intercept + sum(max(effect.max(), 0) for effect in effects)
-        step = 2 * np.pi / (max(-lowest, highest) + MARGIN)
-        return np.concatenate([[0.0], np.arange(step / 2, TOP_FREQUENCY, step)])
+    def state_shares(self) -> Floats:
+        """Each state slot's share of all patients."""
+        return self.tables.marginals(np.full((len(self.tables.nodes), 1), -1))[0]
 
     @cached_property
-    def amplitudes(self) -> np.ndarray:
-        """(risk or its slope, lane): what multiplies exp(i w x) in the logistic curve."""
-        if isinstance(self.node, TableNode):
-            return np.array([[0.0, 1.0], [0.0, 0.0]], complex)
-        waves = self.frequencies[1:]
-        heights = 2 * waves[0] / np.sinh(np.pi * waves)
-        return np.array([[0.5, *(-1j * heights)], [0.0, *(waves * heights)]])
-
-    @cached_property
-    def factors(self) -> np.ndarray:
-        """(state slot, lane): what a state multiplies each lane by while its value is unknown."""
-        tables = self.tables
-        factors = np.ones((len(tables.slot_owners), self.amplitudes.shape[1]), complex)
-        if isinstance(self.node, TableNode):
-            factors[tables.slots[tables.numbers[self.node.name]]][:-1, 1] = 0
-            return factors
-        parents = zip(self.parent_numbers, self.node.terms, self.node.effects, strict=True)
-        for number, term, effect in parents:
-            waves = np.exp(1j * np.outer(effect, self.frequencies))
-            factors[tables.slots[number]] = term.points_by_state @ waves
-        return factors
-
-    @cached_property
-    def average_effects(self) -> Floats:
-        """Each term's mean over all patients, from which a finding's contribution is measured."""
-        assert isinstance(self.node, AdditiveNode)
-        if not self.node.terms:
-            return np.zeros(0)
-        chances = self.tables.marginals(np.full((len(self.tables.nodes), 1), -1))[0]
-        parents = zip(self.parent_numbers, self.node.terms, self.node.spans, strict=True)
-        return np.array(
-            [
-                chances[self.tables.slots[number]] @ term.basis_by_state @ self.node.weights[span]
-                for number, term, span in parents
-            ]
-        )
-
-    def evaluate(self, codes: Integers, values: Floats) -> Evaluation:
-        """Evaluate a block of patients. Both arrays are shaped (variable, patient).
-
-        `codes` holds states, with -1 for unknown. `values` holds the raw measurement for
-        a curve and the state again for a category, with NaN for unknown.
-        """
-        if isinstance(self.node, AdditiveNode):
-            return self._evaluate_additive(self.node, codes, values)
-        self._check_limits()
-        mixes = np.broadcast_to(self.amplitudes, (codes.shape[1], 2, 2))
-        means, by_state, variance = self.tables.expectations(codes, codes < 0, self.factors, mixes)
-        risk = means[:, 0].clip(0, 1)
-        variance = variance.clip(0) / np.maximum(risk * (1 - risk), 1e-15) ** 2
-        return Evaluation(risk, np.zeros((len(risk), 0)), variance, by_state[:, 2], by_state[:, 0])
+    def overall(self) -> Evaluation:
+        """A patient of whom nothing is known."""
+        nothing = np.full((len(self.tables.nodes), 1), -1)
+        return self.evaluate(nothing, np.full(nothing.shape, np.nan))
 
     def interval(self, found: Evaluation, *, new_setting: bool = False) -> tuple[Floats, Floats]:
-        """The 95% credible interval, from a normal distribution on the risk's log-odds."""
-        centre, variance = logit(found.risk), found.table_variance
-        if isinstance(self.node, AdditiveNode):
-            moments, gradient = self.node.moments, found.gradient
-            centre = centre + gradient @ (moments.mean - self.node.weights)
-            variance = variance + np.einsum("pw,pw->p", gradient @ moments.covariance, gradient)
-            if new_setting and self.node.new_setting_variance is not None:
-                variance = variance + gradient**2 @ self.node.new_setting_variance
+        """The 95% credible interval, by the delta method on the risk's log-odds."""
+        centre, variance = self._log_odds_moments(found, new_setting)
         reach = Z_95 * np.sqrt(variance.clip(0))
         low, high = expit(centre - reach), expit(centre + reach)
         return np.minimum(low, found.risk), np.maximum(high, found.risk)
@@ -170,7 +139,121 @@ class Plan:
         starts = [slots.start for slots in self.tables.slots]
         return np.add.reduceat(gains, starts, axis=1).clip(0) if starts else gains
 
-    def _evaluate_additive(self, node: AdditiveNode, codes: Integers, values: Floats) -> Evaluation:
+    def _log_odds_moments(self, found: Evaluation, new_setting: bool) -> tuple[Floats, Floats]:
+        return logit(found.risk), found.table_variance
+
+    def _check_limits(self) -> None:
+        if self._cost * self.amplitudes.shape[1] > MOST_PRODUCTS:
+            raise LimitError(
+                f"The network around {self.node.name!r} is too tangled to sum out missing values "
+                f"({self._cost:,} steps a patient). Require fewer arcs."
+            )
+        if self.tables.strongest_evidence > MOST_LOG_RATIO:
+            raise LimitError(
+                f"The findings for {self.node.name!r} could together have a likelihood ratio "
+                "beyond 1e260, which cannot be computed with. Use fewer, or merge related ones."
+            )
+
+    @cached_property
+    def _cost(self) -> int:
+        return self.tables.circuit().cost
+
+
+class TablePlan(Plan):
+    """A table has no separate effects, so an input's is measured against not knowing it."""
+
+    amplitudes = np.array([[0.0, 1.0], [0.0, 0.0]], complex)
+
+    @cached_property
+    def factors(self) -> np.ndarray:
+        """(state slot, lane): the second lane keeps only the probability of the event."""
+        factors = np.ones((len(self.tables.slot_owners), 2), complex)
+        factors[self.tables.slots[self.tables.numbers[self.node.name]]][:-1, 1] = 0
+        return factors
+
+    def evaluate(self, codes: Integers, values: Floats | None = None) -> Evaluation:
+        self._check_limits()
+        mixes = np.broadcast_to(self.amplitudes, (codes.shape[1], 2, 2))
+        means, by_state, variance = self.tables.expectations(codes, codes < 0, self.factors, mixes)
+        risk = means[:, 0].clip(0, 1)
+        variance = variance.clip(0) / np.maximum(risk * (1 - risk), 1e-15) ** 2
+        return Evaluation(risk, np.zeros((len(risk), 0)), variance, by_state[:, 2], by_state[:, 0])
+
+    def contributions(self, codes: Integers, values: Floats, names: Sequence[str]) -> Floats:
+        log_odds, added = logit(self.evaluate(codes).risk), np.empty((len(names), codes.shape[1]))
+        for row, name in zip(added, names, strict=True):
+            without = codes.copy()
+            without[self.tables.numbers[name]] = -1
+            row[:] = log_odds - logit(self.evaluate(without).risk)
+        return added
+
+    def effect(self, name: str) -> Effect:
+        shares = self.state_shares[self.tables.slots[self.tables.numbers[name]]]
+        possible = np.flatnonzero(shares > 0)
+        found = self._given_one([name] * len(possible), possible)
+        effect, mass = logit(found.risk), shares[possible]
+        influence = float(np.sqrt(mass @ (effect - mass @ effect) ** 2))
+        return Effect(possible.astype(float), found.risk, *self.interval(found), influence)
+
+    def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
+        twice = [name for name in names for _ in range(2)]
+        log_odds = logit(self._given_one(twice, codes.ravel()).risk)
+        return np.round(log_odds[::2] - log_odds[1::2], 9)
+
+    def _given_one(self, names: Sequence[str], states: Integers) -> Evaluation:
+        codes = np.full((len(self.tables.nodes), len(names)), -1)
+        codes[[self.tables.numbers[name] for name in names], range(len(names))] = states
+        return self.evaluate(codes)
+
+
+class AdditivePlan(Plan):
+    """An input's effect is its term, measured from the average patient."""
+
+    node: AdditiveNode
+
+    @property
+    def additive(self) -> "AdditivePlan":
+        return self
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        """Zero, then the midpoints of equal steps."""
+        intercept, effects = self.node.weights[0], self.node.effects
+        lowest = intercept + sum(min(effect.min(), 0) for effect in effects)
+        highest = intercept + sum(max(effect.max(), 0) for effect in effects)
+        step = 2 * np.pi / (max(-lowest, highest) + MARGIN)
+        return np.concatenate([[0.0], np.arange(step / 2, TOP_FREQUENCY, step)])
+
+    @cached_property
+    def amplitudes(self) -> np.ndarray:
+        waves = self.frequencies[1:]
+        heights = 2 * waves[0] / np.sinh(np.pi * waves)
+        return np.array([[0.5, *(-1j * heights)], [0.0, *(waves * heights)]])
+
+    @cached_property
+    def factors(self) -> np.ndarray:
+        """(state slot, lane): what a state multiplies each lane by while its value is unknown."""
+        tables = self.tables
+        factors = np.ones((len(tables.slot_owners), self.amplitudes.shape[1]), complex)
+        parents = zip(self.parent_numbers, self.node.terms, self.node.effects, strict=True)
+        for number, term, effect in parents:
+            waves = np.exp(1j * np.outer(effect, self.frequencies))
+            factors[tables.slots[number]] = term.points_by_state @ waves
+        return factors
+
+    @cached_property
+    def masses(self) -> list[Floats]:
+        """For each term, the share of all patients at each of its points."""
+        pairs = zip(self.parent_numbers, self.node.terms, strict=True)
+        return [self.state_shares[self.tables.slots[n]] @ term.points_by_state for n, term in pairs]
+
+    @cached_property
+    def average_effects(self) -> Floats:
+        """Each term's mean over all patients."""
+        return np.array(list(map(np.dot, self.masses, self.node.effects)))
+
+    def evaluate(self, codes: Integers, values: Floats) -> Evaluation:
+        node = self.node
         patients, vague = codes.shape[1], np.isnan(values)
         design = np.ones((patients, len(node.weights)), order="F")
         for number, term, span in zip(self.parent_numbers, node.terms, node.spans, strict=True):
@@ -193,13 +276,13 @@ class Plan:
         # So close to certainty, the unknown terms are simply taken at their means.
         extreme = np.minimum(risk, 1 - risk) < SMALLEST_RISK
         spread = np.where(extreme, 1.0, risk * (1 - risk))
-        pulls = np.where(extreme[:, None], by_state[:, 2], by_state[:, 1] / spread[:, None])
+        slopes = np.where(extreme[:, None], by_state[:, 2], by_state[:, 1] / spread[:, None])
         gradient = design[rows] * np.where(extreme, 1.0, slope / spread)[:, None]
         parents = zip(self.parent_numbers, node.terms, node.spans, strict=True)
         for number, term, span in parents:
             unknown = vague[number, rows, None]
             gradient[:, span] += unknown * (
-                pulls[:, self.tables.slots[number]] @ term.basis_by_state
+                slopes[:, self.tables.slots[number]] @ term.basis_by_state
             )
         found.risk[rows] = np.where(extreme, expit(np.nan_to_num(gradient @ node.weights)), risk)
         found.gradient[rows] = gradient
@@ -207,21 +290,44 @@ class Plan:
         found.chances[rows], found.chances_with_event[rows] = by_state[:, 2], by_state[:, 0]
         return found
 
-    def _check_limits(self) -> None:
-        if self._cost * self.amplitudes.shape[1] > MOST_PRODUCTS:
-            raise LimitError(
-                f"The network around {self.node.name!r} is too tangled to sum out missing values "
-                f"({self._cost:,} steps a patient). Require fewer arcs."
-            )
-        if self.tables.strongest_evidence > MOST_LOG_RATIO:
-            raise LimitError(
-                f"The findings for {self.node.name!r} could together have a likelihood ratio "
-                "beyond 1e260, which cannot be computed with. Use fewer, or merge related ones."
-            )
+    def contributions(self, codes: Integers, values: Floats, names: Sequence[str]) -> Floats:
+        added = np.zeros((len(names), codes.shape[1]))
+        for row, name in zip(added, names, strict=True):
+            if (at := self._places.get(name)) is not None:
+                row[:] = self._term_at(at, values[self.parent_numbers[at]])
+                row -= self.average_effects[at]
+        return added
+
+    def effect(self, name: str) -> Effect | None:
+        if (at := self._places.get(name)) is None:
+            return None
+        term, span, mass = self.node.terms[at], self.node.spans[at], self.masses[at]
+        centred = term.basis - mass @ term.basis
+        effect = centred @ self.node.weights[span]
+        variance = ((centred @ self.node.moments.covariance[span, span]) * centred).sum(axis=1)
+        centre, reach = logit(self.overall.risk) + effect, Z_95 * np.sqrt(variance.clip(0))
+        risk, low, high = (expit(centre + side * reach) for side in (0, -1, 1))
+        points = np.arange(len(effect), dtype=float) if term.knots is None else term.knots
+        return Effect(points, risk, low, high, float(np.sqrt(mass @ effect**2)))
+
+    def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
+        places = zip(map(self._places.get, names), values, strict=True)
+        return np.array([0 if at is None else self._term_at(at, x) @ [1, -1] for at, x in places])
+
+    def _log_odds_moments(self, found: Evaluation, new_setting: bool) -> tuple[Floats, Floats]:
+        moments, gradient = self.node.moments, found.gradient
+        variance = np.einsum("pw,pw->p", gradient @ moments.covariance, gradient)
+        if new_setting and self.node.new_setting_variance is not None:
+            variance += gradient**2 @ self.node.new_setting_variance
+        centre = logit(found.risk) + gradient @ (moments.mean - self.node.weights)
+        return centre, found.table_variance + variance
+
+    def _term_at(self, place: int, values: Floats) -> Floats:
+        return self.node.terms[place].at(values) @ self.node.weights[self.node.spans[place]]
 
     @cached_property
-    def _cost(self) -> int:
-        return self.tables.circuit().cost
+    def _places(self) -> dict[str, int]:
+        return {parent: place for place, parent in enumerate(self.node.parents)}
 
 
 def _entropy(risk: Floats) -> Floats:

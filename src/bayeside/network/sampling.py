@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayeside.arrays import Floats, Integers
-from bayeside.errors import DataError, LimitError
+from bayeside.core.arrays import Floats, Integers, category_type
+from bayeside.core.errors import DataError, LimitError
+from bayeside.core.logistic import expit
 from bayeside.network.network import Network
 from bayeside.network.nodes import AdditiveNode, TableNode
-from bayeside.network.plan import expit
-from bayeside.reading.levels import category_type
 
 MOST_SAMPLED_CELLS = 1_000_000_000
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeside.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.expectations import expectations
 from bayeside.kernels.starting import quickest
 from bayeside.network.circuit import Circuit, Scope, eliminate

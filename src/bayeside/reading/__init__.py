@@ -13,27 +13,23 @@ A file passes through four stages:
    and `conforming` prepares new patients for a model (`units`).
 """
 
-from bayeside.reading.cohort import Flow, Register, read_cohort
+from bayeside.core.errors import Problems
 from bayeside.reading.conforming import Conformed, conform, type_frame
 from bayeside.reading.drafting import draft_study
 from bayeside.reading.opening import Source, chunks, read_table, sheet_names
-from bayeside.reading.problems import Problems
 from bayeside.reading.screening import reason_to_set_aside
 from bayeside.reading.study_file import load_study
 from bayeside.reading.table import Table
 
 __all__ = [
     "Conformed",
-    "Flow",
     "Problems",
-    "Register",
     "Source",
     "Table",
     "chunks",
     "conform",
     "draft_study",
     "load_study",
-    "read_cohort",
     "read_table",
     "reason_to_set_aside",
     "sheet_names",

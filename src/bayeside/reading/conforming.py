@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeside.arrays import Floats
-from bayeside.errors import DataError
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError, Problems
+from bayeside.core.messages import listing, suggestion
 from bayeside.reading.cells import Cells
 from bayeside.reading.kinds import kind_of
 from bayeside.reading.levels import is_yes_no, read_categories
 from bayeside.reading.opening import Source, every_row
-from bayeside.reading.problems import Problems, listing, suggestion
 from bayeside.reading.table import Table
 from bayeside.reading.totals import check_no_totals
 from bayeside.reading.units import check_scale
@@ -76,9 +76,9 @@ def conform(
     return Conformed(pd.DataFrame(typed, index=table.index), absent, table.notes)
 
 
-def type_frame(frame: pd.DataFrame) -> pd.DataFrame:
+def type_frame(frame: pd.DataFrame, study: Study | None = None) -> pd.DataFrame:
     """Type every column, and set none aside. Numeric columns stay the numbers that they are."""
-    table, problems = every_row(frame, None), Problems()
+    table, problems = every_row(frame, study), Problems()
     typed: dict[str, Any] = {}
     for name in table.columns:
         with problems.gather():

@@ -10,7 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.core.files import encoding_of
 from bayeside.reading.grid import TOP_ROWS, Grid, Row, find_header, grids
 from bayeside.reading.limits import check_shape, check_size
 from bayeside.reading.words import is_figure
@@ -36,17 +37,6 @@ def read_delimited(path: Path, header_row: int | None) -> Iterator[Grid]:
                 yield grid
         except UnicodeError:
             raise DataError(f"{path.name} mixes text encodings. {_SAVE_AGAIN}") from None
-
-
-def encoding_of(sample: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
-    # Ranked by this order: the library's own favourite takes short UTF-8 texts for Windows-1252.
-    codecs = {"ascii": "utf-8", "utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}
-    fits = from_bytes(sample, cp_isolation=[*codecs], threshold=100, preemptive_behaviour=False)
-    if not fits:
-        raise DataError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. {_SAVE_AGAIN}")
-    return codecs[min((fit.encoding for fit in fits), key=[*codecs].index)]
 
 
 def _open(path: Path) -> IO[bytes]:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.core.messages import listing
 from bayeside.reading.kinds import Kind
 from bayeside.reading.opening import Source, read_table
-from bayeside.reading.problems import listing, toml_key, toml_text
 from bayeside.reading.screening import reason_to_set_aside
 from bayeside.reading.table import Table
+from bayeside.study.syntax import toml_key, toml_text
 
 # A value that fewer patients share could point to one of them.
 _FEWEST_TO_NAME = 5

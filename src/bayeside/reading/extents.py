@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 from xml.etree.ElementTree import XMLParser
 
-from bayeside.errors import LimitError
+from bayeside.core.errors import LimitError
 from bayeside.reading.limits import MOST_WORKBOOK_CELLS, check_size
 
 _BLOCK = 1 << 20

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.core.messages import counted, listing, quoted
 from bayeside.reading.cells import Cells
-from bayeside.reading.problems import counted, listing, quoted
 from bayeside.reading.words import GAP_WORDS, as_text, level_key, plain_number, word
 from bayeside.study import Variable
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeside.arrays import Integers
-from bayeside.errors import DataError, refuse
+from bayeside.core.arrays import Integers
+from bayeside.core.errors import DataError, refuse
+from bayeside.core.messages import counted
+from bayeside.core.spelling import NO_WORDS, YES_WORDS
 from bayeside.reading.cells import Cells, cells_of, joined
 from bayeside.reading.limits import check_shape
-from bayeside.reading.problems import counted
 from bayeside.reading.words import GAP_WORDS, as_text, is_figure, word
-from bayeside.study.spelling import NO_WORDS, YES_WORDS
 
 Row = Sequence[Any]
 TOP_ROWS = 60

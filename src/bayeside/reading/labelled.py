@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
 from bayeside.reading.cells import cells_of
 from bayeside.reading.grid import Grid
 from bayeside.reading.limits import MOST_CELLS, MOST_ROWS, check_shape, check_size

@@ -8,13 +8,15 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from bayeside.errors import DataError
+from bayeside.core.arrays import category_type
+from bayeside.core.errors import DataError
+from bayeside.core.messages import listing, suggestion
+from bayeside.core.spelling import NO_WORDS, YES_WORDS
 from bayeside.reading.cells import Cells
 from bayeside.reading.field import Field
-from bayeside.reading.problems import declaring, listing, suggestion, toml_key
 from bayeside.reading.words import level_key, plain_number
 from bayeside.study import BINARY, NO, YES, Variable
-from bayeside.study.spelling import NO_WORDS, YES_WORDS
+from bayeside.study.syntax import declaring, toml_key
 
 _ANSWERS = dict.fromkeys(NO_WORDS, NO) | dict.fromkeys(YES_WORDS, YES)
 _SEXES = dict.fromkeys(("m", "male", "man", "h", "homme", "masculin"), "male") | dict.fromkeys(
@@ -29,11 +31,6 @@ _NON_EVENTS = re.compile(
     r"alive|lived|living|surviv(ed|or|al|ante?)|survie|discharged?|recovered|cured|vivante?"
     r"|guerie?|guerison|sortie?"
 )
-
-
-@lru_cache(maxsize=1024)
-def category_type(levels: tuple[str, ...]) -> pd.CategoricalDtype:
-    return pd.CategoricalDtype(pd.Index(levels, dtype="str"))
 
 
 def level_texts(cells: Cells) -> list[str]:

@@ -1,6 +1,6 @@
 """The largest inputs that are read."""
 
-from bayeside.errors import LimitError
+from bayeside.core.errors import LimitError
 
 MOST_ROWS = 3_000_000
 MOST_COLUMNS = 5_000

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bayeside.arrays import Floats
+from bayeside.core.arrays import Floats
+from bayeside.core.messages import counted
 from bayeside.reading.cells import Cells
 from bayeside.reading.field import Field
-from bayeside.reading.problems import counted, declaring, toml_text
 from bayeside.reading.words import Quantity, as_text, quantity, word
+from bayeside.study.syntax import declaring, toml_text
 
 _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
 _DECIMAL_COMMA = re.compile(r"[<>-]?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|0,[0-9]+)")

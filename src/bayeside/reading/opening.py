@@ -1,9 +1,7 @@
 """From a path or a DataFrame to a table."""
 
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,20 +10,21 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from bayeside.errors import DataError, refuse
+from bayeside.core.errors import DataError, Problems, refuse
+from bayeside.core.files import file_errors
+from bayeside.core.messages import counted, listing
 from bayeside.reading.delimited import read_delimited
 from bayeside.reading.extents import column_letters
 from bayeside.reading.grid import Grid, stacked
 from bayeside.reading.labelled import read_labelled
 from bayeside.reading.limits import check_shape
 from bayeside.reading.names import study_names
-from bayeside.reading.problems import Problems, counted, listing
 from bayeside.reading.table import Table
 from bayeside.reading.totals import check_no_totals
 from bayeside.reading.words import word
 from bayeside.reading.workbooks import read_workbook, visible_sheets
 from bayeside.study import Study
-from bayeside.study.conditions import holds
+from bayeside.study.derived import holds
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Table
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -91,20 +90,6 @@ def sheet_names(path: str | PathLike[str]) -> list[str]:
     """A workbook's visible sheets. Other files have none."""
     with file_errors(Path(path)):
         return visible_sheets(Path(path)) if _is_workbook(Path(path)) else []
-
-
-@contextmanager
-def file_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise DataError(f"There is no file {path}. Check its name and folder.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        cause = "it is a folder" if path.is_dir() else getattr(error, "strerror", None) or error
-        raise DataError(
-            f"{path} cannot be read: {cause}. Check that it is a whole file, and that no other "
-            "program has it open."
-        ) from None
 
 
 def _is_workbook(path: Path) -> bool:

@@ -6,19 +6,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayeside.errors import refuse
+from bayeside.core.errors import refuse
+from bayeside.core.messages import Message, listing
 from bayeside.reading.dates import looks_like_date, readings
 from bayeside.reading.field import Field
 from bayeside.reading.follow_up import is_follow_up
 from bayeside.reading.kinds import Kind, kind_of
 from bayeside.reading.levels import level_texts
-from bayeside.reading.problems import declaring, listing
 from bayeside.reading.table import Table
 from bayeside.reading.words import level_key, word
+from bayeside.study.syntax import declaring
 
-IDENTIFIER = "an identifier"
-FOLLOW_UP = "looks like follow-up, which is not known when the prediction is made"
-FREE_TEXT = "free text, or too many different values"
+IDENTIFIER = Message("reading.aside.identifier")
+IGNORED = Message("reading.aside.ignored")
+EMPTY = Message("reading.aside.empty")
+CONSTANT = Message("reading.aside.constant")
+CONSTANT_OR_BLANK = Message("reading.aside.constant_or_blank")
+DATE = Message("reading.aside.date")
+FOLLOW_UP = Message("reading.aside.follow_up")
+FREE_TEXT = Message("reading.aside.free_text")
 
 _PERSON = "patients?|pat|pt|subject|subj|sujet|participant|person|record|case|cas|dossier|malade"
 _NUMBER = "id|ids|identifier|identifiant|no|n|nr|num|number|numero|code"
@@ -44,30 +50,30 @@ _MEASUREMENT = re.compile(
 )
 
 
-def reason_to_set_aside(table: Table, column: str, outcomes: Sequence[str] = ()) -> str | None:
+def reason_to_set_aside(table: Table, column: str, outcomes: Sequence[str] = ()) -> Message | None:
     """Why a column is no predictor of these outcomes, or None when it may be one."""
     field = table.field(column)
     role, cells, kind = field.declared.role, field.cells, kind_of(field)
     if role in ("id", "ignore"):
-        return IDENTIFIER if role == "id" else "ignored, as the study asks"
+        return IDENTIFIER if role == "id" else IGNORED
     if not len(cells.values):
-        return "empty"
+        return EMPTY
     if _is_constant(field):
-        return "constant" if (cells.codes >= 0).all() else "constant wherever it is filled in"
+        return CONSTANT if (cells.codes >= 0).all() else CONSTANT_OR_BLANK
     if kind == "date":
-        return "a date"
+        return DATE
     if role == "predictor":
         return None
     name = _spaced(field.name)
     if table.headings.get(field.name) == "" and re.fullmatch("column [A-Z]+", field.name):
-        return "has no name"
+        return Message("reading.aside.unnamed")
     if _is_patient_id(field) or (kind != "binary" and _OTHER_ID.search(name)):
         return IDENTIFIER
     if _holds_dates(field, kind):
-        return "a date"
+        return DATE
     words = list(cells.words.values()) if kind in ("category", "text") else []
     if len(words) > 8 and all(map(_CLOCK.fullmatch, words[:100])):
-        return "a time of day"
+        return Message("reading.aside.time_of_day")
     descriptions = (name, _spaced(table.labels.get(field.name, "")))
     spaced = [_spaced(outcome) for outcome in outcomes]
     if any(is_follow_up(text, words * (kind == "category"), spaced) for text in descriptions):
@@ -168,7 +174,7 @@ def _holds_dates(field: Field, kind: Kind) -> bool:
     return bool(earliest <= low and high <= _SERIAL_DATES[1])
 
 
-def _personal_text(field: Field) -> str | None:
+def _personal_text(field: Field) -> Message | None:
     """A model names its categories, so none may be a remark about one patient, or their name."""
     declared, cells = field.declared, field.cells
     if declared.type or declared.levels or cells.labels or not cells.words:
@@ -185,7 +191,7 @@ def _personal_text(field: Field) -> str | None:
         key = keys[i]
         if len(key.split()) > max(5, longest + 2) or _PERSONAL.search(key) or looks_like_date(key):
             row = field.table.index[np.flatnonzero(cells.codes == i)[0]]
-            return f"free text in row {row}, which would be copied into the model as a category"
+            return Message("reading.aside.remark", row=row)
     return None
 
 

@@ -4,9 +4,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from bayeside.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.messages import counted
 from bayeside.reading.field import Field
-from bayeside.reading.problems import counted, declaring
+from bayeside.study.syntax import declaring
 
 NINES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 9999999, 99999999)
 NEGATIVES = (-1, -7, -8, -9, -77, -88, -98, -888, *(-code for code in NINES))

@@ -8,12 +8,13 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from bayeside.errors import DataError, refuse
-from bayeside.reading.delimited import encoding_of
+from bayeside.core.errors import DataError, refuse
+from bayeside.core.files import encoding_of, file_errors
+from bayeside.core.messages import listing, suggestion
 from bayeside.reading.limits import check_size
-from bayeside.reading.opening import file_errors
-from bayeside.reading.problems import listing, suggestion, toml_key
 from bayeside.study import Study
+from bayeside.study.study import options_tables
+from bayeside.study.syntax import toml_key
 
 _PLAINLY = {
     "tuple_type": "should be a list in square brackets",
@@ -89,16 +90,16 @@ def _dotted(place: list[str | int]) -> str:
 
 
 def _keys_at(place: list[str | int]) -> list[str]:
-    section: type[BaseModel] = Study
-    chosen_by_user = False
-    for part in place:
-        if not chosen_by_user and part in section.model_fields:
-            annotation = section.model_fields[str(part)].annotation
-            chosen_by_user = getattr(annotation, "__origin__", None) is dict
-            section = next(_sections(annotation), section)
+    keys: dict[str, Any] = {name: f.annotation for name, f in Study.model_fields.items()}
+    keys, chosen_by_user = keys | options_tables(), False
+    for part in map(str, place):
+        if not chosen_by_user and part in keys:
+            chosen_by_user = getattr(keys[part], "__origin__", None) is dict
+            if section := next(_sections(keys[part]), None):
+                keys = {f.alias or name: f.annotation for name, f in section.model_fields.items()}
         else:
             chosen_by_user = False
-    return [field.alias or name for name, field in section.model_fields.items()]
+    return list(keys)
 
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayeside.arrays import Flags, Floats, Integers
-from bayeside.errors import DataError, LimitError
+from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.errors import DataError, LimitError, Problems
+from bayeside.core.messages import Message, Place, listing, suggestion
 from bayeside.reading.cells import Cells, cells_of
 from bayeside.reading.dates import orders_shown, read_dates
 from bayeside.reading.field import Field
@@ -22,7 +23,6 @@ from bayeside.reading.levels import (
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names, mentioned, study_names
 from bayeside.reading.numbers import has_decimal_commas, read_numbers
-from bayeside.reading.problems import Problems, listing, suggestion
 from bayeside.reading.sentinels import check_sentinels
 from bayeside.reading.words import as_text
 from bayeside.study import Study
@@ -43,7 +43,7 @@ class Table:
     excluded: int = 0
     # Whether earlier rows of the same file, read as another table, had numbers such as 12,5.
     follows_decimal_commas: bool = False
-    _notes: dict[str, None] = field(default_factory=dict)
+    _notes: dict[Message | str, None] = field(default_factory=dict)
     _whole: "Table | None" = None
 
     def __len__(self) -> int:
@@ -57,12 +57,12 @@ class Table:
         return tuple(self.sources)
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Message | str, ...]:
         """What was skipped or reinterpreted so far. Typing a column may add to them."""
         return tuple(self._notes)
 
-    def note(self, text: str) -> None:
-        self._notes[text] = None
+    def note(self, message: Message | str) -> None:
+        self._notes[message] = None
 
     def find(self, name: str) -> str | None:
         """The column that `name` means, by the study's name for it or the file's."""
@@ -79,10 +79,10 @@ class Table:
             )
         return found
 
-    def where(self, column: str | None = None, row: Hashable | None = None) -> str:
-        """The start of a message about a cell. `row` is a label of `index`."""
-        place = f", column {self.headings.get(column) or column!r}" if column else ""
-        return self.name + place + ("" if row is None else f", row {row}")
+    def where(self, column: str | None = None, row: Hashable | None = None) -> Place:
+        """The place of a column or cell. `row` is a label of `index`."""
+        heading = column and (self.headings.get(column) or column)
+        return Place(self.name, heading, () if row is None else (row,))
 
     def check_study(self, also: Iterable[str] = ()) -> None:
         """Refuse names in the study that are no column, derived variable or one of `also`."""

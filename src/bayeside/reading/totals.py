@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
 from bayeside.reading.cells import Cells
 from bayeside.reading.table import Table
 from bayeside.reading.words import is_figure, word

@@ -5,13 +5,14 @@ import re
 
 import numpy as np
 
-from bayeside.arrays import Floats
-from bayeside.errors import DataError
-from bayeside.reading.problems import counted, declaring
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
+from bayeside.core.messages import counted
 from bayeside.reading.sentinels import NEGATIVES, NINES, reject_sentinels
 from bayeside.reading.table import Table
 from bayeside.reading.words import name_key
 from bayeside.study import Column
+from bayeside.study.syntax import declaring
 
 _A_GROUP = 5
 # Real extremes of these labs overlap a change of unit too little to miss it, even in one

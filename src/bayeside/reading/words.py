@@ -7,7 +7,7 @@ from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from bayeside.study.spelling import fold
+from bayeside.core.spelling import fold
 
 GAP_WORDS = frozenset(
     [

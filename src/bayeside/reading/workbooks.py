@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.core.messages import listing
 from bayeside.reading.extents import check_extents
 from bayeside.reading.grid import TOP_ROWS, Grid, filled, grids
 from bayeside.reading.limits import MOST_WORKBOOK_CELLS, check_shape
-from bayeside.reading.problems import listing
 from bayeside.reading.words import is_figure, name_key
 
 

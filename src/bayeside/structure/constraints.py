@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from bayeside.arrays import Flags
-from bayeside.errors import DataError, refuse
+from bayeside.core.arrays import Flags
+from bayeside.core.errors import DataError, refuse
 from bayeside.structure.discrete import Discrete
 from bayeside.structure.graph import Arc, Structure
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeside.arrays import Integers
-from bayeside.errors import DataError, LimitError, refuse
+from bayeside.core.arrays import Integers
+from bayeside.core.errors import DataError, LimitError, refuse
 from bayeside.structure.encoding import encode
 
 if TYPE_CHECKING:

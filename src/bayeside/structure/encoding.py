@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeside.arrays import Integers
-from bayeside.errors import DataError, refuse
-from bayeside.study.spelling import fold
+from bayeside.core.arrays import Integers
+from bayeside.core.errors import DataError, refuse
+from bayeside.core.spelling import fold
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from itertools import combinations, islice
 from math import nan
 from typing import Any
 
-from bayeside.errors import DataError, LimitError
+from bayeside.core.errors import DataError, LimitError
 from bayeside.structure.orienting import PartlyDirected
 
 Arc = tuple[str, str]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayeside.errors import refuse
+from bayeside.core.errors import refuse
 from bayeside.structure.graph import Structure
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayeside.arrays import Floats
-from bayeside.errors import DataError
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
 
 if TYPE_CHECKING:
     import pandas as pd

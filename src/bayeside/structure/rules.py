@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayeside.arrays import Integers
-from bayeside.errors import DataError, LimitError
-from bayeside.structure.discoveries import benjamini_hochberg
+from bayeside.core.arrays import Integers
+from bayeside.core.errors import DataError, LimitError
+from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
 from bayeside.structure.discrete import Data, Discrete
 from bayeside.structure.implicative import Implications
 from bayeside.structure.measures import rule_measures
 from bayeside.structure.scores import check_level
-from bayeside.study.spelling import NO_WORDS, YES_WORDS, fold
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +49,9 @@ def implications(
     rules.insert(1, "consequent", names[b])
     once = a < b  # a rule and its converse share one test
     adjusted = np.zeros(n.shape)
-    adjusted[a[once], b[once]] = benjamini_hochberg(rules["p"].to_numpy()[once])
+    from scipy.stats import false_discovery_control
+
+    adjusted[a[once], b[once]] = false_discovery_control(rules["p"].to_numpy()[once])
     rules["p_adjusted"] = (adjusted + adjusted.T)[a, b]
     passes = rules["p_adjusted"] <= level if corrected else rules["intensity"] >= 1 - level
     return Implications(

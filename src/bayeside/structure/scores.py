@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
 from bayeside.structure.discrete import Data, Discrete
 
 if TYPE_CHECKING:

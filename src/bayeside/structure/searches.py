@@ -10,10 +10,9 @@ from math import nan
 
 import numpy as np
 
-from bayeside.arrays import Flags
-from bayeside.errors import DataError
+from bayeside.core.arrays import Flags
+from bayeside.core.errors import DataError
 from bayeside.structure.constraints import Constraints, constrain
-from bayeside.structure.discoveries import benjamini_hochberg
 from bayeside.structure.discrete import Data, Discrete
 from bayeside.structure.graph import Arc, Structure
 from bayeside.structure.orienting import PartlyDirected
@@ -117,7 +116,9 @@ def hybrid(
     log_p, rule_p = screen(known, rules=True)
     tested = np.triu(known.pairs)
     by_rule = np.zeros_like(tested)
-    by_rule[tested] = benjamini_hochberg(rule_p[tested]) <= level
+    from scipy.stats import false_discovery_control
+
+    by_rule[tested] = false_discovery_control(rule_p[tested]) <= level
     by_rule |= by_rule.T
     by_pc, _ = pc_skeleton(known, log_p, ~by_rule, level, depth, max_tests)
     arcs, score = _climb(known, by_rule | by_pc, max_parents, 0.0, tabu)

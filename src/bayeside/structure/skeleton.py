@@ -5,8 +5,8 @@ from math import log, prod
 
 import numpy as np
 
-from bayeside.arrays import Flags, Floats
-from bayeside.errors import DataError
+from bayeside.core.arrays import Flags, Floats
+from bayeside.core.errors import DataError
 from bayeside.structure.constraints import Constraints
 from bayeside.structure.scores import check_level
 

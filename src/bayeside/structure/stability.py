@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayeside import parallel
-from bayeside.arrays import Integers
-from bayeside.errors import DataError
+from bayeside.core import parallel
+from bayeside.core.arrays import Integers
+from bayeside.core.errors import DataError
 from bayeside.structure import searches
 from bayeside.structure.discrete import Data, Discrete
 from bayeside.structure.graph import Arc, Structure

@@ -1,9 +1,9 @@
 """Variables and their declarations."""
 
-from bayeside.study.base import Language, Text, in_language
+from bayeside.core.messages import Language, Text, in_language
 from bayeside.study.column import BINARY, NO, YES, Column
+from bayeside.study.declarations import Condition, Derived, OutcomeDeclaration, Variable
 from bayeside.study.study import Study
-from bayeside.study.variables import Condition, Derived, Outcome, Variable
 
 __all__ = [
     "BINARY",
@@ -13,7 +13,7 @@ __all__ = [
     "Condition",
     "Derived",
     "Language",
-    "Outcome",
+    "OutcomeDeclaration",
     "Study",
     "Text",
     "Variable",

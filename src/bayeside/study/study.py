@@ -1,22 +1,28 @@
 """The study: all the domain knowledge that a user gives. It is data, never code."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticKnownError
 
-from bayeside.study.base import Cells, Language, Section, Text, in_language
-from bayeside.study.cohort import CohortOptions
-from bayeside.study.experts import ExpertsOptions
-from bayeside.study.layout import Exclusion, Layout
-from bayeside.study.literature import LiteratureOptions
-from bayeside.study.timeline import TimelineOptions
-from bayeside.study.variables import Derived, Outcome, Variable
+from bayeside.core.messages import Language, in_language
+from bayeside.study.declarations import (
+    Cells,
+    Derived,
+    Exclusion,
+    Layout,
+    OutcomeDeclaration,
+    StudyTable,
+    Text,
+    Variable,
+)
+from bayeside.study.kinds import evidence_module, evidence_modules
 
 _UNDECLARED = Variable()
 
 
-class Arcs(Section):
+class Arcs(StudyTable):
     """(parent, child) pairs that the network must or must not have."""
 
     required: tuple[tuple[str, str], ...] = ()
@@ -31,7 +37,32 @@ class Arcs(Section):
         return self
 
 
-class Study(Section):
+class EvidenceOptions(StudyTable):
+    """A kind's own table: the subclass in `evidence/<kind>/options.py`, under `[<kind>]`."""
+
+    @classmethod
+    def kind(cls) -> str:
+        return cls.__module__.split(".")[-2]
+
+    @classmethod
+    def of(cls, study: "Study") -> Self:
+        return (study.model_extra or {}).get(cls.kind()) or cls()
+
+
+def options_tables() -> dict[str, type[EvidenceOptions]]:
+    """Each kind's class of options, by the name of its table."""
+    for kind in evidence_modules("options"):
+        evidence_module(kind, "options")
+    return {cls.kind(): cls for cls in EvidenceOptions.__subclasses__()}
+
+
+def _as_options(keyed: tuple[str, Any]) -> EvidenceOptions:
+    if (table := options_tables().get(keyed[0])) is None:
+        raise PydanticKnownError("extra_forbidden")
+    return table.model_validate(keyed[1])
+
+
+class Study(StudyTable):
     """The contents of `study.toml`. Every key is optional."""
 
     format: Literal[1] = 1
@@ -44,24 +75,30 @@ class Study(Section):
     exclude: tuple[Exclusion, ...] = ()
     variables: dict[str, Variable] = Field(default_factory=dict)
     derived: dict[str, Derived] = Field(default_factory=dict)
-    outcomes: dict[str, Outcome] = Field(default_factory=dict)
+    outcomes: dict[str, OutcomeDeclaration] = Field(default_factory=dict)
     arcs: Arcs = Field(default_factory=Arcs)
-    cohort: CohortOptions = Field(default_factory=CohortOptions)
-    experts: ExpertsOptions = Field(default_factory=ExpertsOptions)
-    literature: LiteratureOptions = Field(default_factory=LiteratureOptions)
-    timeline: TimelineOptions = Field(default_factory=TimelineOptions)
+
+    # Each kind of evidence has a table of its own, such as `[cohort]`.
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[Any, AfterValidator(_as_options)]] = Field(init=False)
 
     def variable(self, name: str) -> Variable:
         """The declarations for `name`, which may be none."""
         return self.variables.get(name, _UNDECLARED)
 
-    def label(self, name: str, language: Language = "en") -> str:
-        """What to call a variable or an outcome in front of a reader."""
+    def labels(self, name: str) -> Text:
+        """What to call a variable or an outcome, in each language that the study gives."""
         declared = self.outcomes[name].label if name in self.outcomes else None
-        return in_language(declared or self.variable(name).label, language) or name
+        return declared or self.variable(name).label or name
+
+    def label(self, name: str, language: Language = "en") -> str:
+        return in_language(self.labels(name), language) or name
+
+    def level_labels(self, name: str, level: str) -> Text:
+        return self.variable(name).level_labels.get(level) or level
 
     def level_label(self, name: str, level: str, language: Language = "en") -> str:
-        return in_language(self.variable(name).level_labels.get(level), language) or level
+        return in_language(self.level_labels(name, level), language) or level
 
     def ingredients(self, name: str) -> set[str]:
         """Every variable that `name` is derived from, at any remove."""
@@ -84,7 +121,11 @@ class Study(Section):
 
     def for_model(self) -> "Study":
         """What a model keeps. Exclusions may name patients, and layout belongs to one file."""
-        return self.model_copy(update={"exclude": (), "file": Layout()})
+        kept = {name: value for name, value in self if name not in ("exclude", "file")}
+        return Study(**{name: value for name, value in kept.items() if not _says_nothing(value)})
+
+    def with_options(self, options: EvidenceOptions) -> "Study":
+        return self.model_copy(update={options.kind(): options})
 
     def derivation_order(self) -> list[str]:
         """Derived variables, each after its ingredients. Bands may replace their own column."""
@@ -92,10 +133,22 @@ class Study(Section):
         order = _in_order({n: sorted(v) for n, v in needs.items()}, "derived variables loop")
         return [name for name in order if name in self.derived]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keyed(cls, given: Any) -> Any:
+        # The validator of an extra table is not told its key.
+        if not isinstance(given, dict):
+            return given
+        return {k: value if k in cls.model_fields else (k, value) for k, value in given.items()}
+
     @model_validator(mode="after")
     def _derivable(self) -> Self:
         self.derivation_order()
         return self
+
+
+def _says_nothing(table: object) -> bool:
+    return isinstance(table, EvidenceOptions) and table == type(table)()
 
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

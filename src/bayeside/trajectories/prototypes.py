@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayeside.arrays import Floats
-from bayeside.errors import DataError
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
 from bayeside.trajectories.stack import ManySeries, Stack
 from bayeside.trajectories.warping import matches
 

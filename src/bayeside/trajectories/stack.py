@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayeside.arrays import Floats, Integers
-from bayeside.errors import DataError
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.errors import DataError
 
 ManySeries = np.ndarray | Sequence[ArrayLike]
 

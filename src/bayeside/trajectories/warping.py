@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayeside.arrays import Floats
-from bayeside.errors import DataError, LimitError
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError, LimitError
 from bayeside.trajectories.stack import ManySeries, Stack
 
 # About 1.6 GB for one pair of series of 7,000 steps.

@@ -12,18 +12,29 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayeside import parallel
-from bayeside.arrays import Flags, Floats, Integers
+from bayeside.core import parallel
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.model import RiskModel
-from bayeside.preparing.columns import events
-from bayeside.validation.effects import Contrast, contrasts, log_odds_ratios
-from bayeside.validation.performance import MEASURES
+from bayeside.model.outcome import Outcome
+from bayeside.study import BINARY
+from bayeside.validation.calibration import brier
+from bayeside.validation.cohort_table import quartiles
+from bayeside.validation.discrimination import auc
 from bayeside.validation.robustness import Learn
 
 # Not the calibration slope: it runs off to infinity on resamples that a model all but separates.
 CORRECTED = ("auc", "brier")
 FEWEST_PER_BAND, MOST_BANDS = 10, 20
 _SHARES = (0.025, 0.5, 0.975)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """An input at `value` against at `reference`: measurements, or the numbers of levels."""
+
+    name: str
+    value: float
+    reference: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +88,7 @@ def refit(
         optimism, effects, risks = parts
         own = model.risks(frame, name)
         outcomes[name] = Stability(
-            _optimism(_measured(events(frame[name]), own), optimism),
+            _optimism(_measured(Outcome.of(frame[name]), own), optimism),
             _effects(asked[name], log_odds_ratios(model, name, asked[name]), effects),
             _instability(own[rows], risks, cutoff),
             float(np.abs(risks - own[rows]).mean()),
@@ -100,15 +111,15 @@ def _refit(
     drawn = np.random.default_rng(seed).integers(len(frame), size=len(frame))
     model, found = learn(frame.iloc[drawn]), {}
     for name, wanted in asked.items():
-        outcome, risks = events(frame[name]), model.risks(frame, name)
+        outcome, risks = Outcome.of(frame[name]), model.risks(frame, name)
         optimism = _measured(outcome[drawn], risks[drawn]) - _measured(outcome, risks)
         found[name] = _Refit(optimism, log_odds_ratios(model, name, wanted), risks[rows])
     return found, model.network.edges, list(model.inputs)
 
 
-def _measured(outcome: Floats, risks: Floats) -> Floats:
-    known = ~np.isnan(outcome)
-    return np.array([MEASURES[key](outcome[known], risks[known]).value for key in CORRECTED])
+def _measured(outcome: Outcome, risks: Floats) -> Floats:
+    y, risks = outcome[outcome.known].y, risks[outcome.known]
+    return np.array([auc(y, risks).value, brier(y, risks).value])
 
 
 def _optimism(apparent: Floats, optimism: Floats) -> pd.DataFrame:
@@ -146,3 +157,33 @@ def _bands(risks: Floats) -> list[Flags]:
     count = int(np.clip(len(risks) // FEWEST_PER_BAND, 1, MOST_BANDS))
     runs = np.array_split(np.argsort(risks, kind="stable"), count)
     return [np.isin(np.arange(len(risks)), run) for run in runs]
+
+
+def contrasts(model: RiskModel, frame: pd.DataFrame, outcome: str) -> list[Contrast]:
+    """Upper against lower quartile; yes against no; or each level against the commonest."""
+    found = []
+    for name in model.target(outcome).evidence:
+        column, known = model.inputs[name], frame[name].dropna()
+        if column.levels:
+            counts = np.bincount(known.cat.codes, minlength=len(column.levels))
+            usual = 0 if column.levels == BINARY else int(counts.argmax())
+            found += [
+                Contrast(name, n, usual) for n in np.flatnonzero(counts).tolist() if n != usual
+            ]
+        elif column.usual:
+            low, _, high = np.clip(quartiles(known.to_numpy()), *column.usual).tolist()
+            low, high = (low, high) if low < high else column.usual
+            found += [Contrast(name, high, low)] * (low < high)
+    return found
+
+
+def log_odds_ratios(model: RiskModel, outcome: str, asked: Sequence[Contrast]) -> Floats:
+    """With the other inputs held fixed or, for a table, unknown. Zero for an input not used."""
+    used = [at for at, c in enumerate(asked) if c.name in model.target(outcome).evidence]
+    ratios, values = np.zeros(len(asked)), [(asked[at].value, asked[at].reference) for at in used]
+    if columns := [model.inputs[asked[at].name] for at in used]:
+        pairs = zip(columns, values, strict=True)
+        codes = np.array([x if c.levels else np.searchsorted(c.cuts, x, "right") for c, x in pairs])
+        names = [column.name for column in columns]
+        ratios[used] = model.plan(outcome).log_odds_ratios(names, codes, np.array(values))
+    return ratios

@@ -1,10 +1,14 @@
 """Whether the risks are the right size."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc, chdtri
 
-from bayeside.arrays import Floats
-from bayeside.network.plan import expit, logit
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.logistic import fit_logistic, logit
 from bayeside.validation.decisions import proportion
 from bayeside.validation.discrimination import UNKNOWN, Estimate
 
@@ -29,7 +33,10 @@ def calibration_intercept(outcome: Floats, risk: Floats) -> Estimate:
 def calibration_slope(outcome: Floats, risk: Floats) -> Estimate:
     """What to multiply the log-odds by; below 1, the risks are too extreme."""
     log_odds = logit(risk)
-    if np.ptp(log_odds) < 1e-9:
+    cases, controls = log_odds[outcome == 1], log_odds[outcome == 0]
+    # Unless each kind of patient somewhere outranks the other, the slope has no finite estimate.
+    pairs = (cases, controls), (controls, cases)
+    if any(one.max(initial=-np.inf) < other.min(initial=np.inf) + 1e-9 for one, other in pairs):
         return UNKNOWN
     design = np.column_stack([np.ones(len(risk)), log_odds - log_odds.mean()])
     return _last_coefficient(design, outcome, offset=np.zeros(len(risk)))
@@ -63,14 +70,61 @@ def _last_coefficient(design: Floats, outcome: Floats, offset: Floats) -> Estima
     """Of a plain logistic regression; unknown where it has no finite maximum."""
     if not 0 < outcome.sum() < len(outcome):
         return UNKNOWN
-    weights = np.zeros(design.shape[1])
-    for _ in range(100):
-        risk = expit(offset + design @ weights)
-        covariance = np.linalg.pinv((design.T * (risk * (1 - risk))) @ design)
-        step = covariance @ design.T @ (outcome - risk)
-        movement = np.sqrt(np.mean((design @ step) ** 2))
-        if movement < 1e-10:
-            separated = np.abs(outcome - risk).max() < 1e-6
-            return UNKNOWN if separated else Estimate.normal(weights[-1], covariance[-1, -1])
-        weights += step / max(1.0, movement)
-    return UNKNOWN
+    try:
+        fit = fit_logistic(design, outcome, offset=offset)
+    except ArithmeticError:
+        return UNKNOWN
+    return Estimate.normal(fit.coefficients[-1], fit.covariance[-1, -1])
+
+
+@dataclass(frozen=True)
+class ChiSquare:
+    statistic: float
+    df: int
+
+    @property
+    def p(self) -> float:
+        return float(chdtrc(self.df, self.statistic))
+
+
+@dataclass(frozen=True)
+class Johnson:
+    """Over posterior draws: the median statistic, and the share beyond the 5% critical value."""
+
+    median: float
+    df: int
+    share_rejecting: float
+    draws: int
+
+
+def score_bands(scores: Floats, most: int) -> Integers:
+    """Each patient's band, numbered from 0 with none empty. Equal scores share a band."""
+    scores = scores.round(6)
+    if len(edges := np.unique(scores)) > most:
+        edges = np.quantile(scores, np.arange(1, most) / most, method="inverted_cdf")
+    return np.unique(np.searchsorted(edges, scores, "left"), return_inverse=True)[1]
+
+
+def grouped_chi_square(outcome: Floats, risk: Floats, bands: Integers) -> ChiSquare:
+    """Σ (O − Σp)² / Σp(1 − p). The risks were not fitted here, so no degree of freedom is lost."""
+    excess, variance = np.bincount(bands, outcome - risk), np.bincount(bands, risk * (1 - risk))
+    return ChiSquare(float((excess**2 / variance.clip(1e-12)).sum()), len(excess))
+
+
+def johnson_chi_square(
+    outcome: Floats, drawn_risks: Iterable[Floats], generator: np.random.Generator
+) -> Johnson:
+    """Johnson (2004), Annals of Statistics 32:2361-2384, given each draw's risks in turn.
+
+    Under the model, an outcome's place in its own distribution is uniform. An average of the
+    statistics is not chi-square, so each draw is tested by itself.
+    """
+    n = len(outcome)
+    bins, statistics = max(2, round(n**0.4)), []
+    for risk in drawn_risks:
+        within = generator.random(n)
+        places = np.where(outcome == 1, 1 - risk * within, (1 - risk) * within)
+        counts = np.bincount((places * bins).astype(int).clip(max=bins - 1), minlength=bins)
+        statistics.append(((counts - n / bins) ** 2).sum() * bins / n)
+    rejecting = float(np.mean(np.array(statistics) > chdtri(bins - 1, 0.05)))
+    return Johnson(float(np.median(statistics)), bins - 1, rejecting, len(statistics))

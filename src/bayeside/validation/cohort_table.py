@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeside.arrays import Floats
+from bayeside.core.arrays import Floats
+from bayeside.model.outcome import Outcome
 
 # The quartiles of fewer values would all but list them.
 FEWEST_FOR_QUARTILES = 8
@@ -17,14 +18,14 @@ GROUPS = ("all", "event", "no_event")
 _FIGURES = ("n", "count", "q1", "median", "q3")
 
 
-def cohort_table(frame: pd.DataFrame, names: Sequence[str], outcome: Floats) -> pd.DataFrame:
+def cohort_table(frame: pd.DataFrame, names: Sequence[str], outcome: Outcome) -> pd.DataFrame:
     """A row per measurement and per level of a category, for patients whose outcome is known.
 
     Each of GROUPS has `n` recorded, and a level's `count` or a measurement's quartiles. A
     variable's test is on its first row, and `p_bonferroni` allows for the number of tests.
     """
-    known = ~np.isnan(outcome)
-    happened, rows = outcome[known] == 1, []
+    known = outcome.known
+    happened, rows = outcome.event[known], []
     for name in names:
         column = frame[name][known]
         describe = _category if column.dtype == "category" else _measurement

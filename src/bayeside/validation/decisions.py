@@ -1,12 +1,13 @@
 """What happens when a cut-off turns risks into decisions."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from bayeside.arrays import Flags, Floats
+from bayeside.core.arrays import Flags, Floats
 from bayeside.validation.discrimination import UNKNOWN, Estimate, roc_curve
 
 THRESHOLDS = np.arange(1, 100) / 100
@@ -60,3 +61,25 @@ def net_benefit(outcome: Floats, risk: Floats) -> pd.DataFrame:
             "treat_all": prevalence - (1 - prevalence) * odds,
         }
     )
+
+
+def kappa(counts: Confusion) -> Estimate:
+    """Cohen's kappa. It is undefined where both raters always give one and the same verdict.
+
+    The variance is that of Fleiss, Cohen and Everitt (1969), Psychological Bulletin
+    72:323-327. Where it is zero, as with perfect agreement, there is no interval.
+    """
+    table = np.array([[counts.tn, counts.fn], [counts.fp, counts.tp]], dtype=float)
+    total = table.sum()
+    if total in (counts.tn, counts.tp):
+        return UNKNOWN
+    shares = table / total
+    rows, columns = shares.sum(axis=1), shares.sum(axis=0)
+    chance = rows @ columns
+    value = float((np.trace(shares) - chance) / (1 - chance))
+    influence = np.eye(2) - (1 - value) * np.add.outer(columns, rows)
+    spread = (shares * (influence - (shares * influence).sum()) ** 2).sum()
+    if spread < 1e-12:
+        return Estimate(value, math.nan, math.nan)
+    found = Estimate.normal(value, spread / (total * (1 - chance) ** 2))
+    return Estimate(value, max(found.low, -1.0), min(found.high, 1.0))

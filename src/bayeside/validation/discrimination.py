@@ -1,12 +1,13 @@
 """Whether higher risks go to the patients who have the event."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from bayeside.arrays import Floats
-from bayeside.network.plan import Z_95
+from bayeside.core.arrays import Floats
+from bayeside.core.logistic import Z_95
+from bayeside.core.messages import Message
 
 
 @dataclass(frozen=True)
@@ -31,21 +32,25 @@ class Estimate:
     def clipped(self) -> "Estimate":
         return Estimate(*np.clip([self.value, self.low, self.high], 0, 1).tolist())
 
-    def __format__(self, spec: str) -> str:
+    def message(self, spec: str) -> Message:
+        """As in "0.79 (0.76 to 0.82)", with each number in the format `spec`."""
         if math.isnan(self.value):
-            return "not estimable"
+            return Message("validation.not_estimable")
         # Without this, a small negative number would be shown as -0.00.
         spec = f"z{spec}" if spec.startswith(".") else spec
         if math.isnan(self.low):
-            return format(self.value, spec)
-        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+            return Message("validation.estimate", value=self.value, spec=spec)
+        return Message("validation.estimate_between", **asdict(self), spec=spec)
+
+    def __format__(self, spec: str) -> str:
+        return str(self.message(spec))
 
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AucDifference:
     """The first score's AUC minus the second's, on the same patients."""
 
     difference: Estimate
@@ -64,7 +69,7 @@ def auc(outcome: Floats, score: Floats) -> Estimate:
     return Estimate.normal(cases.mean(), _variance(cases, controls)).clipped()
 
 
-def compare_auc(outcome: Floats, first: Floats, second: Floats) -> Comparison:
+def compare_auc(outcome: Floats, first: Floats, second: Floats) -> AucDifference:
     """DeLong's paired test."""
     pairs = zip(_placements(outcome, first), _placements(outcome, second), strict=True)
     cases, controls = (mine - theirs for mine, theirs in pairs)
@@ -73,7 +78,7 @@ def compare_auc(outcome: Floats, first: Floats, second: Floats) -> Comparison:
         z = math.copysign(math.inf, difference) if difference else 0.0
     else:
         z = difference / math.sqrt(variance)
-    return Comparison(Estimate.normal(difference, variance), z, math.erfc(abs(z) / math.sqrt(2)))
+    return AucDifference(Estimate.normal(difference, variance), z, math.erfc(abs(z) / math.sqrt(2)))
 
 
 def roc_curve(outcome: Floats, score: Floats, cutoffs: Floats) -> tuple[Floats, Floats]:

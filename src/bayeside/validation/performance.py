@@ -8,19 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeside.arrays import Floats
-from bayeside.model.record import Check, CheckKind
+from bayeside.core.arrays import Floats
+from bayeside.model.history import Check, CheckKind
 from bayeside.validation import calibration
 from bayeside.validation.decisions import Confusion, net_benefit
 from bayeside.validation.discrimination import Estimate, auc, roc_curve
 from bayeside.validation.resampling import Scored
 
-MEASURES: dict[str, Callable[[Floats, Floats], Estimate]] = {
-    "auc": auc,
+CALIBRATION: dict[str, Callable[[Floats, Floats], Estimate]] = {
     "brier": calibration.brier,
     "log_loss": calibration.log_loss,
     "calibration_intercept": calibration.calibration_intercept,
-    "calibration_slope": calibration.calibration_slope,
 }
 # A fixed grid, so that the curve's steps are not patients' scores.
 ROC_CUTOFFS = np.concatenate([[np.inf], 1 / (1 + np.exp(np.linspace(-8, 8, 321))), [-np.inf]])
@@ -37,7 +35,7 @@ class Performance:
     repeats: int
     mean_risk: float
     cutoff: float
-    # The keys of MEASURES, then those of `Confusion.metrics` at the cut-off.
+    # The AUC, the calibration's measures, then those of `Confusion.metrics` at the cut-off.
     measures: dict[str, Estimate]
     roc: pd.DataFrame
     calibration: pd.DataFrame
@@ -63,24 +61,35 @@ class Performance:
 
 
 def assess(name: str, scored: Scored, kind: CheckKind) -> Performance:
-    outcome, risks = scored.outcome, scored.risks
-    by_repeat = [
-        {key: measure(outcome, risk) for key, measure in MEASURES.items()}
-        | Confusion.of(outcome, risk >= cutoffs).metrics()
-        for risk, cutoffs in zip(risks, scored.cutoffs, strict=True)
-    ]
-    false_alarms, hits = np.mean([roc_curve(outcome, risk, ROC_CUTOFFS) for risk in risks], axis=0)
+    """Ranking is judged on every known outcome, and calibration on those that have weight.
+
+    Weights are 1, or 0 for the rows that `censoring.thinning` leaves out.
+    """
+    y, risks, kept = scored.outcome.y, scored.risks, scored.outcome.weight == 1
+    if scored.outcome.weight[~kept].any():
+        raise ValueError("Outcomes can be assessed only with weights of 0 and 1.")
+    by_repeat = []
+    for risk, flagged in zip(risks, risks >= scored.cutoffs, strict=True):
+        predictive = Confusion.of(y[kept], flagged[kept]).metrics()
+        by_repeat.append(
+            {"auc": auc(y, risk)}
+            | {key: measure(y[kept], risk[kept]) for key, measure in CALIBRATION.items()}
+            | {"calibration_slope": calibration.calibration_slope(y, risk)}
+            | Confusion.of(y, flagged).metrics()
+            | {key: predictive[key] for key in ("ppv", "npv")}
+        )
+    false_alarms, hits = np.mean([roc_curve(y, risk, ROC_CUTOFFS) for risk in risks], axis=0)
     roc = pd.DataFrame({"false_positive_rate": false_alarms, "sensitivity": hits})
     return Performance(
         outcome=name,
         kind=kind,
-        n=len(outcome),
-        events=int(outcome.sum()),
+        n=len(y),
+        events=int(y.sum()),
         repeats=len(risks),
         mean_risk=float(risks.mean()),
         cutoff=float(np.median(scored.cutoffs)),
         measures={key: Estimate.mean_of([r[key] for r in by_repeat]) for key in by_repeat[0]},
         roc=roc.drop_duplicates(ignore_index=True),
-        calibration=calibration.calibration_bands(outcome, risks.mean(axis=0)),
-        decision_curve=sum(net_benefit(outcome, risk) for risk in risks) / len(risks),
+        calibration=calibration.calibration_bands(y[kept], risks.mean(axis=0)[kept]),
+        decision_curve=sum(net_benefit(y[kept], risk[kept]) for risk in risks) / len(risks),
     )

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayeside import parallel
-from bayeside.arrays import Floats, Integers, freeze
+from bayeside.core import parallel
+from bayeside.core.arrays import Floats, Integers, freeze
+from bayeside.model.outcome import Outcome
 from bayeside.validation.discrimination import youden_cutoff
 
 FOLDS = 10
@@ -22,7 +23,7 @@ Fit = Callable[[pd.DataFrame], Scorer]
 class Scored:
     """Risks of patients whose outcome is known. These are patient rows: never write them out."""
 
-    outcome: Floats
+    outcome: Outcome
     # (repeat, patient), each from a model that had not seen the patient.
     risks: Floats
     # The cut-off that applies to each risk, chosen without that patient.
@@ -31,28 +32,26 @@ class Scored:
     rows: Integers
 
     def __post_init__(self) -> None:
-        freeze(self, "outcome", "risks", "cutoffs")
+        freeze(self, "risks", "cutoffs")
 
     @classmethod
-    def of(cls, outcome: Floats, risks: Floats, cutoffs: Floats | float) -> "Scored":
-        """Keep the patients whose outcome is not NaN."""
-        rows, risks = np.flatnonzero(~np.isnan(outcome)), np.atleast_2d(risks)
+    def of(cls, outcome: Outcome, risks: Floats, cutoffs: Floats | float) -> "Scored":
+        """Keep the patients whose outcome is known."""
+        rows, risks = np.flatnonzero(outcome.known), np.atleast_2d(risks)
         cutoffs = np.broadcast_to(cutoffs, risks.shape)
         return cls(outcome[rows], risks[:, rows], cutoffs[:, rows], rows)
 
 
-def assign_folds(
-    outcome: Floats, *, repeats: int, seed: int, folds: int = FOLDS, groups: Integers | None = None
-) -> Integers:
-    """Each row's fold, shaped (repeat, row) and stratified on the outcome.
+def strata_of(*outcomes: Outcome) -> Floats:
+    """A number for each combination of outcomes, the first outcome counting most."""
+    patterns = np.array([1.0 * outcome.known + outcome.event for outcome in outcomes])
+    return np.asarray(3.0 ** -np.arange(len(patterns)) @ patterns)
 
-    Rows of one group, such as a patient's visits, stay together.
-    """
-    strata = np.nan_to_num(outcome, nan=-1)
-    units = np.arange(len(strata))
-    if groups is not None:
-        units = np.unique(groups, return_inverse=True)[1]
-        strata = pd.Series(strata).groupby(units).max().to_numpy()
+
+def assign_folds(*outcomes: Outcome, repeats: int, seed: int, folds: int = FOLDS) -> Integers:
+    """Each row's fold, shaped (repeat, row) and stratified. The first outcome's groups hold."""
+    units = np.unique(outcomes[0].group, return_inverse=True)[1]
+    strata = pd.Series(strata_of(*outcomes)).groupby(units).max().to_numpy()
     assigned = np.empty((repeats, len(strata)), np.int16)
     for row, sequence in zip(assigned, parallel.seeds(seed, repeats), strict=True):
         shuffled = np.lexsort([np.random.default_rng(sequence).random(len(strata)), strata])
@@ -63,7 +62,7 @@ def assign_folds(
 def cross_validate(
     fit: Fit,
     frame: pd.DataFrame,
-    outcomes: Mapping[str, Floats],
+    outcomes: Mapping[str, Outcome],
     folds: Integers,
     *,
     jobs: int = 1,
@@ -88,7 +87,7 @@ MOST_FOR_CUTOFF = 5000
 
 
 def _score_fold(
-    shared: tuple[Fit, pd.DataFrame, dict[str, Floats], Integers], task: tuple[int, int]
+    shared: tuple[Fit, pd.DataFrame, dict[str, Outcome], Integers], task: tuple[int, int]
 ) -> dict[str, tuple[Floats, float]]:
     fit, frame, outcomes, folds = shared
     held_out = folds[task[0]] == task[1]
@@ -97,7 +96,8 @@ def _score_fold(
     if len(train) > MOST_FOR_CUTOFF:
         train = np.random.default_rng(task).choice(train, MOST_FOR_CUTOFF, replace=False)
     risks = scorer(frame.iloc[np.concatenate([test, train])])
-    return {
-        name: (risks[name][: len(test)], youden_cutoff(outcome[train], risks[name][len(test) :]))
-        for name, outcome in outcomes.items()
-    }
+    found = {}
+    for name, outcome in outcomes.items():
+        (held, own), seen = np.split(risks[name], [len(test)]), outcome[train]
+        found[name] = held, youden_cutoff(seen[seen.known].y, own[seen.known])
+    return found

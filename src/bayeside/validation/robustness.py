@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayeside import parallel
-from bayeside.arrays import Floats, Integers
+from bayeside.core import parallel
+from bayeside.core.arrays import Floats, Integers
 from bayeside.model import RiskModel
-from bayeside.network import AdditiveNode, Network
-from bayeside.network.nodes import Node
-from bayeside.preparing.columns import events
-from bayeside.validation.contest import mean_auc
+from bayeside.model.outcome import Outcome
+from bayeside.validation.comparison import mean_auc
 
 NOISE, MISSING = (0.05, 0.10, 0.15), (0.10, 0.20, 0.30)
 STRESSES = (
@@ -47,15 +45,15 @@ def stress(
     order = np.concatenate([rows[folds[rows] == number] for number in numbers])
     tables = {}
     for name, cutoff in cutoffs.items():
-        outcome = events(frame[name])[order]
-        known = ~np.isnan(outcome)
+        outcome = Outcome.of(frame[name])[order]
+        known = outcome.known
         risks = np.concatenate([result[name] for result in results], axis=-1)[..., known]
         calm = risks[0, 0]
         tables[name] = pd.DataFrame(
             {
                 "stress": kind,
                 "level": level,
-                "auc": mean_auc(outcome[known], shaken).value,
+                "auc": mean_auc(outcome[known].y, shaken).value,
                 "risk_change": np.abs(shaken - calm).mean(),
                 "reclassified": ((shaken >= cutoff) != (calm >= cutoff)).mean(),
                 "robustness": 1 - np.mean(shaken.std(axis=0, ddof=1) / shaken.mean(axis=0)),
@@ -68,15 +66,8 @@ def stress(
 def with_noisy_parameters(model: RiskModel, level: float, rng: np.random.Generator) -> RiskModel:
     """Each weight and table cell is multiplied by 1 + N(0, level²); rows are renormalised."""
 
-    def shaken(node: Node) -> Node:
-        if isinstance(node, AdditiveNode):
-            return replace(node, weights=node.weights * rng.normal(1, level, node.weights.shape))
-        return replace(
-            node, counts=node.counts * rng.normal(1, level, node.counts.shape).clip(1e-3)
-        )
-
-    nodes = {node.name: shaken(node) for node in sorted(model.network.nodes, key=lambda n: n.name)}
-    return replace(model, network=Network(tuple(nodes[name] for name in model.network.names)))
+    nodes = (model.network[name].perturbed(level, rng) for name in sorted(model.network.names))
+    return replace(model, network=model.network.replacing(nodes))
 
 
 def with_noisy_inputs(

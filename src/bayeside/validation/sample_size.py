@@ -6,7 +6,7 @@ Riley, Snell, Ensor and others (2019), Statistics in Medicine 38:1276-1296.
 import math
 from dataclasses import dataclass
 
-from bayeside.network.plan import Z_95
+from bayeside.core.logistic import Z_95
 
 SHRINKAGE, OPTIMISM, MARGIN = 0.9, 0.05, 0.05
 # The share of the largest possible R² to plan for, when the patients show no signal.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeside.validation.calibration import calibration_intercept
-from bayeside.validation.contest import mean_auc, mean_brier
+from bayeside.validation.comparison import mean_auc, mean_brier
 from bayeside.validation.discrimination import UNKNOWN, Estimate
 from bayeside.validation.resampling import Scored
 
@@ -28,7 +28,7 @@ def by_subgroup(scored: Scored, groupings: Mapping[str, pd.Categorical]) -> pd.D
         if len(large := np.flatnonzero(sizes >= FEWEST_PATIENTS)) < 2:
             continue
         for number, group in zip(large, grouping.categories[large], strict=True):
-            outcome, risks = scored.outcome[codes == number], scored.risks[:, codes == number]
+            outcome, risks = scored.outcome.y[codes == number], scored.risks[:, codes == number]
             n, events = len(outcome), int(outcome.sum())
             auc = mean_auc(outcome, risks) if min(events, n - events) >= FEWEST_FOR_AUC else UNKNOWN
             shift = Estimate.mean_of([calibration_intercept(outcome, risk) for risk in risks])

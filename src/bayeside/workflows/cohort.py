@@ -6,35 +6,37 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bayeside import progress, reading
-from bayeside.errors import refuse
-from bayeside.outputs.files import Place, check_folder
-from bayeside.outputs.report.cohort import cohort_report
-from bayeside.outputs.report.cohort.methods import scaled_down
-from bayeside.sources.cohort.analysis import Analysis, Appraisal, analyse
-from bayeside.sources.cohort.enrolment import enrol
+from bayeside import reading
+from bayeside.core import progress
+from bayeside.core.errors import refuse
+from bayeside.core.files import StrPath, check_folder
+from bayeside.evidence.cohort.analysis import Analysis, Appraisal, analyse
+from bayeside.evidence.cohort.enrolment import enrol
+from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
+from bayeside.evidence.cohort.register import read_register
+from bayeside.evidence.cohort.report import cohort_report
+from bayeside.evidence.cohort.report.methods import scaled_down
+from bayeside.reading.arguments import Columns, Events
 from bayeside.study import Study
-from bayeside.study.cohort import CohortOptions, Comparator, Method
-from bayeside.workflows.registers import Events, Names, read_register
 from bayeside.workflows.results import Results
 
 
 def cohort(
     source: reading.Source,
-    outcome: Names,
+    outcome: Columns,
     *,
     event: Events = None,
     method: Method | None = None,
     max_inputs: int | None = None,
     max_missing: float | None = None,
-    comparators: Sequence[Comparator] | None = None,
+    comparators: Sequence[ComparatorKind] | None = None,
     eliminate_features: bool | None = None,
-    scores: Names | None = None,
-    subgroups: Names | None = None,
+    scores: Columns | None = None,
+    subgroups: Columns | None = None,
     repeats: int | None = None,
     bootstraps: int | None = None,
-    study: Place | Study | None = None,
-    out: Place | None = None,
+    study: StrPath | Study | None = None,
+    out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
     quick: bool = False,
@@ -59,7 +61,7 @@ def cohort(
         repeats=repeats,
         bootstraps=bootstraps,
     )
-    also = [*study.cohort.scores, *(study.cohort.subgroups or ())]
+    also = [*CohortOptions.of(study).scores, *(CohortOptions.of(study).subgroups or ())]
     enrolment = enrol(*read_register(source, outcome, event, study, also), study)
     analysis = analyse(enrolment, seed=seed, jobs=jobs, quick=quick)
     for note in scaled_down(analysis):
@@ -73,13 +75,15 @@ def cohort(
 def _with_options(study: Study, **options: Any) -> Study:
     given = {key: value for key, value in options.items() if value is not None}
     try:
-        chosen = CohortOptions.model_validate(study.cohort.model_dump(exclude_unset=True) | given)
+        chosen = CohortOptions.model_validate(
+            CohortOptions.of(study).model_dump(exclude_unset=True) | given
+        )
     except ValidationError as error:
         refuse(
             f"{fault['loc'][0]} {fault['msg'].removeprefix('Input ')}, not {fault['input']!r}."
             for fault in error.errors()
         )
-    return study.model_copy(update={"cohort": chosen})
+    return study.with_options(chosen)
 
 
 def _details(analysis: Analysis) -> dict[str, Any]:

@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 
-from bayeside import parallel, reading
-from bayeside.model import RiskModel
-from bayeside.outputs.files import Place, check_folder
-from bayeside.outputs.report.update.priors import combine_report
-from bayeside.sources.update import combining
+from bayeside import reading
+from bayeside.core import parallel
+from bayeside.core.files import StrPath, check_folder
+from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.study import Study
-from bayeside.workflows.model import load
+from bayeside.updating import combining
+from bayeside.updating.report.priors import combine_report
 from bayeside.workflows.results import Results
 
 
 def combine(
-    first: Place | RiskModel,
-    second: Place | RiskModel,
+    first: ModelSource,
+    second: ModelSource,
     *,
     outcome: str | None = None,
-    study: Place | Study | None = None,
-    out: Place | None = None,
+    study: StrPath | Study | None = None,
+    out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
     quick: bool = False,
@@ -34,7 +34,9 @@ def combine(
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
     with parallel.one_thread():
-        combined = combining.combine(load(first), load(second), outcome, reading.load_study(study))
+        combined = combining.combine(
+            open_model(first), open_model(second), outcome, reading.load_study(study)
+        )
     report, details = combine_report(combined)
     return Results.of(combined.model, report, (), details=details, inputs=inputs).saved(
         out, figures

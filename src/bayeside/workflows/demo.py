@@ -1,16 +1,46 @@
 """Running a job on data that ships with the package."""
 
+from dataclasses import replace
 from importlib import import_module
-from typing import Any, Literal, get_args
+from pathlib import Path
+from typing import Any
 
-from bayeside.errors import check_choice
+from bayeside.core.errors import check_choice
+from bayeside.core.files import StrPath
+from bayeside.core.messages import Message
+from bayeside.model.format.storage import open_model
+from bayeside.workflows.model import Model
 from bayeside.workflows.results import Results
 
-Kind = Literal["cohort", "experts", "literature", "timeline"]
+DEMOS = Path(__file__).with_name("demos")
+# By job: the name of its data and study files, and its options.
+_JOBS: dict[str, tuple[str, dict[str, Any]]] = {
+    # Less resampling than in a real study, so that a first run takes about a minute.
+    "cohort": ("support2", {"outcome": "death", "repeats": 3, "bootstraps": 100}),
+    "experts": ("ebola_panel", {}),
+    "literature": ("post_covid", {}),
+    "timeline": (
+        "pbcseq",
+        {"outcome": "status", "id": "id", "time": "day", "end": "futime"}
+        | {"slice": 365, "horizon": 1825},
+    ),
+}
+_ILLUSTRATION = Message("literature.illustration")
 
 
-def demo(kind: Kind = "cohort", **options: Any) -> Results:
-    """`options` are those of the job itself, such as `out` and `quick`."""
-    check_choice("demo", kind, get_args(Kind))
-    results: Results = import_module(f"bayeside.workflows.demos.{kind}").run(**options)
-    return results
+def demo(kind: str = "cohort", *, out: StrPath | None = None, **options: Any) -> Results:
+    """`options` are those of the job itself, such as `quick`."""
+    check_choice("demo", kind, list(_JOBS))
+    name, usual = _JOBS[kind]
+    job = getattr(import_module(f"bayeside.workflows.{kind}"), kind)
+    options = usual | {"study": DEMOS / f"{name}.toml"} | options
+    if kind != "literature":
+        return job(DEMOS / f"{name}.csv", out=out, **options)
+    results: Results = job(DEMOS / f"{name}.csv", **options)
+    model, report = open_model(results.model), results.report
+    verdict = replace(report.verdict, cautions=[_ILLUSTRATION, *report.verdict.cautions])
+    return replace(
+        results,
+        model=Model(replace(model, cautions=(_ILLUSTRATION, *model.cautions))),
+        report=replace(report, verdict=verdict),
+    ).saved(out, options.get("figures", ()))

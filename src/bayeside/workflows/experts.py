@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bayeside import progress, reading
-from bayeside.errors import DataError
-from bayeside.outputs.files import Place, check_folder
-from bayeside.outputs.report import Bullets, Report, Section, Verdict
-from bayeside.outputs.report import experts as pages
-from bayeside.outputs.report.experts_cases import cases_finding, cases_section, cases_summary
-from bayeside.reading.experts.answers import named_sheet, read_answers
-from bayeside.reading.experts.cases import SHEETS, Cases, read_cases
-from bayeside.reading.experts.panel import Panel
-from bayeside.reading.problems import listing
-from bayeside.sources.experts import building, tables
-from bayeside.sources.experts.cases import check_cases
+from bayeside import reading
+from bayeside.core import progress
+from bayeside.core.errors import DataError
+from bayeside.core.files import StrPath, check_folder
+from bayeside.core.messages import listing
+from bayeside.evidence.experts import building, tables
+from bayeside.evidence.experts import report as pages
+from bayeside.evidence.experts.agreement import check_cases
+from bayeside.evidence.experts.answers import named_sheet, read_answers
+from bayeside.evidence.experts.cases import SHEETS, Cases, read_cases
+from bayeside.evidence.experts.options import ExpertsOptions
+from bayeside.evidence.experts.panel import Panel
+from bayeside.evidence.experts.report import cases_finding, cases_section, cases_summary
+from bayeside.report import Bullets, Report, Section, Verdict
 from bayeside.study import Study, in_language
 from bayeside.workflows.results import Results
 
@@ -23,8 +25,8 @@ def experts(
     source: reading.Source,
     *,
     cases: reading.Source | None = None,
-    study: Place | Study | None = None,
-    out: Place | None = None,
+    study: StrPath | Study | None = None,
+    out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
     quick: bool = False,
@@ -79,7 +81,7 @@ def _rated_cases(
 
 def _undefined(panel: Panel, study: Study) -> list[str]:
     """A rule that nothing uses is most likely a factor's name, misspelt."""
-    roots = [*panel.factors, panel.outcome, *study.experts.merge]
+    roots = [*panel.factors, panel.outcome, *ExpertsOptions.of(study).merge]
     used = set(roots).union(*map(study.ingredients, roots))
     if idle := [name for name in study.derived if name not in used]:
         return [f"The study file derives {listing(idle)}, which the panel was not asked about."]

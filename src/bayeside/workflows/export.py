@@ -1,14 +1,15 @@
 """A model in a form for the bedside, or for another program."""
 
 from pathlib import Path
-from typing import get_args
 
-from bayeside import network, progress
-from bayeside.errors import DataError, check_choice
+from bayeside import network
+from bayeside.core import progress
+from bayeside.core.errors import DataError, check_choice
+from bayeside.core.files import Content, StrPath, write_file
+from bayeside.core.messages import languages
 from bayeside.model import RiskModel
-from bayeside.outputs.files import Content, Place, write_file
+from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.study import Language
-from bayeside.workflows.model import load
 
 # What each kind of file must end in, for the program that opens it to know it.
 ENDINGS = {
@@ -22,9 +23,9 @@ MOST_NAMED = 5
 
 
 def export(
-    model: Place | RiskModel,
+    model: ModelSource,
     to: str,
-    out: Place,
+    out: StrPath,
     *,
     language: Language = "en",
     outcome: str | None = None,
@@ -35,11 +36,11 @@ def export(
     """
     if to not in (*ENDINGS, *NETWORK_FORMATS):
         raise DataError(f"Export to one of {', '.join([*ENDINGS, *NETWORK_FORMATS])}, not {to!r}.")
-    check_choice("language", language, get_args(Language))
+    check_choice("language", language, languages())
     if to in ENDINGS and Path(out).suffix.lower() not in ENDINGS[to]:
         advice = " Open it in a browser to print it or to save it as PDF." * (to == "card")
         raise DataError(f"For the {to}, end --out with {ENDINGS[to][0]}, not {out}.{advice}")
-    loaded = load(model)
+    loaded = open_model(model)
     path = write_file(out, _content(loaded, to, language, outcome), inputs=[model])
     if to in ENDINGS and (names := _without_unit(loaded)):
         some = ", ".join(names[:MOST_NAMED]) + " and others" * (len(names) > MOST_NAMED)
@@ -53,8 +54,7 @@ def export(
 
 def _without_unit(model: RiskModel) -> list[str]:
     """Measurements of which the study says nothing. A score may have a range and no unit."""
-    timeline = model.timeline
-    columns = (*timeline.static, *timeline.dynamic) if timeline else model.inputs.values()
+    columns = model.encoder.measured(model.inputs)
     measured = {c.name: model.study.variable(c.name) for c in columns if not c.levels}
     return [
         name
@@ -69,19 +69,15 @@ def _content(model: RiskModel, to: str, language: Language, outcome: str | None)
     if to in NETWORK_FORMATS:
         return network.dumps(model.network, to)
     if to == "calculator":
-        from bayeside.outputs.bedside.calculator import calculator
+        from bayeside.bedside.calculator import calculator
 
         return calculator(model, language)
-    if model.timeline is not None:
-        raise DataError(
-            f"A timeline model reads a patient's whole record, which the {to} cannot hold. "
-            "Export it --to calculator."
-        )
+    model.encoder.require_one_row(to)
     name = model.target(outcome).name
     if outcome is None and len(model.targets) > 1:
         others = ", ".join(target.name for target in model.targets[1:])
         progress.note(f"The {to} gives the risk of {name}. For {others}, add --outcome.")
-    from bayeside.outputs.bedside import card, workbook, xlsform
+    from bayeside.bedside import card, workbook, xlsform
 
     makers = {"card": card.card, "workbook": workbook.workbook, "xlsform": xlsform.xlsform}
     return makers[to](model, name, language)  # type: ignore[return-value]

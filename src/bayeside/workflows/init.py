@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from bayeside import progress, reading
-from bayeside.errors import DataError
-from bayeside.outputs.files import Place, write_file
+from bayeside import reading
+from bayeside.core import progress
+from bayeside.core.errors import DataError
+from bayeside.core.files import StrPath, write_file
 
 
-def init(source: reading.Source, out: Place = "study.toml") -> Path:
+def init(source: reading.Source, out: StrPath = "study.toml") -> Path:
     """Write a commented draft of the study file for a register."""
     table = reading.read_table(source)
     draft, path = reading.draft_study(table), Path(out)

@@ -7,33 +7,33 @@ from typing import Any
 
 import pandas as pd
 
-from bayeside import parallel, progress, reading
-from bayeside.arrays import Floats
-from bayeside.errors import DataError
+from bayeside import reading
+from bayeside.core import parallel, progress
+from bayeside.core.errors import DataError
+from bayeside.core.files import StrPath, check_folder
+from bayeside.evidence.literature.baselines import baselines
+from bayeside.evidence.literature.building import Built, build
+from bayeside.evidence.literature.checking import Checked, check
+from bayeside.evidence.literature.options import LiteratureOptions, Scale
+from bayeside.evidence.literature.overlaps import spelling_cautions, without_mirrors
+from bayeside.evidence.literature.pooling import EffectSizes, Heterogeneity, Pooling, pool
+from bayeside.evidence.literature.reading.effects import Effects, read_effects
+from bayeside.evidence.literature.report import opening
+from bayeside.evidence.literature.report.checking import bands_section
+from bayeside.evidence.literature.report.pooling import pooled_section, studies_sections
+from bayeside.evidence.literature.report.score import points_table, score_section
+from bayeside.evidence.literature.report.wording import term_labels
+from bayeside.evidence.literature.score import distribution
+from bayeside.evidence.literature.summaries import pooled_table
 from bayeside.model import RiskModel
-from bayeside.outputs.files import Place, check_folder
-from bayeside.outputs.provenance import NEVER_CHECKED
-from bayeside.outputs.report import Bullets, Report, Section, Verdict, verdict
-from bayeside.outputs.report.inputs import coverage_cautions
-from bayeside.outputs.report.literature import opening
-from bayeside.outputs.report.literature.checking import bands_section
-from bayeside.outputs.report.literature.pooling import pooled_section, studies_sections
-from bayeside.outputs.report.literature.score import points_table, score_section
-from bayeside.outputs.report.literature.wording import term_labels
-from bayeside.outputs.report.model import network_section
-from bayeside.outputs.report.performance import performance_section
-from bayeside.reading.literature.effects import Effects, read_effects
+from bayeside.model.outcome import Outcome
 from bayeside.reading.names import study_names
-from bayeside.sources.literature.baselines import baselines
-from bayeside.sources.literature.building import Built, build
-from bayeside.sources.literature.checking import Checked, check
-from bayeside.sources.literature.overlaps import spelling_cautions, without_mirrors
-from bayeside.sources.literature.pooling import Heterogeneity, Pooling, Records, pool
-from bayeside.sources.literature.score import distribution
-from bayeside.sources.literature.summaries import pooled_table
+from bayeside.report import Bullets, Report, Section, Verdict, verdict
+from bayeside.report.model import network_section
+from bayeside.report.performance import coverage_cautions, performance_section
+from bayeside.report.provenance import NEVER_CHECKED
 from bayeside.study import Study, in_language
-from bayeside.study.literature import Scale
-from bayeside.workflows.registers import read_labelled
+from bayeside.workflows.patients import reader_for
 from bayeside.workflows.results import Results
 
 MOST_PLOTS, MOST_PLOTS_IF_QUICK = 20, 3
@@ -47,8 +47,8 @@ def literature(
     cohort: reading.Source | None = None,
     event: str | None = None,
     scale: Scale | None = None,
-    study: Place | Study | None = None,
-    out: Place | None = None,
+    study: StrPath | Study | None = None,
+    out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
     quick: bool = False,
@@ -64,20 +64,22 @@ def literature(
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
     study = _with_options(reading.load_study(study), outcome, scale)
-    anchors = baselines(study.literature, prevalence)
+    anchors = baselines(LiteratureOptions.of(study), prevalence)
     effects = without_mirrors(read_effects(source, study))
     for note in effects.notes:
         progress.note(note)
-    name = study.literature.outcome or effects.outcome or "outcome"
+    name = LiteratureOptions.of(study).outcome or effects.outcome or "outcome"
     with parallel.one_thread():
         pooling = _pooled(effects, study)
         built = build(effects, pooling, study, name, anchors)
         if cohort is not None:
             for_patients = built.model.study.model_copy(update={"exclude": study.exclude})
             cohort = reading.read_table(cohort, for_patients)
-            built = build(effects, pooling, study, name, anchors, built.model.prepare(cohort))
+            built = build(
+                effects, pooling, study, name, anchors, reader_for(built.model).prepare(cohort)
+            )
 
-    model, printed = built.model, study.literature.scale == "paper"
+    model, printed = built.model, LiteratureOptions.of(study).scale == "paper"
     spread = distribution(model, built.pooled, equally_likely=printed)
     labels = term_labels(effects.states, model.study)
     findings = opening.findings(built, pooling.records, spread)
@@ -85,7 +87,7 @@ def literature(
     sections = [score_section(built, spread, printed=printed)]
     details, performance = {"literature": _details(built, effects, pooling)}, []
     if isinstance(cohort, reading.Table) and (event or cohort.find(name)):
-        labelled = read_labelled(model, cohort, name, event)
+        labelled = reader_for(model).labelled(cohort, name, event)
         random, fixed = check(model, built.pooled, labelled.prepared, labelled.outcomes[name], seed)
         performance, label = [random.performance], model.study.label(name)
         findings += verdict.findings(random.performance, label)
@@ -110,7 +112,7 @@ def literature(
     return results.saved(out, figures)
 
 
-def meta_analyse(source: reading.Source, *, study: Place | Study | None = None) -> pd.DataFrame:
+def meta_analyse(source: reading.Source, *, study: StrPath | Study | None = None) -> pd.DataFrame:
     """The meta-analyses alone: a row for each factor, as in `tables/pooled.csv`."""
     study = reading.load_study(study)
     effects = read_effects(source, study)
@@ -120,7 +122,7 @@ def meta_analyse(source: reading.Source, *, study: Place | Study | None = None) 
 
 
 def validation_extras(
-    model: RiskModel, prepared: pd.DataFrame, outcome: Floats, seed: int = 0
+    model: RiskModel, prepared: pd.DataFrame, outcome: Outcome, seed: int = 0
 ) -> tuple[list[Section], dict[str, Any]]:
     """What validating a score adds to the report, and to `results.json`."""
     assert model.pooled
@@ -131,17 +133,17 @@ def validation_extras(
 def _with_options(study: Study, outcome: str | None, scale: Scale | None) -> Study:
     if scale not in (None, "coherent", "paper"):
         raise DataError(f"The scale is 'coherent' or 'paper', not {scale!r}.")
-    options = study.literature
+    options = LiteratureOptions.of(study)
     outcome = outcome and study_names([outcome], study)[0]
     only = next(iter(study.outcomes)) if len(study.outcomes) == 1 else None
     chosen = {"outcome": outcome or options.outcome or only, "scale": scale or options.scale}
-    return study.model_copy(update={"literature": options.model_copy(update=chosen)})
+    return study.with_options(options.model_copy(update=chosen))
 
 
 def _pooled(effects: Effects, study: Study) -> Pooling:
-    options = study.literature
+    options = LiteratureOptions.of(study)
     prior = Heterogeneity(options.heterogeneity, options.heterogeneity_scale)
-    return pool(Records.of(effects.results, options.priors), prior)
+    return pool(EffectSizes.of(effects.results, options.priors), prior)
 
 
 def _details(built: Built, effects: Effects, pooling: Pooling) -> dict[str, Any]:

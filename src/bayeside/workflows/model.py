@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,20 +9,67 @@ import pandas as pd
 from markupsafe import Markup
 
 from bayeside import reading
-from bayeside.errors import DataError
-from bayeside.model import RiskModel, storage
+from bayeside.core.files import StrPath, write_file
+from bayeside.core.messages import Language, worded
+from bayeside.model import RiskModel
 from bayeside.model.explaining import Explanation, explain
-from bayeside.outputs.files import Place, write_file
-from bayeside.outputs.provenance import built_from, checked_by
-from bayeside.study import Language, in_language
+from bayeside.model.format import storage
+from bayeside.model.format.storage import ModelSource, open_model
+from bayeside.model.pooled import Pooled
+from bayeside.network import Network
+from bayeside.reading.arguments import Columns, Events
+from bayeside.report.provenance import provenance
+from bayeside.study import Column, Study
+from bayeside.workflows.patients import reader_for
 
 if TYPE_CHECKING:
-    from bayeside.model.simulating import Simulation
+    from bayeside.evidence.timeline.simulation import Simulation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(RiskModel):
+class Model:
     """A risk model. It never changes: `update` returns a new one."""
+
+    _model: RiskModel
+
+    def __risk_model__(self) -> RiskModel:
+        return self._model
+
+    def __repr__(self) -> str:
+        outcomes = ", ".join(target.name for target in self._model.targets)
+        return f"Model({outcomes}, from {len(self.inputs)} inputs)"
+
+    @property
+    def inputs(self) -> dict[str, Column]:
+        """The variables that are evidence for some outcome."""
+        return dict(self._model.inputs)
+
+    @property
+    def network(self) -> Network:
+        return self._model.network
+
+    @property
+    def pooled(self) -> Pooled | None:
+        """The points and intercepts of a score from published studies."""
+        return self._model.pooled
+
+    def prepare(
+        self, source: reading.Source, patients: reading.Source | None = None
+    ) -> pd.DataFrame:
+        """Raw values, from a file or a frame, as a typed frame of the model's variables."""
+        return reader_for(self._model, patients).prepare(source)
+
+    def predict(
+        self, source: reading.Source, patients: reading.Source | None = None
+    ) -> pd.DataFrame:
+        """Each row's `risk` with its 95% credible interval, `low` to `high`.
+
+        Further outcomes add `risk_<name>` and so on. A model from published studies adds
+        `predictive_low` and `predictive_high`, the wider interval for a new setting.
+        A timeline model gives a row per patient, indexed by id, as of their last record;
+        `patients` may hold their static variables.
+        """
+        return self._model.estimate(self.prepare(source, patients))
 
     def explain(
         self,
@@ -33,16 +79,25 @@ class Model(RiskModel):
         patients: reading.Source | None = None,
     ) -> Explanation:
         """Each finding's contribution, what is missing, and what to measure next."""
-        return explain(self, self.prepare(source, patients), outcome)
+        return explain(self._model, self.prepare(source, patients), outcome)
 
-    def update(self, source: reading.Source, outcome: str | None = None, **options: Any) -> "Model":
-        """This model, having learned from these patients. See `bayeside.update` for options."""
-        from bayeside.workflows.update import updated
+    def update(
+        self,
+        source: reading.Source,
+        outcome: Columns | None = None,
+        *,
+        event: Events = None,
+        patients: reading.Source | None = None,
+        new_predictors: bool = True,
+        study: StrPath | Study | None = None,
+    ) -> "Model":
+        """The model that `bayeside.update` gives, with no report."""
+        from bayeside.workflows.batches import updated
 
-        return storage.recast(updated(self, source, outcome, **options), Model)
+        return Model(updated(self._model, source, outcome, event, patients, new_predictors, study))
 
     def export(
-        self, to: str, out: Place, *, language: Language = "en", outcome: str | None = None
+        self, to: str, out: StrPath, *, language: Language = "en", outcome: str | None = None
     ) -> Path:
         """Write a calculator, card, workbook, xlsform, or a bif, xmlbif, net or xdsl network."""
         from bayeside.workflows.export import export
@@ -59,30 +114,23 @@ class Model(RiskModel):
         seed: int = 0,
     ) -> "Simulation":
         """Invented stays from a timeline model. Conditions are written as in the study file."""
-        from bayeside.model.scenarios import scenario_of
-        from bayeside.model.simulating import simulate
+        from bayeside.evidence.timeline.simulation import simulate_model
 
-        if not self.timeline or not self.timeline.dynamics:
-            raise DataError(
-                "Only a model of measurements that change over time can simulate stays."
-            )
-        scenario = None
-        if baseline or observe or intervene:
-            given = {"baseline": baseline, "observe": observe, "intervene": intervene}
-            scenario = scenario_of({"name": "given", **given})
-        return simulate(self.timeline.dynamics, self.timeline.clock, scenario, n, seed)
+        conditions = {"baseline": baseline, "observe": observe, "intervene": intervene}
+        return simulate_model(self._model, conditions, n, seed)
 
-    def save(self, path: Place) -> Path:
-        return write_file(path, storage.dumps(self))
+    def save(self, path: StrPath) -> Path:
+        return write_file(path, storage.dumps(self._model))
 
-    def describe(self) -> list[str]:
+    def describe(self, language: Language = "en") -> list[str]:
         """What it was built from, how it was checked, and what to beware of."""
-        return [built_from(self), *checked_by(self), *map(in_language, self.cautions)]
+        return [worded(message, language) for message in provenance(self._model)]
 
     def _repr_html_(self) -> str:
+        study = self._model.study
         inputs = pd.DataFrame(
             [
-                (name, self.study.label(name), self.study.variable(name).unit or "", c.states)
+                (name, study.label(name), study.variable(name).unit or "", c.states)
                 for name, c in self.inputs.items()
             ],
             columns=["input", "label", "unit", "states"],
@@ -91,11 +139,6 @@ class Model(RiskModel):
         return f"<p>{lines}</p>{inputs.to_html(index=False, max_rows=40)}"
 
 
-def load(path: Place | RiskModel) -> Model:
+def load(path: ModelSource) -> Model:
     """Open a `model.json`, or the one in a folder of results."""
-    if not isinstance(path, str | PathLike | RiskModel):
-        raise DataError(
-            f"Give a model, or the path of its file or folder, not this {type(path).__name__}. "
-            "The model of a job's results is `results.model`."
-        )
-    return storage.recast(path if isinstance(path, RiskModel) else storage.load(path), Model)
+    return Model(open_model(path))

@@ -1,20 +1,26 @@
 """What every job that builds or checks a model gives back, and how it is written."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from markupsafe import escape
 
-from bayeside import __version__, progress
-from bayeside.errors import LimitError, check_choice
-from bayeside.model import RiskModel, storage
-from bayeside.outputs.files import Content, Place, as_json, write_folder
-from bayeside.outputs.report import Report
+from bayeside import __version__
+from bayeside.core import progress
+from bayeside.core.errors import LimitError, check_choice
+from bayeside.core.files import Content, StrPath, as_json, write_folder
+from bayeside.core.messages import Message
+from bayeside.model import RiskModel
+from bayeside.model.format import storage
+from bayeside.model.format.storage import open_model
+from bayeside.report import Report
 from bayeside.validation.performance import Performance
-from bayeside.workflows.model import Model, load
+from bayeside.workflows.model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,13 +37,18 @@ class Results:
     # Paths that were read, and must never be overwritten.
     inputs: Sequence[object] = ()
 
+    def __post_init__(self) -> None:
+        # Not the frames among them, lest a pickle of the results hold patients' rows.
+        paths = tuple(given for given in self.inputs if isinstance(given, str | PathLike))
+        object.__setattr__(self, "inputs", paths)
+
     @classmethod
     def of(
         cls, model: RiskModel, report: Report, performance: Sequence[Performance], **rest: Any
     ) -> Self:
         """Results whose model carries the record of these checks."""
         checked = replace(model, checks=(*model.checks, *(found.check() for found in performance)))
-        return cls(load(checked), report, {found.outcome: found for found in performance}, **rest)
+        return cls(Model(checked), report, {found.outcome: found for found in performance}, **rest)
 
     def __repr__(self) -> str:
         return f"{self.report.title}\n{self.report.verdict}"
@@ -46,12 +57,13 @@ class Results:
     def summary(self) -> dict[str, Any]:
         """The contents of `results.json`."""
         outcomes = {name: found.summary() for name, found in self.performance.items()}
-        return {"bayeside": __version__, "outcomes": outcomes, **self.details}
+        details = json.loads(json.dumps(self.details, default=Message.text))
+        return {"bayeside": __version__, "outcomes": outcomes, **details}
 
-    def save(self, out: Place, *, figures: Sequence[str] = ()) -> Path:
+    def save(self, out: StrPath, *, figures: Sequence[str] = ()) -> Path:
         """Write everything into the folder `out`. `figures` may add "pdf" and "png" copies."""
-        from bayeside.outputs.bedside.calculator import calculator
-        from bayeside.outputs.report.page import report_files
+        from bayeside.bedside.calculator import calculator
+        from bayeside.report.page import report_files
 
         formats = [figures] if isinstance(figures, str) else figures
         for ending in formats:
@@ -59,23 +71,23 @@ class Results:
         files: dict[str, Content] = report_files(self.report, formats)
         files["results.json"] = as_json(self.summary)
         if self.built:
-            files["model.json"] = storage.dumps(self.model)
+            files["model.json"] = storage.dumps(open_model(self.model))
             try:
-                files["calculator.html"] = calculator(self.model)
+                files["calculator.html"] = calculator(open_model(self.model))
             except LimitError as error:
                 progress.note(f"No calculator was written. {error}")
         folder = write_folder(out, files, inputs=self.inputs)
         progress.note(f"Wrote {folder / 'report.html'}")
         return folder
 
-    def saved(self, out: Place | None, figures: Sequence[str] = ()) -> Self:
+    def saved(self, out: StrPath | None, figures: Sequence[str] = ()) -> Self:
         """These results, written first if there is somewhere to write them."""
         if out is not None:
             self.save(out, figures=figures)
         return self
 
     def _repr_html_(self) -> str:
-        from bayeside.outputs.report.page import report_files
+        from bayeside.report.page import report_files
 
         page = escape(report_files(self.report)["report.html"])
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40rem;border:0"></iframe>'

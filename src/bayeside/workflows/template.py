@@ -1,30 +1,29 @@
 """Blank workbooks for collecting evidence."""
 
-from importlib import import_module
 from pathlib import Path
-from typing import Literal, get_args
 
-from bayeside import progress, reading
-from bayeside.errors import DataError, check_choice
-from bayeside.outputs.files import Place, write_file
+from bayeside import reading
+from bayeside.core import progress
+from bayeside.core.errors import DataError, check_choice
+from bayeside.core.files import StrPath, write_file
+from bayeside.core.messages import languages
 from bayeside.study import Language, Study
-
-Kind = Literal["experts", "literature"]
+from bayeside.study.kinds import evidence_module, evidence_modules
 
 
 def template(
-    kind: Kind,
-    out: Place,
+    kind: str,
+    out: StrPath,
     *,
     language: Language = "en",
-    study: Place | Study | None = None,
+    study: StrPath | Study | None = None,
 ) -> Path:
     """Write a workbook to fill in. A study gives it the outcome and factors."""
-    check_choice("template", kind, get_args(Kind))
-    check_choice("language", language, get_args(Language))
+    check_choice("template", kind, evidence_modules("template"))
+    check_choice("language", language, languages())
     if Path(out).suffix.lower() != ".xlsx":
         raise DataError(f"The template is an Excel workbook: end --out with .xlsx, not {out}.")
-    blank = import_module(f"bayeside.outputs.blanks.{kind}")
+    blank = evidence_module(kind, "template")
     path = write_file(out, blank.workbook(reading.load_study(study), language), inputs=[study])
     progress.note(f"Wrote {path}")
     return path

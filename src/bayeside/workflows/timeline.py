@@ -2,32 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from bayeside import parallel, progress, reading
-from bayeside.arrays import Integers
+from bayeside import reading
+from bayeside.core import parallel, progress
+from bayeside.core.arrays import Integers
+from bayeside.core.files import StrPath, check_folder
+from bayeside.core.messages import Message
+from bayeside.evidence.timeline import coverage
+from bayeside.evidence.timeline.landmarking import by_id
+from bayeside.evidence.timeline.longitudinal_cohort import (
+    LongitudinalCohort,
+    fingerprints,
+    read_longitudinal_cohort,
+)
+from bayeside.evidence.timeline.options import Duration
+from bayeside.evidence.timeline.reading.long_table import read_long_table
+from bayeside.evidence.timeline.report import risk as shown
+from bayeside.evidence.timeline.trajectories import trajectories
+from bayeside.evidence.timeline.validation import check_landmarks
+from bayeside.model.encoders import Headings, LandmarkEncoder
 from bayeside.model.history import History
-from bayeside.outputs.files import Place, check_folder
-from bayeside.outputs.report import Report, Section, Verdict, verdict
-from bayeside.outputs.report.model import curves_section
-from bayeside.outputs.report.performance import performance_section
-from bayeside.outputs.report.timeline import risk as shown
-from bayeside.outputs.report.timeline.wording import question
-from bayeside.reading.timeline.ledger import open_ledger
-from bayeside.sources.timeline import coverage
-from bayeside.sources.timeline.checking import check_landmarks
-from bayeside.sources.timeline.moments import by_id
-from bayeside.sources.timeline.newcomers import fingerprints
-from bayeside.sources.timeline.ward import Ward, read_ward
-from bayeside.study import Study, Text, in_language
-from bayeside.study.timeline import Duration, Headings
+from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
+from bayeside.report import Report, Section, Verdict, verdict
+from bayeside.report.model import curves_section
+from bayeside.report.performance import performance_section
+from bayeside.study import Study, in_language
 from bayeside.validation.performance import Performance
 from bayeside.validation.resampling import assign_folds
-from bayeside.workflows.registers import Events, Names, as_names, events_by_name
 from bayeside.workflows.results import Results
-from bayeside.workflows.timeline_trajectories import trajectories
 
 FOLDS, QUICK_FOLDS = 10, 5
 NO_END = (
@@ -39,7 +44,7 @@ NO_END = (
 
 def timeline(
     source: reading.Source,
-    outcome: Names,
+    outcome: Columns,
     *,
     id: str,
     time: str,
@@ -50,8 +55,8 @@ def timeline(
     patients: reading.Source | None = None,
     horizon: Duration | None = None,
     landmark: Duration | None = None,
-    study: Place | Study | None = None,
-    out: Place | None = None,
+    study: StrPath | Study | None = None,
+    out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
     quick: bool = False,
@@ -67,8 +72,8 @@ def timeline(
     study = reading.load_study(study)
     names = as_names(outcome)
     events = events_by_name(names, event)
-    ledger = open_ledger(source, patients, id, time, study)
-    ward = read_ward(
+    ledger = read_long_table(source, patients, id, time, study)
+    ward = read_longitudinal_cohort(
         ledger,
         Headings(id, time, start, end),
         {name: events.get(name) for name in names},
@@ -86,12 +91,8 @@ def timeline(
         model = replace(course.fit(), cautions=_cautions(ward))
     folds = _folds(ward, QUICK_FOLDS if quick else FOLDS, seed)
     courses = trajectories(ward, folds, seed=seed, jobs=jobs, quick=quick)
-    assert model.timeline
-    model = replace(
-        model,
-        timeline=replace(model.timeline, dynamics=courses.dynamics),
-        history=History(fingerprints(model.timeline, ward)),
-    )
+    encoder = replace(cast(LandmarkEncoder, model.encoder), dynamics=courses.dynamics)
+    model = replace(model, encoder=encoder, history=History(fingerprints(encoder, ward)))
     checked = check_landmarks(course, ward.landmarks(), folds[course.patient], jobs)
 
     performance: list[Performance] = []
@@ -111,11 +112,11 @@ def timeline(
             curves_section(model, name, suffix),
         ]
         details["landmarks"][name] = shown.landmarks_table(landmarks).to_dict("records")
-    findings.insert(1, question(clock))
+    findings[1:1] = encoder.scope()
 
     filled = coverage.coverage(ward)
-    if ward.fate.endings.guessed:
-        cautions.insert(0, ward.fate.endings.reading(ward.fate.name))
+    if ward.fate.censoring_codes.guessed:
+        cautions.insert(0, ward.fate.censoring_codes.reading(ward.fate.name))
     cautions += [*[NO_END] * (end is None), *coverage.filling_cautions(filled)]
     cautions += courses.cautions
     sections += courses.sections
@@ -125,26 +126,19 @@ def timeline(
     details |= {"unit": clock.unit, "set_aside": dict(ward.set_aside)}
     details["filled"] = dict(zip(filled["variable"], filled["filled"].round(4), strict=True))
     title = in_language(study.title) or f"Running risk of {study.label(ward.fate.name)}"
-    opening = Verdict(findings, list(dict.fromkeys([*cautions, *map(in_language, model.cautions)])))
+    opening = Verdict(findings, list(dict.fromkeys([*cautions, *model.cautions])))
     report = Report(title, opening, sections, study.credit)
     results = Results.of(model, report, performance, details=details, inputs=inputs)
     return results.saved(out, figures)
 
 
-def _folds(ward: Ward, count: int, seed: int) -> Integers:
+def _folds(ward: LongitudinalCohort, count: int, seed: int) -> Integers:
     """Each patient's fold, stratified on the outcome as it stands at the landmark."""
-    clock, everyone = ward.stays.clock, np.arange(len(ward.records.ids))
-    outcome = ward.fate.within(everyone, np.full(len(everyone), clock.landmark), clock.horizon)
-    groups = by_id(ward.records)
-    return np.asarray(assign_folds(outcome, repeats=1, seed=seed, folds=count, groups=groups)[0])
+    clock, by_patient = ward.stays.clock, replace(ward.fate, group=by_id(ward.records))
+    outcome = by_patient.within(clock.horizon, clock.landmark)
+    return np.asarray(assign_folds(outcome, repeats=1, seed=seed, folds=count)[0])
 
 
-def _cautions(ward: Ward) -> tuple[Text, ...]:
-    label = ward.study.label
-    return tuple(
-        {
-            "en": f"{label(name)}: this risk holds only if it has not yet happened.",
-            "fr": f"{label(name, 'fr')} : ce risque ne vaut qu’avant l’événement.",
-        }
-        for name in list(ward.fates)[1:]
-    )
+def _cautions(ward: LongitudinalCohort) -> tuple[Message, ...]:
+    during = map(ward.study.labels, list(ward.fates)[1:])
+    return tuple(Message("timeline.holds_until_event", outcome=label) for label in during)

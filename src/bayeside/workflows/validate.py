@@ -4,35 +4,34 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bayeside import reading
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.core.files import StrPath, check_folder
+from bayeside.evidence.literature.case_mix import case_mix_cautions
+from bayeside.fitting.fingerprints import repeated
 from bayeside.model import RiskModel
-from bayeside.model.case_mix import case_mix_cautions
-from bayeside.outputs.files import Place, check_folder
-from bayeside.outputs.provenance import built_from
-from bayeside.outputs.report import Bullets, Report, Section, Verdict, verdict
-from bayeside.outputs.report.inputs import coverage_cautions, coverage_table
-from bayeside.outputs.report.performance import performance_section
-from bayeside.outputs.report.timeline.wording import question
-from bayeside.sources.timeline.checking import assess_fairly
-from bayeside.sources.update.repeats import repeated
+from bayeside.model.format.storage import ModelSource, open_model
+from bayeside.model.outcome import Labelled
+from bayeside.reading.arguments import Columns, Events
+from bayeside.report import Bullets, Report, Section, Verdict, verdict
+from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
+from bayeside.report.provenance import built_from
 from bayeside.study import Study, in_language
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import Scored
-from bayeside.workflows.model import load
-from bayeside.workflows.registers import Events, Labelled, Names, read_labelled
+from bayeside.workflows.patients import reader_for
 from bayeside.workflows.results import Results
 
 
 def validate(
-    model: Place | RiskModel,
+    model: ModelSource,
     source: reading.Source,
-    outcome: Names | None = None,
+    outcome: Columns | None = None,
     *,
     event: Events = None,
     cutoff: float | None = None,
     patients: reading.Source | None = None,
-    study: Place | Study | None = None,
-    out: Place | None = None,
+    study: StrPath | Study | None = None,
+    out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
     quick: bool = False,
@@ -49,18 +48,15 @@ def validate(
         raise DataError(f"--cutoff is a risk between 0 and 1, such as 0.2, not {cutoff:g}.")
     if out is not None:
         check_folder(out, builds_model=False, inputs=inputs)
-    model = load(model).with_study(reading.load_study(study))
-    labelled = read_labelled(model, source, outcome, event, patients, thinned=False)
+    model = open_model(model).with_study(reading.load_study(study))
+    labelled = reader_for(model, patients).labelled(source, outcome, event)
 
     performance: list[Performance] = []
     findings, cautions, sections = [], [], []
     for name, values in labelled.outcomes.items():
         risks = model.risks(labelled.prepared, name)
         scored = Scored.of(values, risks, cutoff or model.cutoff(name))
-        if labelled.fair:
-            found = assess_fairly(name, scored, labelled.fair[name][scored.rows], "external")
-        else:
-            found = assess(name, scored, "external")
+        found = assess(name, scored, "external")
         label, suffix = model.study.label(name), f"_{name}" if performance else ""
         performance.append(found)
         findings += verdict.findings(found, label)
@@ -74,13 +70,12 @@ def validate(
         extras, details = validation_extras(model, labelled.prepared, values, seed=seed)
         sections += extras
     cautions += case_mix_cautions(model, labelled.prepared)
-    cautions += [*coverage_cautions(model, labelled.prepared), *map(in_language, model.cautions)]
+    cautions += [*coverage_cautions(model, labelled.prepared), *model.cautions]
     coverage = coverage_table(model, labelled.prepared)
     sections.append(Section("The data", [Bullets(labelled.notes), coverage]))
 
     subject = in_language(model.study.title) or model.study.label(performance[0].outcome)
-    if model.timeline:
-        findings.append(question(model.timeline.clock))
+    findings += model.encoder.scope()
     opening = Verdict([*findings, built_from(model)], list(dict.fromkeys(cautions)))
     report = Report(f"Validation: {subject}", opening, sections, model.study.credit)
     results = Results.of(model, report, performance, details=details, built=False, inputs=inputs)

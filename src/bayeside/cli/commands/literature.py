@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import bayeside
 from bayeside.cli.options import DEFAULT_RUN, Out, Run, StudyFile
@@ -35,5 +35,5 @@ def command(
     scale
         Choose `paper` only to reproduce the post-COVID paper, whose slope inflates every ratio.
     """
-    chosen = {"outcome": outcome, "cohort": cohort, "event": event, "scale": scale}
+    chosen: dict[str, Any] = {"outcome": outcome, "cohort": cohort, "event": event, "scale": scale}
     print(bayeside.literature(file, prevalence, study=study, out=out, **chosen, **run.options()))

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import bayeside
 from bayeside.cli.options import DEFAULT_RUN, Event, Out, Run, StudyFile
@@ -47,7 +48,7 @@ def command(
     landmark
         The time since admission at which to check the model. By default, one slice.
     """
-    columns = {"id": id, "time": time, "start": start, "end": end, "event": event}
-    durations = {"slice": slice, "horizon": horizon, "landmark": landmark}
-    files = {"patients": patients, "study": study, "out": out}
+    columns: dict[str, Any] = {"id": id, "time": time, "start": start, "end": end, "event": event}
+    durations: dict[str, Any] = {"slice": slice, "horizon": horizon, "landmark": landmark}
+    files: dict[str, Any] = {"patients": patients, "study": study, "out": out}
     print(bayeside.timeline(file, outcome, **columns, **durations, **files, **run.options()))

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -33,5 +33,9 @@ def command(
     new_predictors
         Let the file's other columns enter the model.
     """
-    options = {"event": event, "patients": patients, "new_predictors": new_predictors}
+    options: dict[str, Any] = {
+        "event": event,
+        "patients": patients,
+        "new_predictors": new_predictors,
+    }
     print(bayeside.update(model, file, outcome, study=study, out=out, **options, **run.options()))

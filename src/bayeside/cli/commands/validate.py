@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import bayeside
 from bayeside.cli.options import DEFAULT_RUN, Event, ModelFile, Out, Run, StudyFile
@@ -30,5 +31,10 @@ def command(
     patients
         For a timeline model: a file with one row per patient, for outcomes and static variables.
     """
-    options = {"event": event, "cutoff": cutoff, "study": study, "patients": patients}
+    options: dict[str, Any] = {
+        "event": event,
+        "cutoff": cutoff,
+        "study": study,
+        "patients": patients,
+    }
     print(bayeside.validate(model, file, outcome, out=out, **options, **run.options()))

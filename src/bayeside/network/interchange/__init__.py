@@ -5,13 +5,12 @@ import re
 from os import PathLike
 from pathlib import Path
 
-from bayeside.errors import DataError, LimitError
+from bayeside.core.errors import DataError, LimitError
+from bayeside.core.files import encoding_of, file_errors
 from bayeside.network.expansion import as_table
 from bayeside.network.interchange import bif, markup, names, net, xdsl, xmlbif
 from bayeside.network.interchange.draft import Draft
 from bayeside.network.network import Network
-from bayeside.reading.delimited import encoding_of
-from bayeside.reading.opening import file_errors
 
 MOST_BYTES = 32_000_000
 FORMATS = {"bif": bif, "xmlbif": xmlbif, "net": net, "xdsl": xdsl}

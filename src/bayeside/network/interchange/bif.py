@@ -6,13 +6,13 @@ from itertools import groupby
 
 import numpy as np
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.core.messages import listing, quoted
 from bayeside.network.interchange.draft import Draft, fill
 from bayeside.network.interchange.layout import numbers
 from bayeside.network.interchange.names import IDENTIFIER, IDENTIFIER_OR_NUMBER
 from bayeside.network.interchange.tokens import Tokens, unquoted
 from bayeside.network.nodes import TableNode
-from bayeside.reading.problems import listing, quoted
 
 SPELLING = IDENTIFIER, IDENTIFIER_OR_NUMBER
 COMMENT = "// {}"

@@ -6,10 +6,10 @@ from math import prod
 
 import numpy as np
 
-from bayeside.arrays import Floats
-from bayeside.errors import DataError, LimitError, refuse
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError, LimitError, refuse
+from bayeside.core.messages import listing, quoted
 from bayeside.network.nodes import TableNode
-from bayeside.reading.problems import listing, quoted
 
 MOST_NODES = 10_000
 MOST_STATES = 10_000

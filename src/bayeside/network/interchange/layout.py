@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bayeside.arrays import Floats
+from bayeside.core.arrays import Floats
 from bayeside.network.network import Network
 from bayeside.network.nodes import TableNode
 

@@ -4,7 +4,7 @@ from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from bayeside.errors import DataError, LimitError
+from bayeside.core.errors import DataError, LimitError
 
 MOST_TAGS = 1_000_000
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'

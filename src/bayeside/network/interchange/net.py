@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from bayeside.arrays import Floats
-from bayeside.errors import DataError
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
+from bayeside.core.messages import quoted
 from bayeside.network.interchange.draft import Draft, fill
 from bayeside.network.interchange.layout import numbers, positions
 from bayeside.network.interchange.names import IDENTIFIER, IDENTIFIER_OR_NUMBER
 from bayeside.network.interchange.tokens import Tokens, unquoted
 from bayeside.network.nodes import TableNode
-from bayeside.reading.problems import quoted
 
 # pgmpy takes the parents "lymph_node age" for the declaration of a node.
 SPELLING = rf"(?!.*node$){IDENTIFIER}", IDENTIFIER_OR_NUMBER

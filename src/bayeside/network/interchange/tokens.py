@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from bayeside.errors import DataError
-from bayeside.reading.problems import quoted
+from bayeside.core.errors import DataError
+from bayeside.core.messages import quoted
 
 STRING = r'"(?:[^"\\]|\\.?)*+"?'
 

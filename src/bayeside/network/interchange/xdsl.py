@@ -9,14 +9,14 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from bayeside.arrays import Floats
-from bayeside.errors import DataError
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
+from bayeside.core.messages import quoted
 from bayeside.network.interchange import markup
 from bayeside.network.interchange.draft import Draft, fill
 from bayeside.network.interchange.layout import numbers, positions
 from bayeside.network.interchange.names import IDENTIFIER
 from bayeside.network.nodes import TableNode
-from bayeside.reading.problems import quoted
 
 SPELLING = IDENTIFIER, IDENTIFIER
 COMMENT = markup.COMMENT

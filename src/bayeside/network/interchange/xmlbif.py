@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
 
-from bayeside.errors import DataError
+from bayeside.core.errors import DataError
+from bayeside.core.messages import quoted
 from bayeside.network.interchange import markup
 from bayeside.network.interchange.draft import Draft, fill
 from bayeside.network.interchange.layout import numbers, positions
 from bayeside.network.nodes import TableNode
-from bayeside.reading.problems import quoted
 
 SPELLING = (r"\S(?:.*\S)?",) * 2
 COMMENT = markup.COMMENT

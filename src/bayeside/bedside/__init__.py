@@ -1,0 +1,1 @@
+"""The calculator, card, workbook and form."""

@@ -1,0 +1,94 @@
+"""The calculator: one page that needs no network, stores nothing and agrees with `predict`."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from bayeside.bedside.compiling import compiled
+from bayeside.bedside.packing import LAST_DIGITS, LEADING_DIGITS, rounded
+from bayeside.bedside.pages import render
+from bayeside.bedside.questions import Questionnaire, questionnaire
+from bayeside.bedside.words import Words
+from bayeside.core.errors import LimitError
+from bayeside.core.messages import catalogue, languages
+from bayeside.model import RiskModel
+from bayeside.model.explaining import LEAST_INFORMATION
+from bayeside.study import Language
+
+MOST_INPUTS = 500
+SCRIPTS = ("messages.js", "plan.js", "answers.js", "display.js", "fields.js", "calculator.js")
+# The catalogue's messages that the page's script uses.
+_PAGE_KEYS = ("page.", "percent", "not_measured", "entry.")
+
+
+def calculator(model: RiskModel, language: Language = "en") -> str:
+    """The page for every outcome. It holds every language, and opens in `language`."""
+    if len(model.inputs) > MOST_INPUTS:
+        raise LimitError(
+            f"The model has {len(model.inputs):,} inputs, and a calculator can ask for "
+            f"{MOST_INPUTS}. Build a shorter model with --max-inputs."
+        )
+    words = Words(model, language)
+    plans = {target.name: model.plan(target.name) for target in model.targets}
+    outcomes = [
+        {
+            "name": t.name,
+            "evidence": t.evidence,
+            "cutoff": t.cutoff,
+            "plan": compiled(plans[t.name]),
+        }
+        for t in model.targets
+    ]
+    asked = questionnaire(model, list(plans))
+    nodes = {node.name: node for plan in plans.values() for node in plan.tables.nodes}
+    # Lists of pairs, since a script's objects give some names a meaning of their own.
+    document = {
+        "questions": [
+            {
+                **asdict(question.column),
+                "range": question.range
+                and [x if math.isfinite(x) else None for x in question.range],
+                "dynamic": question.name in asked.repeated,
+            }
+            for question in asked.questions
+        ],
+        "rules": [asdict(rule) for rule in asked.rules],
+        "gaps": list(asked.gaps.items()),
+        "inputs": [
+            {"name": name, "cuts": None if c.levels else c.cuts, "ask": asked.answered_by.get(name)}
+            for name, c in model.inputs.items()
+        ],
+        "tables": [
+            [name, {"counts": rounded(node.counts.ravel()), "fixed": node.fixed}]
+            for name, node in nodes.items()
+        ],
+        "outcomes": outcomes,
+        "digits": {"last": LAST_DIGITS, "leading": LEADING_DIGITS},
+        "leastInformation": LEAST_INFORMATION,
+        "timeline": asked.slicing,
+        "texts": {code: _texts(Words(model, code), asked) for code in languages()},
+    }
+    return render("calculator", SCRIPTS, words=words, document=document)
+
+
+def _texts(words: Words, asked: Questionnaire) -> dict[str, Any]:
+    model, wording = words.model, catalogue("bedside", words.language)
+    return {
+        "messages": {key: text for key, text in wording.items() if key.startswith(_PAGE_KEYS)},
+        "title": words.title(),
+        "population": words.population(),
+        "unchecked": words.unchecked(),
+        "cautions": words.cautions(),
+        "record": [*words.record(), *words.footer()],
+        "outcomes": [words.risk_of(target.name) for target in model.targets],
+        "inputs": [words.label(name) for name in model.inputs],
+        "questions": [
+            {
+                "label": words.label(question.name),
+                "unit": words.unit(question.name),
+                "hint": words.hint(question),
+                "levels": words.states(question.column) if question.column.levels else [],
+            }
+            for question in asked.questions
+        ],
+    }

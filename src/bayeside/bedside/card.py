@@ -1,0 +1,128 @@
+"""The card: one black-and-white page of whole points, with a table from total to risk."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import pandas as pd
+
+from bayeside.bedside.pages import render
+from bayeside.bedside.words import Words
+from bayeside.core.errors import LimitError
+from bayeside.model import RiskModel
+from bayeside.model.invented import ApproximationError, approximation_errors
+from bayeside.model.points import CHOICES_PER_LINE, Finding, Scorecard, scorecard
+from bayeside.study import Language
+
+ENTRIES_PER_ROW = 12
+# A card would mislead if, on average, it strayed from the model by more than this risk, or by
+# more than this share of what giving everyone the overall risk would, unless that is slight.
+MOST_STRAY, MOST_SHARE, SLIGHT_STRAY = 0.10, 2 / 3, 0.01
+# In points: the room that both A4 and Letter leave, and the sizes of type in card.css.
+PAGE_WIDTH, PAGE_HEIGHT = 538, 725
+TYPE_SIZES = (12, 11, 10, 9, 8, 7, 6)
+# Of the type size, for a wide font.
+LETTER_WIDTH, LINE_HEIGHT = 0.54, 1.2
+
+
+@dataclass(frozen=True)
+class _Line:
+    label: str
+    definition: str
+    choices: list[tuple[str, int]]
+    not_measured: int
+
+
+def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
+    words, points = Words(model, language), scorecard(model, outcome)
+    strayed = approximation_errors(model, outcome, points.risks)
+    _refuse_misleading(model, points, strayed[0])
+    lines = [_line(words, finding) for finding in points.findings]
+    entries, cautions = _entries(words, points), [*words.cautions(outcome), *words.rough(strayed)]
+    kept, inputs = len(points.findings), len(model.target(outcome).evidence)
+    notes = [
+        " ".join(
+            [words("card.left_out", kept=kept, total=inputs)] * (kept < inputs)
+            + [words.strays(*strayed), words("card.many_gaps")]
+        ),
+        " ".join([words("card.full_model"), *words.record(outcome)]),
+        " ".join(words.footer()),
+    ]
+    title = words.title(outcome)
+    prose = [title, title, words.population(), " ".join(cautions), *notes]
+    size = next((s for s in TYPE_SIZES if _height(s, lines, len(entries), prose) <= PAGE_HEIGHT), 0)
+    if not size:
+        raise LimitError("The card's wording does not fit one page. Shorten the study's labels.")
+    return render(
+        "card",
+        words=words,
+        outcome=outcome,
+        size=size,
+        cautions=cautions,
+        lines=lines,
+        per_line=CHOICES_PER_LINE,
+        entries=entries,
+        per_row=ENTRIES_PER_ROW,
+        notes=notes,
+    )
+
+
+def _refuse_misleading(model: RiskModel, points: Scorecard, stray: ApproximationError) -> None:
+    overall = model.risks(pd.DataFrame(index=[0]), points.outcome)
+    no_card, _ = approximation_errors(model, points.outcome, lambda _: overall)
+    if stray.mean > min(MOST_STRAY, max(MOST_SHARE * no_card.mean, SLIGHT_STRAY)):
+        kept = len(points.findings)
+        raise LimitError(
+            f"A card for {points.outcome!r} would mislead. With {kept} of the model's "
+            f"{kept + len(points.left_out)} inputs, its risks would differ from the model's by "
+            f"{100 * stray.mean:.1f} percentage points on average, against "
+            f"{100 * no_card.mean:.1f} for giving everyone the overall risk. Use the calculator, "
+            "or build a short model with --max-inputs and the default method."
+        )
+
+
+def _line(words: Words, finding: Finding) -> _Line:
+    name = finding.column.name
+    usual = words.model.inputs[name].usual
+    # With no unit to print, only the range shows which one is meant.
+    scale = words.between("usual", usual) if usual and not words.unit(name) else ""
+    # A level that is a bare number could be taken for its points.
+    labels = (f"= {label}" if label.isdigit() else label for label in words.states(finding.column))
+    choices = list(zip(labels, finding.points, strict=True))
+    return _Line(
+        words.with_unit(name), words.definition(name) or scale, choices, finding.not_measured
+    )
+
+
+def _entries(words: Words, points: Scorecard) -> list[tuple[str, str]]:
+    """Each run of totals, and its risk. The end runs reach past the risk that they name."""
+    highest = sum(max(finding.points) for finding in points.findings)
+    runs = list(pairwise([*(start for start, _ in points.table), highest + 1]))
+    entries = []
+    for (start, after), (_, risk) in zip(runs, points.table, strict=True):
+        if after - start == 1:
+            entries.append((str(start), words.percent(risk)))
+        else:
+            sign = "≤" if start == 0 else "≥" if after > highest else ""
+            entries.append((f"{start}–{after - 1}", sign + words.percent(risk)))
+    return entries
+
+
+def _height(size: int, lines: Sequence[_Line], entries: int, prose: Sequence[str]) -> float:
+    """A cautious estimate of the page's height at one size of type, laid out as in card.css."""
+
+    def wrapped(text: str, share: float) -> int:
+        letters = (share * PAGE_WIDTH - 6) / (LETTER_WIDTH * size)
+        return len(textwrap.wrap(text, int(letters)))
+
+    count = 8 + sum(wrapped(text, 1) + 0.2 for text in prose)
+    count += 2.6 * math.ceil(entries / ENTRIES_PER_ROW)
+    for line in lines:
+        share = 0.59 / min(len(line.choices), CHOICES_PER_LINE)
+        needs = [0.9 * wrapped(label, share / 0.9) + 1.2 for label, _ in line.choices]
+        rows = (needs[at : at + CHOICES_PER_LINE] for at in range(0, len(needs), CHOICES_PER_LINE))
+        label = wrapped(line.label, 0.2) + wrapped(line.definition, 0.27) + 0.4
+        count += max(label, sum(map(max, rows)))
+    return count * LINE_HEIGHT * size

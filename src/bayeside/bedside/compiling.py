@@ -1,0 +1,89 @@
+"""An outcome's evaluation plan as plain data, for `templates/plan.js` to interpret."""
+
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from bayeside.bedside.packing import packed, rounded
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import LimitError
+from bayeside.core.logistic import Z_95
+from bayeside.core.messages import Message
+from bayeside.network.plan import SMALLEST_RISK, AdditivePlan, Plan
+
+# Past these, a phone would take seconds to answer each keystroke, or to open the page.
+MOST_PRODUCTS = 3_000_000
+MOST_WEIGHTS = 1500
+MOST_CELLS = 200_000
+# The covariance of many weights fills most of the page. Sent in these steps, it moves an
+# interval's ends by about 0.0001 at most.
+MANY_WEIGHTS, COARSE_STEPS = 200, 2**12
+
+
+def compiled(plan: Plan) -> dict[str, Any]:
+    """Variables are numbered as in `variables`. Their tables are sent apart, to be shared."""
+    tables, circuit = plan.tables, plan.tables.circuit()
+    outcome = _outcome(plan)
+    _check_size(plan, "cells", circuit.unit, MOST_CELLS)
+    _check_size(plan, "products", circuit.cost * plan.amplitudes.shape[1], MOST_PRODUCTS)
+    return {
+        "variables": list(tables.numbers),
+        "sizes": tables.sizes,
+        "scopes": tables.scopes,
+        "steps": [[s.shape, s.starts, s.strides, s.result_size] for s in circuit.steps],
+        "amplitudes": [[row.real.tolist(), row.imag.tolist()] for row in plan.amplitudes],
+        "z": Z_95,
+        **outcome,
+    }
+
+
+def _check_size(plan: Plan, what: str, size: int, limit: int) -> None:
+    if size > limit:
+        name, counted = plan.node.name, Message(f"bedside.size.{what}")
+        raise LimitError(
+            Message("bedside.too_large", outcome=name, size=size, what=counted, limit=limit)
+        )
+
+
+@singledispatch
+def _outcome(plan: Plan) -> dict[str, Any]:
+    return {"outcome": plan.tables.numbers[plan.node.name]}
+
+
+@_outcome.register
+def _additive_outcome(plan: AdditivePlan) -> dict[str, Any]:
+    node = plan.node
+    _check_size(plan, "weights", len(node.weights), MOST_WEIGHTS)
+    terms = [
+        {
+            "variable": number,
+            "start": span.start,
+            "basis": packed(term.basis),
+            "knots": None if term.knots is None else term.knots.tolist(),
+            "spread": None if term.spread is None else packed(term.spread),
+            "average": float(average),
+        }
+        for number, term, span, average in zip(
+            plan.parent_numbers, node.terms, node.spans, plan.average_effects, strict=True
+        )
+    ]
+    wider = node.new_setting_variance
+    return {
+        "terms": terms,
+        "weights": rounded(node.weights),
+        "meanOffsets": rounded(node.moments.mean - node.weights),
+        "root": _packed_root(node.moments.covariance),
+        "newSettingVariance": None if wider is None else rounded(wider),
+        "frequencies": plan.frequencies.tolist(),
+        "smallestRisk": SMALLEST_RISK,
+    }
+
+
+def _packed_root(covariance: Floats) -> dict[str, Any]:
+    """The rows of a lower-triangular L with L @ L.T = covariance."""
+    variances, vectors = np.linalg.eigh(covariance)
+    # Unlike Cholesky's method, this also serves weights that are known exactly.
+    root = np.linalg.qr((vectors * np.sqrt(variances.clip(0))).T).R.T
+    rows = (row[: at + 1] for at, row in enumerate(root))
+    return packed(rows, COARSE_STEPS) if len(root) > MANY_WEIGHTS else packed(rows)

@@ -1,0 +1,181 @@
+"""How a model's variables, figures and record are put to a reader, in one language."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from babel.numbers import format_decimal
+
+from bayeside.bedside.questions import COMPARISONS, OTHER, FormField
+from bayeside.core.messages import Message, catalogue
+from bayeside.model import RiskModel
+from bayeside.model.invented import GAP_SHARE, PATIENTS_JUDGED, ApproximationError
+from bayeside.reading.words import name_key
+from bayeside.report import provenance
+from bayeside.study import NO, YES, Column, Condition, Language, in_language
+from bayeside.study.derived import gap_name
+
+_SIGNS = {">=": "≥", "<=": "≤"}
+# A column of 0 and 1 is read as no and yes, which under these names would mean nothing.
+_SEX = ("sex", "sexe", "gender", "genre")
+# A simplified form carries a caution if one patient in twenty is further than this from the model.
+ROUGH = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    model: RiskModel
+    language: Language
+
+    def __call__(self, key: str, **values: Any) -> str:
+        """A message of the catalogue, with its placeholders filled."""
+        return Message(f"bedside.{key}", **values).text(self.language)
+
+    def number(self, value: float, pattern: str = "0.############") -> str:
+        return format_decimal(f"{value:.12g}", pattern, locale=self.language)
+
+    def percent(self, share: float) -> str:
+        return self("percent", number=self.number(float(f"{100 * share:.2g}")))
+
+    def title(self, outcome: str | None = None) -> str:
+        return in_language(self.model.study.title, self.language) or self.risk_of(outcome)
+
+    def population(self) -> str:
+        declared = in_language(self.model.study.population, self.language)
+        return declared or self("population.unstated")
+
+    def outcome(self, outcome: str | None = None) -> str:
+        """The event. A bare column name would not say which of its values that is."""
+        target = self.model.target(outcome)
+        if self.is_described(target.name):
+            return self.label(target.name)
+        return f"{self.label(target.name)} = {self.level(target.name, target.event)}"
+
+    def is_described(self, outcome: str) -> bool:
+        declared = self.model.study.outcomes.get(outcome)
+        return self.model.target(outcome).event == YES or bool(declared and declared.label)
+
+    def risk_of(self, outcome: str | None = None) -> str:
+        return self("risk.of", outcome=self.outcome(outcome))
+
+    def label(self, name: str) -> str:
+        study = self.model.study
+        for measured in study.variables:
+            if name == gap_name(measured) and not study.variable(name).label:
+                return self("gap", label=study.label(measured, self.language))
+        return study.label(name, self.language)
+
+    def unit(self, name: str) -> str:
+        unit = self.model.study.variable(name).unit or ""
+        return catalogue("bedside", self.language).get(f"unit.{unit}", unit)
+
+    def with_unit(self, name: str) -> str:
+        return f"{self.label(name)} ({self.unit(name)})" if self.unit(name) else self.label(name)
+
+    def level(self, name: str, level: str) -> str:
+        text = self.model.study.level_label(name, level, self.language)
+        if text != level or level not in (NO, YES, OTHER):
+            return text
+        if level != OTHER and name_key(self.label(name)) in _SEX:
+            return self("level.code", code=int(level == YES))
+        return self(f"level.{level}")
+
+    def states(self, column: Column) -> list[str]:
+        """A label for each level or band. No two are the same, whatever their letter case."""
+        if not column.levels:
+            return self._bands(column)
+        labels = [self.level(column.name, level) for level in column.levels]
+        uses = Counter(label.casefold() for label in [*labels, self("not_measured")])
+        return [
+            label if uses[label.casefold()] == 1 else f"{label} ({level})"
+            for label, level in zip(labels, column.levels, strict=True)
+        ]
+
+    def definition(self, name: str) -> str:
+        """What a derived variable means, or nothing."""
+        rule = self.model.study.derived.get(name)
+        if rule is None or rule.bands:
+            return ""
+        parts = self("separator").join(map(self._condition, rule.conditions))
+        if rule.count:
+            kind = "count" if rule.at_least is None else "at_least"
+        else:
+            kind = "one" if len(rule.conditions) == 1 else "any" if rule.any else "all"
+        return self(f"rule.{kind}", parts=parts, count=rule.at_least)
+
+    def hint(self, question: FormField) -> str:
+        """What helps to answer a question: its definition, or the values that are usual."""
+        rule, usual = self.model.study.derived.get(question.name), question.column.usual
+        if rule and question.name not in rule.ingredients:
+            return self.definition(question.name)
+        return self.between("usual", usual) if usual else ""
+
+    def refusal(self, question: FormField) -> str:
+        """What a question accepts, for someone who has entered something else."""
+        if question.range is None:
+            return self("entry.not_choice" if question.column.levels else "entry.not_number")
+        if math.isinf(question.range[1]):
+            return self("entry.negative")
+        return self.between("entry.impossible", question.range)
+
+    def between(self, key: str, limits: tuple[float, float]) -> str:
+        return self(key, low=self.number(limits[0]), high=self.number(limits[1]))
+
+    def record(self, outcome: str | None = None) -> list[str]:
+        """What the model was built from, and how one outcome, or each, was checked."""
+        checks = provenance.checks(self.model, self._outcomes(outcome), self.outcome)
+        return [line.text(self.language) for line in (provenance.built_from(self.model), *checks)]
+
+    def unchecked(self, outcome: str | None = None) -> list[str]:
+        lines = provenance.unchecked(self.model, self._outcomes(outcome), self.outcome)
+        return [line.text(self.language) for line in lines]
+
+    def cautions(self, outcome: str | None = None) -> list[str]:
+        """What must be said beside any risk."""
+        own = (caution.text(self.language) for caution in self.model.cautions)
+        return [*self.unchecked(outcome), *own]
+
+    def rough(self, strays: tuple[ApproximationError, ApproximationError]) -> list[str]:
+        """The caution for a simplified form that is often far from its model, or nothing."""
+        most = max(stray.most for stray in strays)
+        return [self("rough", points=math.floor(100 * most))] * (most > ROUGH)
+
+    def strays(self, complete: ApproximationError, gappy: ApproximationError) -> str:
+        """How far a simplified form is from the model. Figures are rounded up."""
+
+        def points(share: float) -> str:
+            return self.number(math.ceil(round(1000 * share, 2)) / 10)
+
+        return self(
+            "strays" if complete.most > 1e-5 else "strays.exact",
+            patients=self.number(PATIENTS_JUDGED, "#,##0"),
+            gaps=self.percent(GAP_SHARE),
+            mean=points(complete.mean),
+            most=points(complete.most),
+            gap_mean=points(gappy.mean),
+            gap_most=points(gappy.most),
+        )
+
+    def footer(self) -> list[str]:
+        return [self("judgement"), *filter(None, [self.model.study.credit])]
+
+    def _outcomes(self, outcome: str | None) -> list[str]:
+        return [outcome] if outcome else [target.name for target in self.model.targets]
+
+    def _bands(self, column: Column) -> list[str]:
+        if not (marks := [self.number(cut) for cut in column.cuts]):
+            return [self("band.any")]
+        inner = (self("band", low=low, high=high) for low, high in pairwise(marks))
+        return [f"< {marks[0]}", *inner, f"≥ {marks[-1]}"]
+
+    def _condition(self, test: Condition) -> str:
+        parts = [
+            f"{_SIGNS.get(sign, sign)} {self.number(limit)} {self.unit(test.column)}".strip()
+            for key, sign in COMPARISONS.items()
+            if (limit := getattr(test, key)) is not None
+        ]
+        if test.equals:
+            parts.append("= " + self("or").join(self.level(test.column, v) for v in test.equals))
+        return f"{self.label(test.column)} {self('and').join(parts)}".strip()

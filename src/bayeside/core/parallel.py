@@ -1,0 +1,133 @@
+"""The one seam through which folds, bootstraps and simulations are spread over workers."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bayeside.core import progress
+from bayeside.core.errors import DataError
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# A worker process needs a few seconds to import its libraries.
+SECONDS_WORTH_WORKERS = 4.0
+SECONDS_TO_CONNECT = 5
+
+_client: ContextVar[Any] = ContextVar("client", default=None)
+
+
+def seeds(seed: int, count: int) -> list[np.random.SeedSequence]:
+    """One independent seed per task, so that results do not depend on who runs which."""
+    return np.random.SeedSequence(seed).spawn(count)
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Hold linear algebra to one thread: its rounding varies with the number of threads."""
+    return _thread_pools().limit(limits=1)
+
+
+def spread(
+    task: Callable[[Shared, Item], Result],
+    shared: Shared,
+    items: Sequence[Item],
+    *,
+    jobs: int = 1,
+    label: str = "",
+) -> list[Result]:
+    """`task(shared, item)` for each item, in order. `jobs=-1` uses every core.
+
+    `shared` is the bulky data, and `items` are small: seeds or row numbers.
+    """
+    return list(progress.track(_results(task, shared, items, jobs), label, len(items)))
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Run the enclosed work's resampling on a Dask cluster. Patient rows travel to its workers."""
+    try:
+        from distributed import Client, Security
+        from distributed.comm import get_address_host_port
+    except ImportError:
+        raise DataError(
+            'A cluster needs the dask extra. In the Bayeside folder, run: pip install ".[dask]"'
+        ) from None
+    with ExitStack() as stack:
+        try:
+            # Checked first, since a client that fails on these hangs as it is discarded.
+            get_address_host_port(address)
+            certificates = Security().get_connection_args("client")["ssl_context"]
+            if address.startswith("tls://") and certificates is None:
+                raise ValueError("no TLS certificates are set in Dask's configuration")
+            client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+            stack.enter_context(client).wait_for_workers(1, timeout=SECONDS_TO_CONNECT)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise DataError(
+                f"Cannot use the Dask cluster at {address!r}: {error}. Check the address, such as "
+                "tcp://host:8786, and that the scheduler and its workers are running."
+            ) from None
+        stack.callback(_client.reset, _client.set(client))
+        yield
+
+
+def _results(
+    task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], jobs: int
+) -> Iterator[Result]:
+    if (client := _client.get()) is not None:
+        yield from _on_cluster(client, task, shared, items)
+        return
+    for done, item in enumerate(items, start=1):
+        started = time.perf_counter()
+        yield _run(task, shared, item)
+        remaining = (time.perf_counter() - started) * (len(items) - done)
+        if jobs != 1 and len(items) - done > 1 and remaining > SECONDS_WORTH_WORKERS:
+            import joblib
+
+            calls = (joblib.delayed(_run)(task, shared, later) for later in items[done:])
+            yield from joblib.Parallel(jobs, return_as="generator")(calls)
+            return
+
+
+def _on_cluster(
+    client: Any, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+) -> Iterator[Result]:
+    # Not through joblib's Dask backend, which runs the work locally when one worker is left.
+    import cloudpickle
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    # Sent once, as a task: the scheduler can then restore it if the worker holding it dies.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        sent = client.submit(cloudpickle.loads, cloudpickle.dumps(shared), pure=False)
+    try:
+        futures = [
+            client.submit(partial(_run, task, item=item), sent, pure=False) for item in items
+        ]
+        yield from (future.result() for future in futures)
+    except (KilledWorker, CommClosedError, CancelledError, ModuleNotFoundError) as error:
+        raise DataError(
+            f"The Dask cluster failed: {error!r}. Check that it is still running, and that its "
+            "workers have this version of Bayeside."
+        ) from None
+
+
+def _run(task: Callable[[Shared, Item], Result], shared: Shared, item: Item) -> Result:
+    with one_thread(), progress.shown_by(None):
+        return task(shared, item)
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401 - the controller sees only libraries already loaded
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,39 @@
+"""Notes and progress. The library only announces them; the command line shows them."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from bayeside.core.messages import Message
+
+T = TypeVar("T")
+Tracker = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+logger = logging.getLogger("bayeside")
+_tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
+
+
+def note(message: Message | str) -> None:
+    """Tell the user something that they should know. Goes to standard error by default.
+
+    The log record's `msg` is the message, and its `code` serves to filter on.
+    """
+    logger.warning(message, extra={"code": getattr(message, "code", "")})
+
+
+def track(steps: Iterable[T], label: str, total: int) -> Iterable[T]:
+    """Pass `steps` through, under a progress bar where one is being shown."""
+    tracker = _tracker.get()
+    return tracker(steps, label, total) if tracker and label else steps
+
+
+@contextmanager
+def shown_by(tracker: Tracker | None) -> Iterator[None]:
+    """Send the progress of the enclosed work to `tracker`, or hide it."""
+    token = _tracker.set(tracker)
+    try:
+        yield
+    finally:
+        _tracker.reset(token)

@@ -1,0 +1,1 @@
+"""One folder per kind of evidence. None imports another."""

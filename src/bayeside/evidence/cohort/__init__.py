@@ -1,0 +1,1 @@
+"""A register with one row per patient."""

@@ -1,0 +1,161 @@
+"""The whole study of a cohort: the model, and every check of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayeside.core import parallel
+from bayeside.evidence.cohort.associations import Associations, associations
+from bayeside.evidence.cohort.effort import ResamplingPlan, effort_for, sampled_rows
+from bayeside.evidence.cohort.enrolment import Enrolment
+from bayeside.evidence.cohort.options import CohortOptions
+from bayeside.evidence.cohort.trials import Trials, short_sizes
+from bayeside.fitting.discretisation import describe
+from bayeside.fitting.fingerprints import fingerprint
+from bayeside.fitting.screening import defining
+from bayeside.model import RiskModel
+from bayeside.model.encoders import code
+from bayeside.model.history import History
+from bayeside.validation import bootstrap, robustness
+from bayeside.validation.cohort_table import cohort_table
+from bayeside.validation.comparison import Comparison, compare
+from bayeside.validation.performance import Performance, assess
+from bayeside.validation.resampling import assign_folds, strata_of
+from bayeside.validation.sample_size import SampleSize, cox_snell, riley
+from bayeside.validation.subgroups import by_subgroup
+
+COMPLETENESS = "(inputs missing)"
+
+
+@dataclass(frozen=True, eq=False)
+class Appraisal:
+    """Everything that was found about one outcome. None marks a part that was not run."""
+
+    performance: Performance
+    card: Comparison | None
+    # By the comparator's kind or the other method's name; and by the score's column.
+    rivals: Mapping[str, Comparison]
+    scores: Mapping[str, Comparison | None]
+    # By number of inputs; the last has them all.
+    shorter: Mapping[int, Comparison]
+    subgroups: pd.DataFrame
+    sample_size: SampleSize
+    patients: pd.DataFrame
+    stresses: pd.DataFrame | None
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    enrolment: Enrolment
+    effort: ResamplingPlan
+    seed: int
+    # How many patients the comparators, stress tests and instability plot used.
+    sampled: int
+    model: RiskModel
+    outcomes: Mapping[str, Appraisal]
+    # The order in which a short model takes its inputs, where that was studied.
+    ranking: Sequence[str]
+    reasons: Mapping[tuple[str, str], tuple[str, ...]]
+    refits: bootstrap.Refits | None
+    associations: Associations
+
+
+def analyse(enrolment: Enrolment, *, seed: int = 0, jobs: int = 1, quick: bool = False) -> Analysis:
+    frame, recipe, outcomes = enrolment.frame, enrolment.recipe, enrolment.outcomes
+    incomplete = int(enrolment.gaps.any(axis=1).sum())
+    sizes = len(frame), incomplete, len(recipe.inputs), len(outcomes)
+    effort = effort_for(*sizes, CohortOptions.of(enrolment.study), quick)
+    folds = assign_folds(*outcomes.values(), repeats=effort.repeats, seed=seed)
+    trials, rows = (
+        Trials(frame, outcomes, folds, jobs),
+        sampled_rows(strata_of(*outcomes.values()), seed),
+    )
+    with parallel.one_thread():
+        model = _remembering(recipe.fit(frame), enrolment)
+        reasons = recipe.keeping(model.inputs).search(frame).reasons
+        counts = short_sizes(recipe) if effort.short_repeats else []
+        ranking = recipe.ranked(frame, max(counts)) if counts else []
+
+    scored, cards = trials.with_cards(recipe)
+    performance = {name: assess(name, scored[name], "cross-validation") for name in outcomes}
+    cutoffs = {name: found.cutoff for name, found in performance.items()}
+    rivals = trials.against_rivals(recipe, scored, rows, effort.rival_repeats, seed)
+    shorter = trials.first(effort.short_repeats).shortened(recipe, counts, scored)
+    stresses, refits = {}, None
+    if effort.draws:
+        stresses = robustness.stress(
+            recipe.fit, frame, folds[0], rows, cutoffs, draws=effort.draws, seed=seed, jobs=jobs
+        )
+    if effort.bootstraps:
+        with parallel.one_thread():
+            refits = bootstrap.refit(
+                recipe.fit,
+                model,
+                frame,
+                rows,
+                cutoffs,
+                resamples=effort.bootstraps,
+                seed=seed,
+                jobs=jobs,
+            )
+
+    groupings, described = _groupings(enrolment, model), [*recipe.inputs, *recipe.intermediates]
+    appraisals = {}
+    for name, own in scored.items():
+        scores = {
+            column: compare(own, np.tile(values[own.rows], (effort.repeats, 1)), risks=False)
+            for column, values in enrolment.scores[name].items()
+        }
+        # Within a group that the outcome is defined from, no honest risk could be the right size.
+        parts = defining(name, enrolment.study)
+        appraisals[name] = Appraisal(
+            performance=performance[name],
+            card=cards[name],
+            rivals=rivals[name],
+            scores=scores,
+            shorter=shorter[name],
+            subgroups=by_subgroup(own, {v: g for v, g in groupings.items() if v not in parts}),
+            sample_size=_sample_size(enrolment, performance[name]),
+            patients=cohort_table(frame, described, outcomes[name]),
+            stresses=stresses.get(name),
+        )
+    linked = associations(enrolment)
+    return Analysis(
+        enrolment, effort, seed, len(rows), model, appraisals, ranking, reasons, refits, linked
+    )
+
+
+def _remembering(model: RiskModel, enrolment: Enrolment) -> RiskModel:
+    """So that an update can tell that it is being given the same patients again."""
+    prints = (
+        fingerprint(enrolment.frame, target.evidence, target.name, enrolment.outcomes[target.name])
+        for target in model.targets
+    )
+    return replace(model, history=History(tuple(prints)))
+
+
+def _groupings(enrolment: Enrolment, model: RiskModel) -> dict[str, pd.Categorical]:
+    """A measurement is cut at the study's thresholds, or else at its median."""
+    frame, groupings = enrolment.frame, {}
+    for name in enrolment.subgroups:
+        column = describe(frame[name], enrolment.study.variable(name), states=2)[0]
+        groupings[name] = pd.Categorical.from_codes(code(frame[name], column)[0], column.states)
+    gaps = enrolment.gaps[list(model.inputs)].sum(axis=1).to_numpy()
+    if gaps.min() < gaps.max():
+        few = min(int(np.median(gaps)), gaps.max() - 1)
+        names = (f"{few} or fewer", f"{few + 1} or more") if few else ("none", "1 or more")
+        groupings[COMPLETENESS] = pd.Categorical.from_codes((gaps > few).astype(int), names)
+    return groupings
+
+
+def _sample_size(enrolment: Enrolment, found: Performance) -> SampleSize:
+    """Every candidate counts, kept or not: a measurement, or a level but the first, as one."""
+    evidence = next(t.evidence for t in enrolment.recipe.targets if t.name == found.outcome)
+    columns = (enrolment.frame[name] for name in evidence)
+    parameters = sum(max(c.nunique() - 1, 1) if c.dtype == "category" else 1 for c in columns)
+    prevalence = found.events / found.n
+    # A fit that may be chance would ask for any number of patients, by luck.
+    fit = cox_snell(prevalence, found["log_loss"].value) if found["auc"].low > 0.5 else 0.0
+    return riley(parameters, prevalence, fit)

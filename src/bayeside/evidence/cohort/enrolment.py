@@ -1,0 +1,199 @@
+"""Which patients and which columns a cohort study uses, and why not the others."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from bayeside.core import progress
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
+from bayeside.core.messages import listing, suggestion
+from bayeside.evidence.cohort.options import CohortOptions
+from bayeside.evidence.cohort.recipe import Recipe
+from bayeside.evidence.cohort.register import Flow, Register
+from bayeside.fitting import screening
+from bayeside.model import Target
+from bayeside.model.outcome import Outcome
+from bayeside.reading.names import Names
+from bayeside.reading.screening import FOLLOW_UP
+from bayeside.reading.words import word
+from bayeside.study import BINARY, Study
+from bayeside.study.derived import as_numbers
+
+# Fewer values teach nothing, and a curve's knots would all but list them.
+FEWEST_RECORDED = 8
+_USUAL_SUBGROUP = re.compile(
+    r"age|edad|(age|edad)[ _.]?(group|years|ans)|sex[eo]?|gender|genre|male|female|race|ethnicity"
+    r"|site|cent(re|er)|hospital|wave"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Enrolment:
+    """A typed frame of patients, and everything that was settled before learning from them."""
+
+    frame: pd.DataFrame
+    recipe: Recipe
+    flow: Flow
+    # Columns that are evidence for no outcome, and then by outcome those barred for it alone.
+    set_aside: Mapping[str, str]
+    barred: Mapping[str, Mapping[str, str]]
+    # By outcome: existing scores that are no part of its definition, turned so that high is worse.
+    scores: Mapping[str, Mapping[str, Floats]]
+    subgroups: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def study(self) -> Study:
+        return self.recipe.study
+
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        return {target.name: Outcome.of(self.frame[target.name]) for target in self.recipe.targets}
+
+    @cached_property
+    def gaps(self) -> pd.DataFrame:
+        """Where each candidate input is missing."""
+        return self.frame[list(self.recipe.inputs)].isna()
+
+
+def enrol(
+    register: Register,
+    frame: pd.DataFrame,
+    candidates: Sequence[str],
+    asked: Sequence[Target],
+    study: Study,
+) -> Enrolment:
+    """`frame` is the register's with derived variables, and `asked` has as yet no evidence."""
+    options, names = CohortOptions.of(study), [target.name for target in asked]
+    _require_yes_no(frame, names)
+    known = frame[names].notna().any(axis=1)
+    frame, kept, flow = frame[known], int(known.sum()), register.flow
+    flow = replace(flow, kept=kept, without_outcome=flow.without_outcome + flow.kept - kept)
+    scores = _columns(frame, options.scores, names, "score")
+    unused = _unused(frame, [n for n in candidates if n not in names], scores, register, study)
+    candidates = [name for name in candidates if name not in unused]
+
+    targets, barred = [], {}
+    for target in asked:
+        name, outcome = target.name, Outcome.of(frame[target.name])
+        screening.require_events(name, outcome)
+        evidence, barred[name] = screening.allowed_evidence(name, candidates, names, study)
+        screening.refuse_leaks(frame, evidence, name, outcome, study)
+        barred[name] |= screening.recorded_one_way(frame, evidence, outcome, study)
+        evidence = tuple(column for column in evidence if column not in barred[name])
+        if not evidence:
+            reasons = {**register.set_aside, **unused, **barred[name]}
+            why = "".join(f" {column!r}: {reason}." for column, reason in [*reasons.items()][:8])
+            raise DataError(f"No column is left that could predict {name!r}.{why}")
+        targets.append(replace(target, evidence=evidence))
+    used = {name for target in targets for name in target.evidence}
+    never = {column: why for column, why in barred[names[0]].items() if column not in used}
+    barred = {o: {c: why for c, why in each.items() if c in used} for o, each in barred.items()}
+    between = (screening.LATER.code, screening.ANOTHER_OUTCOME.code, screening.DEFINING)
+    intermediates = tuple(column for column, why in never.items() if why.code in between)
+    for column, why in (unused | never).items():
+        progress.note(f"{column!r} is not evidence: {why}.")
+    for name, each in barred.items():
+        for column, why in each.items():
+            progress.note(f"{column!r} is not evidence for {name!r}: {why}.")
+
+    recipe = Recipe(tuple(targets), study, options.method, intermediates, options.max_inputs)
+    _require_room(recipe)
+    usual = [n for n in frame if n not in names and _USUAL_SUBGROUP.fullmatch(word(n))]
+    subgroups = usual if options.subgroups is None else options.subgroups
+    return Enrolment(
+        frame=frame,
+        recipe=recipe,
+        flow=flow,
+        set_aside={**register.set_aside, **unused, **never},
+        barred=barred,
+        scores={name: _rival_scores(frame, scores, name, study) for name in names},
+        subgroups=_columns(frame, subgroups, names, "subgroup"),
+        notes=register.notes,
+    )
+
+
+def _unused(
+    frame: pd.DataFrame,
+    candidates: Sequence[str],
+    scores: Sequence[str],
+    register: Register,
+    study: Study,
+) -> dict[str, str]:
+    follow_up = {name for name, why in register.set_aside.items() if why == FOLLOW_UP}
+    most, unused = CohortOptions.of(study).max_missing, {}
+    for name in candidates:
+        trusted = study.variable(name).role == "predictor"
+        if not trusted and (parts := screening.made_from(name, study) & follow_up):
+            unused[name] = f"it is derived from {listing(sorted(parts))}, which {FOLLOW_UP}"
+        elif not trusted and name in scores:
+            unused[name] = "it is a score that the model is compared with"
+        elif frame[name].count() < FEWEST_RECORDED:
+            unused[name] = f"it is known for fewer than {FEWEST_RECORDED} patients"
+        elif most is not None and frame[name].isna().mean() > most:
+            unused[name] = f"it is missing in over {most:.0%} of patients"
+    return unused
+
+
+def _require_yes_no(frame: pd.DataFrame, outcomes: Sequence[str]) -> None:
+    for name in outcomes:
+        if frame[name].dtype != "category" or tuple(frame[name].cat.categories) != BINARY:
+            raise DataError(
+                f"The outcome {name!r} is not yes or no. In the study file, derive it with `any`, "
+                "`all`, or `count` together with `at_least`."
+            )
+
+
+def _require_room(recipe: Recipe) -> None:
+    outcomes = {target.name for target in recipe.targets}
+    arcs = recipe.study.arcs.required
+    required = sorted({a for a, b in arcs if b in outcomes}.intersection(recipe.inputs))
+    if recipe.max_inputs and len(required) > recipe.max_inputs:
+        raise DataError(
+            f"The study requires arcs to the outcome from {listing(required)}, but max_inputs is "
+            f"{recipe.max_inputs}. Allow more inputs, or require fewer arcs."
+        )
+
+
+def _columns(
+    frame: pd.DataFrame, asked: Sequence[str], outcomes: Sequence[str], role: str
+) -> tuple[str, ...]:
+    found, names = [], Names(frame.columns)
+    for wanted in asked:
+        if (name := names.find(wanted)) is None:
+            hint = suggestion(wanted, frame.columns)
+            raise DataError(f"There is no column {wanted!r} to use as a {role}.{hint}")
+        if name in outcomes or frame[name].dtype.kind == "M":
+            raise DataError(f"{name!r} is an outcome or a date, so it cannot be a {role}.")
+        found.append(name)
+    return tuple(dict.fromkeys(found))
+
+
+def _rival_scores(
+    frame: pd.DataFrame, scores: Sequence[str], outcome: str, study: Study
+) -> dict[str, Floats]:
+    barred = screening.allowed_evidence(outcome, scores, [outcome], study)[1]
+    circular = {name: why for name, why in barred.items() if why.code == screening.DEFINING}
+    for name, why in circular.items():
+        progress.note(f"The score {name!r} is not compared for {outcome!r}: {why}.")
+    return {name: _score(frame[name], study) for name in scores if name not in circular}
+
+
+def _score(column: pd.Series, study: Study) -> Floats:
+    name = str(column.name)
+    declared = study.variable(name)
+    if column.dtype == "category" and (declared.levels or name in study.derived):
+        values = column.cat.codes.where(column.notna()).to_numpy(float)
+    else:
+        try:
+            values = as_numbers(column, name)
+        except DataError:
+            raise DataError(
+                f"The score {name!r} holds words. In the study file, under "
+                f'[variables."{name}"], list its `levels` from best to worst.'
+            ) from None
+    return -values if declared.worse == "low" else values

@@ -1,0 +1,33 @@
+"""The study file's `[cohort]` table."""
+
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from bayeside.study.declarations import Cells
+from bayeside.study.study import EvidenceOptions
+
+Method = Literal["additive", "tables"]
+ComparatorKind = Literal["logistic", "forest", "svm"]
+
+
+class CohortOptions(EvidenceOptions):
+    """Choices for `bayeside cohort`."""
+
+    method: Method = "additive"
+    max_inputs: int | None = Field(default=None, ge=1)
+    # Predictors that are missing in more than this share of patients are set aside.
+    max_missing: float | None = Field(default=None, ge=0, lt=1)
+    # Imaginary patients in each cell of the tables method's tables.
+    smoothing: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+
+    comparators: tuple[ComparatorKind, ...] = get_args(ComparatorKind)
+    eliminate_features: bool = False
+    scores: Cells = ()
+    # Unless these three are given, they follow from the cohort's columns and size.
+    subgroups: Cells | None = None
+    repeats: int | None = Field(default=None, ge=1, le=100)
+    bootstraps: int | None = Field(default=None, ge=0, le=10_000)
+
+    intensity: Literal["poisson", "binomial", "gaussian", "hypergeometric", "symmetric"] = "poisson"
+    correct_rules: bool = True

@@ -1,0 +1,124 @@
+"""Everything about a cohort model that is settled before any patient is learned from."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
+from bayeside.evidence.cohort import tiered
+from bayeside.evidence.cohort.options import Method
+from bayeside.evidence.cohort.shortening import best_inputs
+from bayeside.fitting import input_network
+from bayeside.fitting.additive import additive_node, balanced
+from bayeside.fitting.discretisation import describe
+from bayeside.fitting.sample import Sample
+from bayeside.fitting.screening import made_from
+from bayeside.model import RiskModel, Source, Target
+from bayeside.model.outcome import Outcome
+from bayeside.network import Network
+from bayeside.network.nodes import Node
+from bayeside.network.tables import Tables
+from bayeside.structure import Structure
+from bayeside.study import Study
+from bayeside.validation.resampling import Scorer
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The outcomes with their allowed evidence. `fit` is the whole learned pipeline."""
+
+    targets: tuple[Target, ...]
+    study: Study
+    method: Method = "additive"
+    # Variables that are never evidence, but that the tables method may reason through.
+    intermediates: tuple[str, ...] = ()
+    max_inputs: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in get_args(Method):
+            raise DataError(f'The method must be "additive" or "tables", not {self.method!r}.')
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The variables that may be evidence for some outcome."""
+        return tuple(dict.fromkeys(name for target in self.targets for name in target.evidence))
+
+    def fit(self, frame: pd.DataFrame, weight: Floats | None = None) -> RiskModel:
+        """Learn from a typed frame with outcomes and derived variables. `weight` is per row."""
+        if self.max_inputs and self.max_inputs < len(self.inputs):
+            return self.keeping(self.ranked(frame, self.max_inputs)).fit(frame, weight)
+        sample = self._sample(frame, weight)
+        if self.method == "tables":
+            nodes: list[Node] = [*tiered.laplace_tables(sample, self.targets, self.study)]
+        else:
+            nodes = self._additive_nodes(sample, frame)
+        # Remembering an ingredient's levels and range lets a strange value be caught later.
+        parts = {part for name in self.inputs for part in made_from(name, self.study)}
+        ingredients = [
+            describe(frame[name], self.study.variable(name), states=1)[0]
+            for name in sorted(parts.difference(self.inputs))
+            if name in frame
+        ]
+        first = Outcome.of(frame[self.targets[0].name])
+        return RiskModel(
+            study=self.study.for_model(),
+            columns=(*sample.columns[: len(self.inputs)], *ingredients),
+            network=Network(tuple(nodes)),
+            targets=self.targets,
+            sources=(Source("cohort", len(frame), first.counts[0]),),
+        )
+
+    def scorer(self, frame: pd.DataFrame) -> Scorer:
+        """`fit`, in the form that resampling takes."""
+        return partial(_risks, self.fit(frame))
+
+    def ranked(self, frame: pd.DataFrame, count: int) -> list[str]:
+        """The `count` inputs that a short model would keep, best first."""
+        full = Recipe(self.targets, self.study).fit(frame)
+        return best_inputs(full, frame, count)
+
+    def keeping(self, names: Collection[str]) -> "Recipe":
+        """This recipe with no other inputs."""
+        targets = tuple(
+            replace(target, evidence=tuple(name for name in target.evidence if name in names))
+            for target in self.targets
+        )
+        return replace(self, targets=targets)
+
+    def search(self, frame: pd.DataFrame) -> Structure:
+        """The search behind the tables that `fit` learns, which knows each arc's reasons."""
+        if self.method == "tables":
+            return tiered.search(self._sample(frame), self.targets, self.study)
+        return input_network.search(self._sample(frame), self.study)
+
+    def _sample(self, frame: pd.DataFrame, weight: Floats | None = None) -> Sample:
+        if self.method == "additive":
+            return Sample.of(frame, self.inputs, self.study, weight=weight)
+        names = [*self.inputs, *self.intermediates, *(target.name for target in self.targets)]
+        # Measurements are cut at the study's thresholds, or else at their median.
+        return Sample.of(frame, names, self.study, 2, weight)
+
+    def _additive_nodes(self, sample: Sample, frame: pd.DataFrame) -> list[Node]:
+        tables = Tables(input_network.input_tables(sample, self.study))
+        fitted, weight = [], 1.0 if sample.weight is None else sample.weight
+        for target in self.targets:
+            parents = [
+                name
+                for name in target.evidence
+                if (name, target.name) not in self.study.arcs.forbidden
+            ]
+            outcome = Outcome.of(frame[target.name], weight=weight)
+            node = additive_node(target.name, outcome, sample, tables, parents)
+            fitted.append(
+                (node, float(np.average(outcome.event, weights=outcome.weight * outcome.known)))
+            )
+        return [*balanced(tables, fitted).nodes, *(node for node, _ in fitted)]
+
+
+def _risks(model: RiskModel, frame: pd.DataFrame) -> Mapping[str, Floats]:
+    return {target.name: model.risks(frame, target.name) for target in model.targets}

@@ -1,0 +1,129 @@
+"""The model, its card, its shorter forms and its rivals, cross-validated on one set of folds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pandas as pd
+
+from bayeside.core.arrays import Floats, Integers
+from bayeside.evidence.cohort.options import CohortOptions
+from bayeside.evidence.cohort.recipe import Recipe
+from bayeside.model.outcome import Outcome
+from bayeside.model.points import scorecard
+from bayeside.validation.comparison import Comparison, compare
+from bayeside.validation.resampling import Fit, Scored, Scorer, cross_validate
+
+SHORT_SIZES = (1, 2, 3, 4, 6, 8, 12, 20)
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    frame: pd.DataFrame
+    outcomes: Mapping[str, Outcome]
+    folds: Integers
+    jobs: int
+
+    def first(self, repeats: int) -> "Trials":
+        return replace(self, folds=self.folds[:repeats])
+
+    def among(self, rows: Integers) -> "Trials":
+        outcomes = {name: values[rows] for name, values in self.outcomes.items()}
+        return Trials(self.frame.iloc[rows], outcomes, self.folds[:, rows], self.jobs)
+
+    def run(self, fit: Fit, label: str) -> dict[str, Scored]:
+        return self._run(fit, self.outcomes, label)
+
+    def with_cards(
+        self, recipe: Recipe
+    ) -> tuple[Mapping[str, Scored], dict[str, Comparison | None]]:
+        """The model's risks, and how the card that is made from each fold's model fares."""
+        model, card = self._forms(partial(_model_and_card, recipe), 2, "Cross-validating")
+        return model, {name: compare(model[name], card[name].risks) for name in model}
+
+    def against_rivals(
+        self, recipe: Recipe, scored: Mapping[str, Scored], rows: Integers, repeats: int, seed: int
+    ) -> dict[str, dict[str, Comparison]]:
+        """The other method meets the model on everyone, and each comparator on `rows`."""
+        other = replace(recipe, method="tables" if recipe.method == "additive" else "additive")
+        theirs = self.first(repeats or 1).run(other.scorer, "Trying the other method")
+        pairs: dict[str, tuple[Mapping[str, Scored], Mapping[str, Scored]]]
+        pairs = {other.method: (scored, theirs)}
+        options = CohortOptions.of(recipe.study)
+        if repeats and options.comparators:
+            from bayeside.validation.comparators import Comparator
+
+            few = self.first(repeats).among(rows)
+            if len(rows) < len(self.frame):
+                scored = few.run(recipe.scorer, "Cross-validating on a sample")
+            for kind in dict.fromkeys(options.comparators):
+                rival = Comparator(kind, recipe.targets, options.eliminate_features, seed)
+                pairs[kind] = scored, few.run(rival.scorer, f"Comparing: {kind}")
+        return {
+            name: {
+                kind: found
+                for kind, (ours, theirs) in pairs.items()
+                if (found := compare(ours[name], theirs[name].risks))
+            }
+            for name in self.outcomes
+        }
+
+    def shortened(
+        self, recipe: Recipe, counts: Sequence[int], scored: Mapping[str, Scored]
+    ) -> dict[str, dict[int, Comparison]]:
+        """By outcome and number of inputs: the model that has them all, against the short one."""
+        if not counts:
+            return {name: {} for name in self.outcomes}
+        counts = [*counts, len(recipe.inputs)]
+        # The whole model's risks are already in hand, unless it is a short one itself.
+        whole = recipe.max_inputs is None
+        fit = partial(_short_models, recipe, counts[:-1] if whole else counts)
+        forms = self._forms(fit, len(counts) - whole, "Trying fewer inputs") + [scored] * whole
+        return {
+            name: {
+                count: found
+                for count, form in zip(counts, forms, strict=True)
+                if (found := compare(forms[-1][name], form[name].risks[: len(self.folds)]))
+            }
+            for name in self.outcomes
+        }
+
+    def _forms(self, fit: Fit, count: int, label: str) -> list[Mapping[str, Scored]]:
+        """Several forms of the model from one fit, whose scorer numbers them."""
+        forms = range(count)
+        outcomes = {_key(n, name): values for n in forms for name, values in self.outcomes.items()}
+        scored = self._run(fit, outcomes, label)
+        return [{name: scored[_key(n, name)] for name in self.outcomes} for n in forms]
+
+    def _run(self, fit: Fit, outcomes: Mapping[str, Outcome], label: str) -> dict[str, Scored]:
+        return cross_validate(fit, self.frame, outcomes, self.folds, jobs=self.jobs, label=label)
+
+
+def short_sizes(recipe: Recipe) -> list[int]:
+    """The numbers of inputs worth trying, short of all."""
+    counts = {*SHORT_SIZES, recipe.max_inputs or 1}
+    return sorted(count for count in counts if count < len(recipe.inputs))
+
+
+def _key(form: int, outcome: str) -> str:
+    return f"{form} {outcome}"
+
+
+def _model_and_card(recipe: Recipe, train: pd.DataFrame) -> Scorer:
+    model = recipe.fit(train)
+    forms: dict[str, Callable[[pd.DataFrame], Floats]] = {}
+    for target in recipe.targets:
+        forms[_key(0, target.name)] = partial(model.risks, outcome=target.name)
+        forms[_key(1, target.name)] = scorecard(model, target.name).risks
+    return lambda frame: {key: risks(frame) for key, risks in forms.items()}
+
+
+def _short_models(recipe: Recipe, counts: Sequence[int], train: pd.DataFrame) -> Scorer:
+    ranking = recipe.ranked(train, max(c for c in counts if c < len(recipe.inputs)))
+    kept = (ranking[:count] if count < len(recipe.inputs) else recipe.inputs for count in counts)
+    scorers = [replace(recipe.keeping(names), max_inputs=None).scorer(train) for names in kept]
+    return lambda frame: {
+        _key(form, name): risks
+        for form, scorer in enumerate(scorers)
+        for name, risks in scorer(frame).items()
+    }

@@ -1,0 +1,231 @@
+"""Reading a panel's answers: the workbook's layout, or one row per answer."""
+
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Literal
+
+import pandas as pd
+
+from bayeside.core.errors import DataError
+from bayeside.core.messages import listing, quoted
+from bayeside.evidence.experts.panel import Ballot, Item, Panel, count_of
+from bayeside.evidence.experts.typos import Asked, misspelt_factors
+from bayeside.reading.opening import Source, read_table, sheet_names
+from bayeside.reading.table import Table
+from bayeside.reading.words import name_key, word
+from bayeside.study import BINARY, Study
+
+_SHEETS = ("Answers", "Réponses")
+_WIDE = {
+    "name": ("nom",),
+    "description": (),
+    "among": ("parmi",),
+    "question": (),
+}
+_LONG = {
+    "expert": (),
+    "quantity": ("quantité",),
+    "factor": ("facteur",),
+    "factor_name": ("nom_facteur",),
+    "outcome": ("issue",),
+    "count": ("nombre",),
+    "out_of": ("sur",),
+}
+_AMONG: dict[str, Literal["all", "with", "without"]] = {
+    "all patients": "all",
+    "tous les patients": "all",
+    "with the outcome": "with",
+    "avec l'issue": "with",
+    "without the outcome": "without",
+    "sans l'issue": "without",
+}
+_NO_EXPERT = re.compile(
+    r"mean|average|moyenne|mediane?|total|sum|somme|(note|comment|commentaire|remark|remarque)s?"
+)
+_NAME_OR_SUMMARY = ("min", "max", "minimum", "maximum", "sd", "range", "n")
+
+
+def read_answers(source: Source, study: Study) -> Panel:
+    """The panel in a filled-in workbook, or in a table with one row per answer."""
+    # The study's other declarations describe a register of patients, not this file.
+    table = open_sheet(source, _SHEETS, Study(file=study.file))
+    if {"name", "among"} <= (columns := columns_by_role(table, _WIDE)).keys():
+        return _wide(table, columns, study)
+    columns = columns_by_role(table, _LONG)
+    if absent := [name for name in ("expert", "factor", "outcome", "count") if name not in columns]:
+        raise DataError(
+            f"{table.name} has no column {listing(absent)}; it has {listing(table.columns, 12)}. "
+            "Fill in the workbook from `bayeside template experts`, or give one row per answer "
+            "with the columns expert, factor, outcome, count and out_of."
+        )
+    return _long(table, columns, study)
+
+
+def named_sheet(source: Source, names: Sequence[str]) -> str | None:
+    """The sheet that has one of these names, if `source` is a workbook with one."""
+    if isinstance(source, Table | pd.DataFrame):
+        return None
+    wanted = set(map(name_key, names))
+    return next((sheet for sheet in sheet_names(source) if name_key(sheet) in wanted), None)
+
+
+def open_sheet(source: Source, names: Sequence[str], layout: Study | None = None) -> Table:
+    """The sheet of our own workbook that has one of these names, or else the file's table."""
+    if isinstance(source, pd.DataFrame) and not source.index.is_unique:
+        source = source.reset_index(drop=True)
+    sheet = named_sheet(source, names)
+    return read_table(source, None if sheet else layout, sheet=sheet)
+
+
+def columns_by_role(table: Table, roles: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """The column for each role that the table has, under the role's name or another of its."""
+    return {
+        role: found
+        for role, others in roles.items()
+        if (found := next(filter(None, map(table.find, (role, *others))), None))
+    }
+
+
+def expert_columns(table: Table, taken: Sequence[str]) -> list[str]:
+    """The remaining columns, but for the averages and remarks that people add beside them."""
+    rest = [name for name in table.columns if name not in taken]
+    if extra := [name for name in rest if _NO_EXPERT.fullmatch(word(name))]:
+        table.note(f"{table.name}: not counted as an expert: {listing(extra)}.")
+    for name in rest:
+        if table.headings.get(name) == "":
+            raise DataError(f"{table.name}: {name} has no heading. Name its expert, or delete it.")
+        if word(name) in _NAME_OR_SUMMARY:
+            raise DataError(
+                f"{table.where(name)} could be an expert or a summary of the others. Delete it, "
+                "or give the expert's full name."
+            )
+    return [name for name in rest if name not in extra]
+
+
+def records(table: Table, columns: Mapping[str, str]) -> Iterator[tuple[Hashable, dict[str, str]]]:
+    """Each row's number and its text by role. Initials such as "NA" are names, not gaps."""
+    names = ("expert", "name", "case")
+    texts = {
+        role: table.text(name, gap_words=role not in names).fillna("").tolist()
+        for role, name in columns.items()
+    }
+    for position, row in enumerate(table.index):
+        yield row, {role: column[position] for role, column in texts.items()}
+
+
+def _wide(table: Table, columns: dict[str, str], study: Study) -> Panel:
+    experts = expert_columns(table, list(columns.values()))
+    given = dict(records(table, {f"by {name}": name for name in experts}))
+    rows = [
+        (row, cells, _AMONG.get(word(cells["among"]).replace("’", "'")))
+        for row, cells in records(table, columns)
+    ]
+    first = next((cells for _, cells, among in rows if among == "all"), {})
+    if not (outcome := first.get("name") or first.get("description")):
+        raise DataError(
+            f"{table.where(columns['name'])}: the outcome has no name. Type one, such as "
+            "'death', in the row of the first question."
+        )
+    ballot = Ballot(table.name, outcome, study)
+    if first.get("description"):
+        ballot.labels[ballot.outcome] = first["description"]
+    above = ""
+    for row, cells, among in rows:
+        said = {name: text for name in experts if (text := given[row][f"by {name}"])}
+        # A factor's name spans its two rows, and so stands only in the first.
+        own = cells["name"] or cells.get("description", "")
+        name = own or (above if among == "without" else "")
+        above = own if among == "with" else ""
+        if among and name:
+            factor = "" if among == "all" else ballot.factor(name, cells.get("description", ""))
+            for expert, text in said.items():
+                ballot.answer(table.where(expert, row), expert, Item(among, factor), text)
+        elif said and among:
+            ballot.problems.add(
+                f"{table.where(columns['name'], row)}: these answers have no factor. Type its name."
+            )
+        elif said:
+            ballot.problems.add(
+                f"{table.where(columns['among'], row)}: {quoted(cells['among'])} does not say "
+                "which patients were asked about. Copy this cell from another factor's rows."
+            )
+    return ballot.panel(table.notes)
+
+
+def _long(table: Table, columns: dict[str, str], study: Study) -> Panel:
+    rows = list(records(table, columns))
+    outcomes = table.categories(columns["outcome"])
+    priors = outcomes[[not cells["factor"] for _, cells in rows]]
+    event, otherwise = _event(table, outcomes, priors, study)
+    name = next(iter(study.outcomes), "outcome") if event in BINARY else event
+    ballot, asked = Ballot(table.name, name, study), []
+    for (row, cells), outcome in zip(rows, outcomes, strict=True):
+        label = cells.get("factor_name", "").replace("_", " ")
+        factor = cells["factor"] and ballot.factor(cells["factor"], label[:1].upper() + label[1:])
+        if _NO_EXPERT.fullmatch(word(cells["expert"])):
+            table.note(f"{table.name}: not counted as an expert: {cells['expert']!r}.")
+            continue
+        # With neither factor nor outcome, a row asks how many patients have the event.
+        happened = outcome == event or (not factor and pd.isna(outcome))
+        if factor:
+            place = table.where(columns["factor"], row)
+            asked.append(Asked(place, factor, happened, name_key(cells["expert"])))
+        if cells["count"]:
+            out_of = count_of(cells.get("out_of", "10"))
+            if fault := _fault(cells, out_of, has_outcome=pd.notna(outcome)):
+                ballot.problems.add(f"{table.where(columns[fault[0]], row)}: {fault[1]}")
+                continue
+            ballot.answer(
+                table.where(columns["count"], row),
+                cells["expert"],
+                Item("with" if happened else "without", factor) if factor else Item("all"),
+                cells["count"],
+                out_of or 0,
+                complement=not (factor or happened),
+            )
+    ballot.problems.found += misspelt_factors(asked)
+    return ballot.panel(table.notes, otherwise)
+
+
+def _fault(
+    cells: dict[str, str], out_of: float | None, *, has_outcome: bool
+) -> tuple[str, str] | None:
+    """The role of a cell that leaves a row's question unclear, and what to do about it."""
+    expected = "factor_given_outcome" if cells["factor"] else "prior"
+    if not cells["expert"]:
+        return "expert", "this answer has no expert. Name one."
+    if not out_of:
+        return "out_of", "say how many patients the answer is out of, such as 10."
+    if name_key(stated := cells.get("quantity") or expected) != name_key(expected):
+        return "quantity", (
+            f"{quoted(stated)} does not fit this row. Write 'prior' with no factor, or "
+            "'factor_given_outcome' with one."
+        )
+    if cells["factor"] and not has_outcome:
+        return "outcome", "say which patients this answer is about, such as 'death' or 'survival'."
+    return None
+
+
+def _event(table: Table, outcomes: pd.Series, priors: pd.Series, study: Study) -> tuple[str, str]:
+    """The outcome that is predicted, and the file's word for its absence."""
+    column, levels = str(outcomes.name), list(outcomes.cat.categories)
+    if len(levels) != 2:
+        firsts = outcomes.dropna().drop_duplicates()
+        seen = ", ".join(f"{quoted(text)} (row {row})" for row, text in firsts.head(6).items())
+        raise DataError(
+            f"{table.where(column)} needs two values, such as 'death' and 'survival', but has "
+            f"{seen or 'none'}. Ask about each factor among patients with and without the outcome."
+        )
+    declared = set(map(name_key, study.outcomes))
+    events = [level for level in levels if name_key(level) in declared]
+    if len(events) != 1:
+        events = list(priors.dropna().unique())
+        with suppress(DataError):
+            events = [table.event(column)[1]]
+    if len(events) != 1:
+        raise DataError(
+            f"{table.where(column)}: it is not evident which of {listing(levels)} is to be "
+            "predicted. Ask how many patients have that one only, in rows with no factor."
+        )
+    return events[0], levels[1 - levels.index(events[0])]

@@ -1,0 +1,27 @@
+"""The study file's `[experts]` table."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from bayeside.study.study import EvidenceOptions
+
+
+class ExpertsOptions(EvidenceOptions):
+    """Choices for `bayeside experts`."""
+
+    # What the blank workbook asks about. By default, the study's yes/no variables.
+    factors: tuple[str, ...] = ()
+    # The risk at which the panel would flag a patient.
+    cutoff: float | None = Field(default=None, gt=0, lt=1)
+    # Overlapping factors that count once, under a new name: present if any of them is.
+    merge: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _merges_once(self) -> Self:
+        members = [member for group in self.merge.values() for member in group]
+        if any(len(group) < 2 for group in self.merge.values()):
+            raise ValueError("each merge lists at least two factors")
+        if len({*members, *self.merge}) < len(members) + len(self.merge):
+            raise ValueError("merge each factor only once, and under a new name")
+        return self

@@ -1,0 +1,138 @@
+"""A panel's answers, and collecting them one cell at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bayeside.core.arrays import Floats, freeze
+from bayeside.core.errors import DataError, LimitError, Problems
+from bayeside.core.messages import quoted
+from bayeside.reading.names import study_names
+from bayeside.reading.words import name_key, quantity, word
+from bayeside.study import Study
+
+MOST_FACTORS = 100
+MOST_EXPERTS = 200
+
+# Columns of a panel's arrays: how many have the outcome; then, for each factor in turn, how
+# many of those with it and of those without it show the factor.
+PRIOR, WITH, WITHOUT = 0, slice(1, None, 2), slice(2, None, 2)
+
+
+class Item(NamedTuple):
+    among: Literal["all", "with", "without"]
+    factor: str = ""
+
+    def wording(self, outcome: str) -> str:
+        if self.among == "all":
+            return f"how many patients have the outcome {outcome!r}"
+        return f"how many patients {self.among} the outcome {outcome!r} show {self.factor!r}"
+
+
+def questions(factors: tuple[str, ...]) -> list[Item]:
+    """What each column of a panel's arrays answers."""
+    pairs = ((Item("with", name), Item("without", name)) for name in factors)
+    return [Item("all"), *(question for pair in pairs for question in pair)]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Answers shaped (expert, question). NaN is a skipped question."""
+
+    outcome: str
+    experts: tuple[str, ...]
+    factors: tuple[str, ...]
+    # The share of patients that was named, and how many patients it was out of.
+    shares: Floats
+    out_of: Floats
+    # The file's word for not having the outcome, and its descriptions by name.
+    otherwise: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        freeze(self, "shares", "out_of")
+
+
+def count_of(text: str, out_of: float = np.inf) -> float | None:
+    """A number of patients, typed as 7, 6,5 or 7/10. Anything else is None."""
+    read = quantity(word(text))
+    if not read or read.at_limit or read.unit not in ("", f"/{out_of:g}"):
+        return None
+    value = read.with_comma if read.with_point is None else read.with_point
+    return value if value is not None and 0 <= value <= out_of else None
+
+
+class Ballot:
+    """Gathers answers, and every problem with them, into a `Panel`."""
+
+    def __init__(self, source: str, outcome: str, study: Study) -> None:
+        self.source, self.study, self.problems = source, study, Problems()
+        self.outcome = study_names([outcome], study)[0]
+        self.labels: dict[str, str] = {}
+        self._experts: dict[str, str] = {}
+        self._factors: dict[str, str] = {}
+        self._answers: dict[tuple[str, Item], tuple[float, float]] = {}
+
+    def factor(self, name: str, label: str = "") -> str:
+        """Declare a factor, and give the one spelling that it goes by."""
+        if (key := name_key(name)) not in self._factors:
+            self._factors[key] = study_names([name], self.study)[0]
+            self._within(len(self._factors), MOST_FACTORS, "factors")
+            if key == name_key(self.outcome):
+                self.problems.add(f"{self.source}: the outcome {name!r} is also a factor.")
+        if label:
+            self.labels.setdefault(self._factors[key], label)
+        return self._factors[key]
+
+    def answer(
+        self,
+        place: str,
+        expert: str,
+        question: Item,
+        text: str,
+        out_of: float = 10,
+        *,
+        complement: bool = False,
+    ) -> None:
+        expert = self._experts.setdefault(name_key(expert), expert)
+        self._within(len(self._experts), MOST_EXPERTS, "experts")
+        asked = f"{place}: asked {question.wording(self.outcome)}, expert {expert!r} answered"
+        if (count := count_of(text, out_of)) is None:
+            self.problems.add(
+                f"{asked} {quoted(text)} out of {out_of:g}. Give one number from 0 to "
+                f"{out_of:g}, or leave the cell empty to skip the question."
+            )
+            return
+        share = (out_of - count if complement else count) / out_of
+        if abs(self._answers.setdefault((expert, question), (share, out_of))[0] - share) > 1e-9:
+            self.problems.add(f"{asked} twice, differently. Keep one answer.")
+
+    def panel(self, notes: tuple[str, ...], otherwise: str = "") -> Panel:
+        self.problems.refuse()
+        experts, factors = tuple(self._experts.values()), tuple(self._factors.values())
+        if not experts:
+            raise DataError(f"{self.source} holds no answers yet. Fill it in, and save it.")
+        skipped, asked = (np.nan, np.nan), questions(factors)
+        found = [[self._answers.get((name, q), skipped) for q in asked] for name in experts]
+        shares, out_of = np.moveaxis(np.array(found), 2, 0)
+        for expert, counts in zip(experts, shares * out_of, strict=True):
+            fractions = counts[(counts > 1e-9) & (counts < 1 - 1e-9)]
+            if len(fractions) and np.nanmax(counts) <= 1 + 1e-9 and np.nanmin(out_of) > 1:
+                self.problems.add(
+                    f"{self.source}: the answers of expert {expert!r}, such as {fractions[0]:g}, "
+                    "look like probabilities. Give numbers of patients: 7 for 7 out of 10."
+                )
+        if np.isnan(shares[:, PRIOR]).all():
+            self.problems.add(
+                f"{self.source}: no expert said {asked[PRIOR].wording(self.outcome)}. Every "
+                "risk starts from that figure, so at least one must answer."
+            )
+        self.problems.refuse()
+        return Panel(self.outcome, experts, factors, shares, out_of, otherwise, self.labels, notes)
+
+    def _within(self, count: int, limit: int, what: str) -> None:
+        if count > limit:
+            raise LimitError(f"{self.source} has more than {limit} {what}, which is the limit.")

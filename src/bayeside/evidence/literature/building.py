@@ -1,0 +1,200 @@
+"""From pooled ratios to the model."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import refuse
+from bayeside.core.logistic import Z_95
+from bayeside.core.messages import listing
+from bayeside.evidence.literature import baselines as anchors
+from bayeside.evidence.literature.cautions import lasting_cautions, provisional_cautions
+from bayeside.evidence.literature.frequencies import Frequencies, frequencies
+from bayeside.evidence.literature.options import LiteratureOptions
+from bayeside.evidence.literature.pooling import Pooling
+from bayeside.evidence.literature.reading.effects import Effects, term_name
+from bayeside.evidence.literature.reading.factors import UNDECLARED, key
+from bayeside.evidence.literature.weights import (
+    Frame,
+    Known,
+    Profiles,
+    Solved,
+    on_printed_scale,
+    solve,
+)
+from bayeside.model import RiskModel, Source, Target
+from bayeside.model.encoders import code
+from bayeside.model.history import History
+from bayeside.model.pooled import Pooled
+from bayeside.network import Network, TableNode
+from bayeside.study import BINARY, YES, Column, Study
+from bayeside.study.column import band_names
+
+# A ratio that the corrected model misses by more standard errors than this is reported.
+WORST_MISFIT = 2.0
+# A larger cohort is thinned evenly for the correction, which more patients would barely change.
+MOST_PATIENTS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    """The model, and what its report needs to say how it came about."""
+
+    model: RiskModel
+    pooled: Pooled
+    frequencies: Frequencies
+    baselines: anchors.Baselines
+    corrected: tuple[str, ...]
+
+
+def build(
+    effects: Effects,
+    pooling: Pooling,
+    study: Study,
+    outcome: str,
+    baselines: anchors.Baselines,
+    cohort: pd.DataFrame | None = None,
+) -> Built:
+    """`cohort` is a typed frame with some of the factors. Its outcomes are never used."""
+    options = LiteratureOptions.of(study)
+    inputs = frequencies(effects, study, baselines.overall, cohort)
+    parents = [*filter(None, [baselines.table]), *inputs.tables]
+    refuse(_clashes([outcome, *(node.name for node in parents)], effects, study))
+    printed = options.scale == "paper"
+    crude = [name for name in effects.states if not _is_adjusted(name, effects, options)]
+    corrected = [name for name in crude if inputs.origins[name] == "cohort" and not printed]
+    # One factor alone in the cohort shows nothing of which go together.
+    corrected = corrected if list(inputs.origins.values()).count("cohort") > 1 else []
+    profiles = _profiles(cohort, parents, inputs) if cohort is not None and corrected else None
+    frame = Frame(outcome, parents, len(baselines.prevalences), corrected, profiles)
+    terms = [term_name(name, s) for name, states in effects.states.items() for s in states[1:]]
+    order = [pooling.records.terms.index(term) for term in terms]
+
+    def solved(mean: Floats, variance: Floats, wider: Floats) -> Solved:
+        first = list(anchors.PAPER_INTERCEPTS.values()) if printed else baselines.log_odds
+        known = Known(
+            np.concatenate([first, mean[order]]),
+            np.concatenate([baselines.variances, variance[order]]),
+            np.concatenate([np.zeros(frame.settings), wider[order]]),
+        )
+        if printed:
+            return on_printed_scale(frame, known, anchors.PAPER_SLOPE * anchors.POINTS_PER_LOG_ODDS)
+        return solve(frame, known, options.baseline_spread**2)
+
+    centre, variance = pooling.beta[:, 1], _variance(pooling.beta)
+    random = solved(centre, variance, (_variance(pooling.predictive) - variance).clip(0))
+    fixed = solved(*pooling.records.fixed, np.zeros(len(terms)))
+    slope = anchors.PAPER_SLOPE if printed else 1 / anchors.POINTS_PER_LOG_ODDS
+    by_parent = zip(random.node.parents, random.node.effects, strict=True)
+    misfit = np.abs(random.ratios - centre[order]) / np.sqrt(variance[order])
+    owners = [name for name, states in effects.states.items() for _ in states[1:]]
+    missed = {name: None for name, gap in zip(owners, misfit, strict=True) if gap > WORST_MISFIT}
+
+    def shares(origin: str) -> dict[str, float]:
+        return {n.name: _share(n) for n in inputs.tables if inputs.origins[n.name] == origin}
+
+    pooled = Pooled(
+        points={
+            n: tuple(((e - e[0]) / slope).tolist()) for n, e in by_parent if n in effects.states
+        },
+        slope=slope,
+        intercepts=tuple(random.intercepts.tolist()),
+        fixed_effect=replace(fixed.node, new_setting_variance=None),
+        setting=baselines.table.name if baselines.table else None,
+        assumed_frequencies=shares("assumed"),
+        borrowed_frequencies=shares("counts"),
+        uncorrected=tuple(n for n in crude if n not in corrected and len(effects.states) > 1),
+        missed=tuple(missed),
+    )
+    columns = tuple(Column(node.name, node.states) for node in parents)
+    provisional = tuple(provisional_cautions(pooled, study, columns))
+    model = RiskModel(
+        study=study_for_patients(study, [outcome, *random.node.parents]),
+        columns=columns,
+        network=Network((*parents, random.node)),
+        targets=(Target(outcome, random.node.parents, _event(study, outcome)),),
+        sources=(Source("literature", len(effects.results)),),
+        cautions=(*lasting_cautions(effects, study), *provisional),
+        pooled=pooled,
+        history=History(provisional_cautions=provisional),
+    )
+    return Built(model, pooled, inputs, baselines, tuple(corrected))
+
+
+def study_for_patients(study: Study, variables: list[str]) -> Study:
+    """What the study says of the model's own variables, and nothing of the table of studies."""
+    needed = {*variables, *(part for name in variables for part in study.ingredients(name))}
+    spelt = {key(name): name for name in needed}
+    return (
+        study.with_options(LiteratureOptions())
+        .for_model()
+        .model_copy(
+            update={
+                "rename": {
+                    old: spelt[key(new)] for old, new in study.rename.items() if key(new) in spelt
+                },
+                "variables": {
+                    spelt[key(n)]: v for n, v in study.variables.items() if key(n) in spelt
+                },
+                "derived": {name: rule for name, rule in study.derived.items() if name in needed},
+                "outcomes": {name: v for name, v in study.outcomes.items() if name in needed},
+            }
+        )
+    )
+
+
+def _profiles(cohort: pd.DataFrame, parents: list[TableNode], inputs: Frequencies) -> Profiles:
+    cohort = cohort.iloc[:: math.ceil(len(cohort) / MOST_PATIENTS)]
+    codes = np.full((len(parents), len(cohort)), -1)
+    for row, node in zip(codes, parents, strict=True):
+        if inputs.origins.get(node.name) == "cohort":
+            row[:] = code(cohort[node.name], Column(node.name, node.states))[0]
+    return Profiles(*np.unique(codes, axis=1, return_counts=True))
+
+
+def _share(node: TableNode) -> float:
+    """Of patients at any state but the reference."""
+    return round(1 - float(node.probabilities[0]), 4)
+
+
+def _variance(quantiles: Floats) -> Floats:
+    """Of the normal with the same 95% interval. The posterior's own may be infinite."""
+    return ((quantiles[:, 2] - quantiles[:, 0]) / (2 * Z_95)) ** 2
+
+
+def _event(study: Study, outcome: str) -> str:
+    return (study.outcomes[outcome].event if outcome in study.outcomes else None) or YES
+
+
+def _is_adjusted(name: str, effects: Effects, options: LiteratureOptions) -> bool:
+    declared = options.factors.get(name, UNDECLARED).adjusted
+    if declared is not None:
+        return declared
+    rows = [result.adjusted for result in effects.results if result.factor == name]
+    return options.adjusted or 2 * sum(rows) > len(rows)
+
+
+def _clashes(names: list[str], effects: Effects, study: Study) -> Iterator[str]:
+    keys = [key(name) for name in names]
+    for name in (name for name in names if keys.count(key(name)) > 1):
+        yield (
+            f"{name!r} names two things among the outcome, the setting and the factors. Give "
+            "another name with --outcome, or as `setting` under [literature] in the study file."
+        )
+    for name, states in effects.states.items():
+        for spelling in (other for other in study.derived if key(other) == key(name)):
+            rule = study.derived[spelling]
+            made: tuple[str, ...] = BINARY
+            if bands := rule.bands:
+                made = bands.names or band_names(bands.cuts, upper_inclusive=bands.upper_inclusive)
+            if spelling != name:
+                yield f"The study file derives {spelling!r}. Spell it as the factor is: {name!r}."
+            elif set(made) != set(states):
+                yield (
+                    f"The study file derives {name!r} as one of {listing(made)}, but its ratios "
+                    f"are for {listing(states)}. Give both the same levels."
+                )

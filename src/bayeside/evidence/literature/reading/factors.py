@@ -1,0 +1,128 @@
+"""Which factor, and which level of it, each published result is about."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from bayeside.core.errors import DataError
+from bayeside.core.messages import listing, suggestion
+from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
+from bayeside.evidence.literature.options import FactorOptions, LiteratureOptions
+from bayeside.reading.words import name_key
+from bayeside.study import BINARY, NO, YES
+from bayeside.study.syntax import toml_key
+
+UNDECLARED = FactorOptions()
+_SEPARATORS = re.compile(r"_|[.,;:*](?!\d)|(?<=[^\W\d])-(?=[^\W\d])")
+_ABSENCE = re.compile(r"(no|non|not|none|never|without|sans|pas|jamais)\b.*")
+_PER_UNIT = re.compile(
+    r"\(per |\bper ([\d.]+ ?)?(unit|sd|decade|point)|\bper .*\b(increase|increment)|[( ]continuous$"
+    r"|\(continuous\)|^(age|bmi) (per|par) "
+)
+
+
+def key(text: str) -> str:
+    """What all spellings of a name share. Signs such as < and + tell bands apart, so they stay."""
+    return " ".join(_SEPARATORS.sub(" ", fold(text)).split())
+
+
+def is_per_unit(name: str) -> bool:
+    """Whether a name such as "age (per year)" is a measurement's, and so no yes/no factor's."""
+    return bool(_PER_UNIT.search(key(name)))
+
+
+def usual_spellings(texts: Sequence[str]) -> list[str]:
+    """Each text, spelt as most rows spell it."""
+    usual: dict[str, str] = {}
+    counts = Counter(texts)
+    for text in sorted(counts, key=lambda text: (-counts[text], text.isupper(), text)):
+        usual.setdefault(name_key(key(text)), text)
+    return [usual[name_key(key(text))] for text in texts]
+
+
+def subjects(
+    factors: Sequence[str], levels: Sequence[str], options: LiteratureOptions
+) -> list[tuple[str, str]]:
+    """Each row's factor and level, under the study's names. A yes/no factor's level is yes."""
+    names: dict[str, str] = {}
+    named_levels: dict[tuple[str, str], str] = {}
+    whole_rows: dict[str, tuple[str, str]] = {}
+    for name, declared in options.factors.items():
+        names |= {key(text): name for text in (name, *declared.written_as)}
+        for level, written in declared.levels.items():
+            named_levels |= {(name, key(text)): level for text in (level, *written)}
+            whole_rows |= {key(text): (name, level) for text in written}
+    found = []
+    for factor, level in zip(usual_spellings(factors), usual_spellings(levels), strict=True):
+        name = names.get(key(factor), factor)
+        if level and not (key(level) in YES_WORDS and not level.isdigit()):
+            found.append((name, named_levels.get((name, key(level)), level)))
+        else:
+            found.append(whole_rows.get(key(factor), (name, YES)))
+    return found
+
+
+def misnamed(options: LiteratureOptions, present: Iterable[str], file: str) -> list[str]:
+    """Factors in the study file that the table does not have."""
+    names = list(dict.fromkeys(present))
+    keys = set(map(key, names))
+    return [
+        f"The study file names the factor {name!r}, which no row of {file} is about."
+        f"{suggestion(name, names)} Correct the name, or remove it."
+        for name in (*options.factors, *options.use)
+        if key(name) not in keys
+    ]
+
+
+def states_of(
+    name: str, levels: Sequence[str], references: dict[str, list[object]], declared: FactorOptions
+) -> tuple[str, ...]:
+    """A factor's states, the reference first. `references` lists the rows that name each one."""
+    section = f"under [literature.factors.{toml_key(name)}] in the study file"
+    binary = set(levels) == {YES} and not declared.levels
+    allowed = {
+        _group(text)
+        for text in (*declared.reference, *[NO] * (binary and bool(declared.reference)))
+    }
+    groups = {_group(text) for text in references}
+    if not groups <= allowed if allowed else len(groups) > 1:
+        where = "; ".join(
+            f"{text!r} in row {listing(rows, 4)}" for text, rows in references.items()
+        )
+        raise DataError(
+            f"the ratios for {name!r} compare with different groups ({where}). Exclude the rows "
+            f"that differ or, if they are one group, list its names in `reference` {section}."
+        )
+    if binary:
+        for text, rows in references.items():
+            if key(text) in {*YES_WORDS, key(name)}:
+                raise DataError(
+                    f"row {listing(rows, 4)} has {text!r} as the reference of {name!r}, so the "
+                    "ratio may be that of not having it. If so, give its level as 'no'; if not, "
+                    "correct the reference."
+                )
+        return BINARY
+    if YES in levels:
+        raise DataError(
+            f"{name!r} has levels, but some of its rows name none. Give each its level."
+        )
+    if not declared.reference and not references:
+        raise DataError(
+            f"{name!r} has levels, but nothing says which group they are compared with. Add a "
+            f'column reference_level, or write reference = "..." {section}.'
+        )
+    if absent := [level for level in declared.levels if level not in levels]:
+        raise DataError(f"no row has a result for {listing(absent)}, listed {section}.")
+    reference = declared.reference[0] if declared.reference else min(references)
+    if key(reference) in map(key, levels):
+        raise DataError(
+            f"{reference!r} is the reference of {name!r}, so it can have no ratio of its own. "
+            "Exclude its rows."
+        )
+    return (reference, *dict.fromkeys([*declared.levels, *levels]))
+
+
+def _group(reference: str) -> str:
+    """ "No", "non-smoker" and "never" all name those without the factor."""
+    word = key(reference)
+    return NO if word in NO_WORDS or _ABSENCE.fullmatch(word) else word

@@ -1,0 +1,1 @@
+"""The report on a score from published studies."""

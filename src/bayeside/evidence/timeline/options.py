@@ -1,0 +1,79 @@
+"""The study file's `[timeline]` table."""
+
+from itertools import pairwise
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from bayeside.model.encoders import SummaryKind
+from bayeside.study.declarations import Cell, Cells, Condition, StudyTable
+from bayeside.study.study import EvidenceOptions
+
+# A number in the unit of the time column, or text such as "3d" or "12h".
+Duration = float | str
+
+
+class States(StudyTable):
+    """A variable's states in the two-slice network, where `thresholds` alone cannot say."""
+
+    # The thresholds for each level of a static variable, such as sex.
+    by: str | None = None
+    thresholds: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    names: Cells = ()
+    # A state for patients not yet measured, of whom all the `when` conditions hold.
+    not_measured: Cell | None = None
+    when: tuple[Condition, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.by) != bool(self.thresholds):
+            raise ValueError("by and thresholds go together")
+        if any(a >= b for cuts in self.thresholds.values() for a, b in pairwise(cuts)):
+            raise ValueError("thresholds must increase")
+        sizes = {len(cuts) + 1 for cuts in self.thresholds.values()}
+        if len(sizes | ({len(set(self.names))} if self.names else set())) > 1:
+            raise ValueError("give each group as many thresholds, and one more name than that")
+        if (self.when and not self.not_measured) or (self.names and not self.by):
+            raise ValueError("when goes with not_measured, and names with by")
+        return self
+
+
+class Spell(Condition):
+    """A condition that holds from one time since admission until just before another."""
+
+    since: Duration = 0.0
+    until: Duration | None = None
+
+
+class Scenario(StudyTable):
+    """Simulated patients who all start alike, and whose course is then seen or set."""
+
+    name: str
+    baseline: tuple[Condition, ...] = ()
+    # Among patients in whom this is seen to happen.
+    observe: tuple[Spell, ...] = ()
+    # If this were made to happen, whatever its usual causes.
+    intervene: tuple[Spell, ...] = ()
+
+
+class TimelineOptions(EvidenceOptions):
+    """Choices for `bayeside timeline`."""
+
+    # What the risk uses of each measurement's course, besides its last value.
+    summaries: tuple[SummaryKind, ...] = ("mean",)
+    # Known at admission, on whichever row they are written.
+    static: tuple[str, ...] = ()
+    # Values of the outcome that mean "no longer followed". None leaves it to be inferred.
+    censored: Cells | None = None
+    # A stay this long is real, however far it is from the others.
+    longest: Duration | None = None
+    # Also learn the network with backward fill and the outcome as a static variable.
+    descriptive: bool = False
+    states: dict[str, States] = Field(default_factory=dict)
+    scenarios: tuple[Scenario, ...] = ()
+
+    @model_validator(mode="after")
+    def _named_apart(self) -> Self:
+        if len({scenario.name for scenario in self.scenarios}) < len(self.scenarios):
+            raise ValueError("give each scenario its own name")
+        return self

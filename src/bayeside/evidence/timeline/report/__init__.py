@@ -1,0 +1,1 @@
+"""The report on a running risk and its trajectories."""

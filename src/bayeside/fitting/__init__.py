@@ -1,0 +1,1 @@
+"""Learning from patients: screening, discretisation, bases, priors and the input network."""

@@ -1,0 +1,119 @@
+"""An additive outcome node, learned from patients."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.errors import LimitError
+from bayeside.fitting.bases import NONLINEAR_COLUMNS, Basis, basis_of
+from bayeside.fitting.posterior import learn_weights
+from bayeside.fitting.sample import Sample
+from bayeside.model.outcome import Outcome
+from bayeside.network import AdditiveNode, Term
+from bayeside.network.nodes import weight_spans
+from bayeside.network.plan import AdditivePlan
+from bayeside.network.tables import Tables, blocks
+from bayeside.study import BINARY
+
+MOST_WEIGHTS = 3000
+# With more measurements than this, and too few patients to support them, curves stay straight.
+MOST_BENT_CURVES = 100
+PATIENTS_PER_BENT_CURVE = 10
+
+
+def additive_node(
+    name: str, outcome: Outcome, sample: Sample, tables: Tables, parents: Sequence[str]
+) -> AdditiveNode:
+    """`tables` links the sample's variables, in the sample's order."""
+    bases = bases_of(sample, parents)
+    terms = tuple(basis.term for basis in bases)
+    known = slice(None) if outcome.known.all() else outcome.known
+    codes, values = sample.codes[:, known], sample.values[:, known]
+    design, masked = expected_design(terms, tables, codes, values), None
+    if ((common := sample.without_rare_levels(codes)) != codes).any():
+        masked = expected_design(terms, tables, common, values)
+    posterior = learn_weights(design, outcome[known], bases, masked)
+    return AdditiveNode(name, BINARY, terms, posterior.mean, (posterior,))
+
+
+def bases_of(sample: Sample, parents: Sequence[str]) -> list[Basis]:
+    """A term for each parent, as flexible as the number of patients allows."""
+    curves = sum(sample.scales[sample.numbers[parent]] is not None for parent in parents)
+    room = min(
+        sample.codes.shape[1] / PATIENTS_PER_BENT_CURVE, MOST_WEIGHTS / (2 + NONLINEAR_COLUMNS)
+    )
+    nonlinear = NONLINEAR_COLUMNS if curves <= max(MOST_BENT_CURVES, room) else 0
+    bases = [basis_of(sample, parent, nonlinear=nonlinear) for parent in parents]
+    if (size := sum(len(basis.nonlinear) for basis in bases)) > MOST_WEIGHTS:
+        raise LimitError(
+            f"The predictors and their levels need {size:,} weights, and the limit is "
+            f"{MOST_WEIGHTS:,}. Keep fewer columns, or merge rare levels."
+        )
+    return bases
+
+
+def expected_design(
+    terms: Sequence[Term], tables: Tables, codes: Integers, values: Floats
+) -> Floats:
+    """(patient, weight), intercept first. A gap gets its expected basis given the rest.
+
+    `codes` and `values` are (variable, patient), in the order of `tables`.
+    """
+    spans = weight_spans(terms)
+    numbers = [tables.numbers[term.parent] for term in terms]
+    design = np.ones((codes.shape[1], spans[-1].stop if spans else 1), order="F")
+    gappy = []
+    for term, number, span in zip(terms, numbers, spans, strict=True):
+        design[:, span] = term.at(values[number])
+        if codes[number].min() < 0:
+            gappy.append((number, span, term.basis_by_state))
+    incomplete = np.flatnonzero((codes[[number for number, _, _ in gappy]] < 0).any(axis=0))
+    for block in blocks(len(incomplete)):
+        rows = incomplete[block]
+        chances = tables.marginals(codes[:, rows])
+        for number, span, state_basis in gappy:
+            gaps = codes[number, rows] < 0
+            design[rows[gaps], span] = chances[gaps, tables.slots[number]] @ state_basis
+    return design
+
+
+TOLERANCE = 0.002
+MOST_SWEEPS = 8
+# In one sweep, no state's odds change by more than this on the log scale.
+LARGEST_CHANGE = 0.2
+
+
+def balanced(tables: Tables, outcomes: Sequence[tuple[AdditiveNode, float]]) -> Tables:
+    """`tables`, tilted until each outcome's risk with nothing known equals its prevalence.
+
+    A sparse network misses weak links among the inputs, so it understates how much risks vary,
+    and the average risk drifts. Each table is multiplied by exp(tilt × its variable's effect),
+    a change to any one frequency that is small beside its sampling error.
+    """
+    for _ in range(MOST_SWEEPS):
+        before = tables
+        for node, prevalence in outcomes:
+            plan = AdditivePlan(tables, node)
+            found = plan.overall
+            if not node.terms or abs(shortfall := prevalence - found.risk[0]) < TOLERANCE:
+                continue
+            effects = np.zeros(len(tables.slot_owners))
+            for number, term, effect in zip(
+                plan.parent_numbers, node.terms, node.effects, strict=True
+            ):
+                effects[tables.slots[number]] = term.points_by_state @ effect
+            # The slope of the risk along the tilt is the covariance of outcome and effects.
+            slope = (found.chances_with_event[0] - found.risk[0] * found.chances[0]) @ effects
+            largest = LARGEST_CHANGE / max(np.abs(effects).max(), 1e-9)
+            tilt = np.clip(shortfall / max(slope, 1e-9), -largest, largest)
+            nodes = []
+            for table, slots in zip(tables.nodes, tables.slots, strict=True):
+                counts = table.counts * np.exp(tilt * effects[slots])
+                counts *= table.counts.sum(-1, keepdims=True) / counts.sum(-1, keepdims=True)
+                nodes.append(replace(table, counts=counts))
+            tables = Tables(nodes)
+        if tables is before:
+            break
+    return tables

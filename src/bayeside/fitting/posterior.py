@@ -1,0 +1,145 @@
+"""The posterior of an additive node's weights, with their prior variances learned too."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.logistic import covariance_root, fit_logistic, logistic_derivatives
+from bayeside.fitting.bases import Basis
+from bayeside.model.outcome import Outcome
+from bayeside.network import Gaussian
+
+INTERCEPT_VARIANCE = 25.0
+# Where the variances shared by all lines, and by all bends, start.
+START = np.array([0.1, 0.015])
+# Past this many inputs each is expected to matter less, or together they would explain anything.
+MANY_INPUTS = 30
+# The hyperpriors' strengths, in weights' worth of evidence: of the shared variances, and of scales.
+SHARED_STRENGTH, SCALE_STRENGTH = 6.0, 2.0
+LEARNING_STEPS, ROUNDS_PER_STEP = 3, 3
+# The search ends when no patient's log-odds moves by more than this.
+TOLERANCE = 0.02
+
+
+def learn_weights(
+    design: Floats,
+    outcome: Outcome,
+    bases: Sequence[Basis],
+    masked_design: Floats | None = None,
+    *,
+    power: Floats | float = 1.0,
+) -> Gaussian:
+    """The Laplace posterior of a logistic regression with β_j ~ N(m_j, v_kind(j) · s_input(j)).
+
+    `design` is (patient, weight), with the intercept first, and every outcome must be known.
+    `masked_design` stands in for it in the covariance, which could otherwise disclose rows.
+    Each row's likelihood is raised to `power`, where rows are not independent patients.
+
+    The variances v (one for lines, one for curvature) and scales s are set at the evidence fixed
+    point, so no inner cross-validation is needed: each becomes Σ(β − m)² over its weights,
+    divided by their effective degrees of freedom Σ(1 − posterior variance / prior variance),
+    with the hyperprior's strength added to both. MacKay (1992), Neural Computation 4:720-736.
+    """
+    y, weight = outcome.y, outcome.weight * power
+    prevalence = (weight @ y + 0.5) / (weight.sum() + 1)
+    kinds = np.array([flag for basis in bases for flag in basis.nonlinear], np.intp)
+    owners = np.repeat(np.arange(len(bases)), [len(basis.nonlinear) for basis in bases])
+    crowding = MANY_INPUTS / max(len(bases), MANY_INPUTS)
+    means = np.array([0.0, *(mean for basis in bases for mean in basis.prior_means)])
+    means *= crowding * np.tanh(4 * (1 - 2 * prevalence))
+    shared, scales = crowding * START, np.ones(len(bases))
+    variances = np.concatenate([[INTERCEPT_VARIANCE], shared[kinds]])
+
+    def revise(information: Floats, natural: Floats) -> Floats:
+        # These rounds use the Gaussian likelihood, so they need not revisit the patients.
+        for _ in range(ROUNDS_PER_STEP):
+            root = covariance_root(information, 1 / variances)
+            squares = ((root.T @ (root @ natural)) ** 2 / variances)[1:]
+            effective_df = (1 - np.einsum("ij,ij->j", root, root) / variances)[1:]
+            shared[:] = shared * np.bincount(kinds, squares, 2) + SHARED_STRENGTH * crowding * START
+            shared[:] /= np.bincount(kinds, effective_df, 2) + SHARED_STRENGTH
+            scales[:] = scales * np.bincount(owners, squares) + SCALE_STRENGTH
+            scales[:] /= np.bincount(owners, effective_df) + SCALE_STRENGTH
+            variances[1:] = shared[kinds] * scales[owners]
+        return 1 / variances
+
+    mode, root = fit_logistic(
+        design,
+        y,
+        weight=weight,
+        mean=means,
+        precision=1 / variances,
+        start=np.append(np.log(prevalence / (1 - prevalence)), np.zeros(len(kinds))),
+        tolerance=TOLERANCE,
+        revise=revise,
+        revisions=LEARNING_STEPS,
+    )
+    loose = np.concatenate([[INTERCEPT_VARIANCE], 2 * START[kinds]])
+    moved = blended(mode, design, outcome, weight, means, loose)
+    if masked_design is not None:
+        information, _ = logistic_derivatives(masked_design, y, masked_design @ mode, weight)
+        root = covariance_root(information, 1 / variances)
+    covariance = root.T @ root
+    covariance += _kass_steffey_correction(covariance, mode - means, variances, (kinds, owners))
+    return Gaussian(moved, covariance + np.outer(moved - mode, moved - mode))
+
+
+def _kass_steffey_correction(
+    covariance: Floats, away: Floats, variances: Floats, groupings: tuple[Integers, Integers]
+) -> Floats:
+    """What the covariance gains because the prior variances were themselves estimated.
+
+    Kass and Steffey (1989), Journal of the American Statistical Association 84:717-726.
+    """
+    effective_df = (1 - np.diag(covariance) / variances)[1:]
+    gain = np.zeros_like(covariance)
+    for groups, strength in zip(groupings, (SHARED_STRENGTH, SCALE_STRENGTH), strict=True):
+        members = groups[:, None] == np.unique(groups)
+        # How the weights move with each group's log variance, times that one's standard error.
+        slopes = (covariance * (away / variances))[:, 1:] @ members
+        slopes *= np.sqrt(2 / (effective_df @ members + strength))
+        gain += slopes @ slopes.T
+    return gain
+
+
+LARGEST_SHARE = 0.5
+# The move may cost this much deviance, which is less than one standard error's worth.
+DEVIANCE_ALLOWED = 0.7
+
+
+def blended(
+    weights: Floats,
+    design: Floats,
+    outcome: Outcome,
+    shares: Floats,
+    prior_means: Floats,
+    prior_variances: Floats,
+) -> Floats:
+    """The joint weights, moved towards each input's marginal estimate. The mean risk is kept.
+
+    Findings of one illness tend to rise and fall with its severity. With few patients, a joint fit
+    gives the credit to whichever happened to do best, while each marginal link is measured more
+    steadily. The move is less than the weights' own uncertainty, so it fades as patients accrue.
+    """
+    prevalence = np.average(outcome.y, weights=shares)
+    scores = (shares * (outcome.y - prevalence)) @ design
+    precisions = np.einsum("p,pw,pw->w", shares, design, design) * prevalence * (1 - prevalence)
+    separate = (scores + prior_means / prior_variances) / (precisions + 1 / prior_variances)
+    joint_score, separate_score = design @ weights, design @ separate
+    both = np.array([joint_score, separate_score])
+    spreads = np.sqrt(np.diag(np.cov(both, aweights=outcome.weight, ddof=0)))
+    if spreads.min() < 1e-9:
+        return weights
+    # Summed, separate links count shared evidence many times; only their direction is used.
+    scale = spreads[0] / spreads[1]
+    shift, risk = scale * separate_score - joint_score, expit(joint_score)
+    information = shares * risk * (1 - risk)
+    level = np.average(shift, weights=information)
+    deviance = information @ (shift - level) ** 2
+    share = min(LARGEST_SHARE, np.sqrt(DEVIANCE_ALLOWED / max(deviance, 1e-12)))
+    moved = weights + share * (scale * separate - weights)
+    after = expit(joint_score + share * (shift - level))
+    moved[0] += shares @ (risk - after) / information.sum() - share * level
+    return moved

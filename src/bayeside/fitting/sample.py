@@ -1,0 +1,94 @@
+"""Training patients, coded once for every step that learns from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeside.core.arrays import Floats
+from bayeside.fitting.discretisation import Scale, describe
+from bayeside.model.encoders import code
+from bayeside.structure import Discrete
+from bayeside.study import Column, Study
+
+# (most patients, states): finer states say more about a missing value, but need more patients.
+STATES_BY_SIZE = ((1000, 3), (5000, 4), (np.inf, 5))
+FEWEST_IN_LEVEL = 3
+MOST_REPEATED = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`codes` and `values` are shaped (variable, patient), as a plan takes them."""
+
+    columns: tuple[Column, ...]
+    scales: tuple[Scale | None, ...]
+    codes: NDArray[np.int16]
+    values: Floats
+    # How many patients each row stands for, where that is not one.
+    weight: Floats | None = None
+
+    @classmethod
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        names: Sequence[str],
+        study: Study,
+        states: int | None = None,
+        weight: Floats | None = None,
+    ) -> "Sample":
+        """Learn the states and knots of these columns of a typed frame."""
+        size = len(frame) if weight is None else weight.sum()
+        states = states or next(count for most, count in STATES_BY_SIZE if size <= most)
+        codes = np.empty((len(names), len(frame)), np.int16)
+        values = np.empty(codes.shape)
+        columns, scales = [], []
+        for row, name in enumerate(names):
+            series = frame[name]
+            column, scale = describe(series, study.variable(name), states, weight)
+            codes[row], values[row] = code(series, column)
+            columns.append(column)
+            scales.append(scale)
+        codes.flags.writeable = False
+        return cls(tuple(columns), tuple(scales), codes, values, weight)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {column.name: number for number, column in enumerate(self.columns)}
+
+    @cached_property
+    def discrete(self) -> Discrete:
+        states = tuple(column.states for column in self.columns)
+        if self.weight is None:
+            return Discrete(tuple(self.numbers), states, self.codes)
+        # The searches count rows, so each is repeated about as often as its weight.
+        total = self.weight.cumsum()
+        total *= min(1, max(MOST_REPEATED, len(total)) / total[-1])
+        copies = np.diff(np.ceil(total.round(6)), prepend=0).astype(np.intp)
+        return Discrete(tuple(self.numbers), states, self.codes.repeat(copies, axis=1))
+
+    def without_rare_levels(self, codes: NDArray[np.int16]) -> NDArray[np.int16]:
+        """`codes` of these variables, with gaps for levels that one or two patients have.
+
+        A weight learned from so few would carry their whole records in its covariance.
+        """
+        kept = codes.copy()
+        for row, column in zip(kept, self.columns, strict=True):
+            if column.levels:
+                rare = np.append(self.counts([column.name]) < FEWEST_IN_LEVEL, False)
+                row[rare[row]] = -1
+        return kept
+
+    def counts(self, names: Sequence[str]) -> Floats:
+        """The cross-table of the patients who have all of `names` recorded."""
+        numbers = [self.numbers[name] for name in names]
+        # One more place along each axis catches the gaps.
+        shape = [len(self.columns[number].states) + 1 for number in numbers]
+        cells = np.zeros(self.codes.shape[1], np.intp)
+        for number, size in zip(numbers, shape, strict=True):
+            cells = cells * size + self.codes[number] + 1
+        table = np.bincount(cells, self.weight, minlength=np.prod(shape)).reshape(shape)
+        return table[(slice(1, None),) * len(shape)].astype(np.float64)

@@ -1,0 +1,1 @@
+"""The model file: its schema, its migrations, and reading and writing it."""

@@ -1,0 +1,135 @@
+"""Patients' outcomes as one value: status, time, weight and group."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.messages import Message
+from bayeside.model.encoders import code
+from bayeside.study import BINARY, Column
+
+
+class Status(IntEnum):
+    UNKNOWN = -1
+    # The event did not happen, and no longer can: as after a discharge, which competes with it.
+    NO_EVENT = 0
+    EVENT = 1
+    # No longer followed, and still at risk.
+    CENSORED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """An entry per row. These are patients' data: never write them out."""
+
+    status: Integers
+    # When the row ceased to be at risk, or to be followed. 0 where outcomes have no time.
+    time: Floats
+    # How many patients the row stands for.
+    weight: Floats
+    # Rows of one group, such as a patient's visits, are never parted by resampling.
+    group: Integers
+
+    def __post_init__(self) -> None:
+        for array in (self.status, self.time, self.weight, self.group):
+            array.flags.writeable = False
+
+    @classmethod
+    def of(
+        cls,
+        values: ArrayLike | pd.Series,
+        *,
+        time: ArrayLike = 0.0,
+        weight: ArrayLike = 1.0,
+        group: ArrayLike | None = None,
+        **more: Any,
+    ) -> Self:
+        """From a typed yes/no column, or from the numbers of statuses with NaN for unknown."""
+        if isinstance(values, pd.Series) and values.dtype == "category":
+            values = code(values, Column(str(values.name), BINARY))[0]
+        status = np.nan_to_num(np.asarray(values, float), nan=Status.UNKNOWN).astype(np.int8)
+        times, weights = (np.full(len(status), each, float) for each in (time, weight))
+        groups = np.arange(len(status)) if group is None else np.array(group)
+        return cls(status, times, weights, groups, **more)
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    def __getitem__(self, rows: Flags | Integers | slice) -> Self:
+        arrays = {name: getattr(self, name)[rows] for name in ("status", "time", "weight", "group")}
+        return replace(self, **arrays)
+
+    @cached_property
+    def event(self) -> Flags:
+        return np.asarray(self.status == Status.EVENT)
+
+    @cached_property
+    def censored(self) -> Flags:
+        return np.asarray(self.status == Status.CENSORED)
+
+    @cached_property
+    def known(self) -> Flags:
+        """Whether the row is settled one way or the other."""
+        return np.asarray(self.event | (self.status == Status.NO_EVENT))
+
+    @cached_property
+    def y(self) -> Floats:
+        """1 for the event and 0 for none. Only for rows that are all `known`."""
+        if not self.known.all():
+            raise ValueError("An unknown or censored outcome is neither 0 nor 1.")
+        return self.event.astype(np.float64)
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many rows had the event, and how many did not."""
+        return int(self.event.sum()), int((self.status == Status.NO_EVENT).sum())
+
+    def weighted(self, weight: ArrayLike) -> Self:
+        return replace(self, weight=np.full(len(self), weight, float))
+
+    def only(self, rows: Flags) -> Self:
+        """With every other row unknown."""
+        return replace(self, status=np.where(rows, self.status, Status.UNKNOWN))
+
+    def as_last_seen(self) -> Self:
+        """With the censored counted as having no event. It serves screening, never a risk."""
+        return replace(self, status=np.where(self.censored, Status.NO_EVENT, self.status))
+
+    def at_risk(self, time: Floats | float) -> Flags:
+        return np.asarray((self.status != Status.UNKNOWN) & (self.time > time))
+
+    def within(self, horizon: float | None, since: Floats | float = 0.0) -> "Outcome":
+        """The status at `horizon` after `since`, of those then at risk. None is no horizon."""
+        left, reach = np.round(self.time - since, 6), np.inf if horizon is None else horizon
+        status = np.select(
+            [~self.at_risk(since), self.censored & (left < reach), self.event & (left <= reach)],
+            [Status.UNKNOWN, Status.CENSORED, Status.EVENT],
+            Status.NO_EVENT,
+        )
+        return Outcome(status, np.minimum(left, reach), self.weight, self.group)
+
+
+class Labelled(NamedTuple):
+    """Patients as a model sees them, with each scored outcome by its name in the model."""
+
+    prepared: pd.DataFrame
+    outcomes: Mapping[str, Outcome]
+    notes: list[Message | str]
+
+    def with_outcome(self) -> "Labelled":
+        """Without the patients of whom no outcome is known."""
+        rows = np.any([outcome.known for outcome in self.outcomes.values()], axis=0)
+        outcomes = {name: outcome[rows] for name, outcome in self.outcomes.items()}
+        return Labelled(self.prepared[rows], outcomes, self.notes)
+
+    def thinned(self) -> "Labelled":
+        """Without the outcomes that have no weight, so that the rest can be learned from as is."""
+        outcomes = {name: each.only(each.weight > 0) for name, each in self.outcomes.items()}
+        return self._replace(outcomes=outcomes).with_outcome()

@@ -1,1 +1,0 @@
-"""Reports, figures and bedside tools."""

@@ -1,1 +1,0 @@
-"""Workbooks to fill in. Each module has `workbook(study, language)`, which gives its bytes."""

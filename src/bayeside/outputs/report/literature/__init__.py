@@ -1,1 +1,0 @@
-"""The report of a model from published studies, and its sections in a validation."""

@@ -1,1 +1,0 @@
-"""Typed columns become what a model sees: derived variables, states, knots, time slices."""

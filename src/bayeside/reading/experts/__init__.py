@@ -1,1 +1,0 @@
-"""Reading a panel's answers and rated cases."""

@@ -1,1 +1,0 @@
-"""Reading repeated measurements, and how each stay ended."""

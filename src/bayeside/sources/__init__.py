@@ -1,1 +1,0 @@
-"""Each kind of evidence, turned into a model."""

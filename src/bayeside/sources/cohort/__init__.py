@@ -1,1 +1,0 @@
-"""A register, one row per patient, turned into a model."""

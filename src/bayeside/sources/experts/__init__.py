@@ -1,1 +1,0 @@
-"""A risk model from the answers of a panel of experts."""

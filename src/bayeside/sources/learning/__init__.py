@@ -1,1 +1,0 @@
-"""What the sources that learn from patients share: coding, tables, terms and weights."""

@@ -1,1 +1,0 @@
-"""A risk score from published odds ratios."""

@@ -1,1 +1,0 @@
-"""Repeated measurements, turned into a running risk and a two-slice network."""

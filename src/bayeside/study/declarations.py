@@ -1,0 +1,158 @@
+"""What a study may declare about its variables, outcomes and files."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+Text = str | dict[Annotated[str, Field(pattern="^[a-z]{2}$")], str]
+
+
+def _as_cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.15g}" if isinstance(value, int | float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+# A value as it stands in the user's file: `event = 1` and `event = "1"` mean the same.
+Cell = Annotated[str, BeforeValidator(_as_cell)]
+Cells = Annotated[tuple[Cell, ...], BeforeValidator(_as_list)]
+
+
+class StudyTable(BaseModel):
+    """A table of the study file. A key that it does not know is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Variable(StudyTable):
+    """One column of the user's file, or one derived variable."""
+
+    label: Text | None = None
+    unit: str | None = None
+    type: Literal["number", "category", "binary", "date", "text"] | None = None
+    # "predictor" overrules the checks for identifiers, follow-up and leaks.
+    role: Literal["predictor", "id", "ignore"] | None = None
+    range: tuple[float, float] | None = None
+    missing: Cells = ()
+    levels: Cells = ()
+    level_labels: dict[str, Text] = Field(default_factory=dict)
+    # Where the network's states part. A value equal to a threshold belongs above it.
+    thresholds: tuple[float, ...] = ()
+    worse: Literal["high", "low"] | None = None
+    known: Literal["baseline", "later"] = "baseline"
+    tier: int | None = Field(default=None, ge=0)
+    missing_is_informative: bool = False
+    available: bool = True
+    fill_down: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must be [lowest, highest]")
+        if any(low >= high for low, high in pairwise(self.thresholds)):
+            raise ValueError("thresholds must increase")
+        return self
+
+
+class Condition(StudyTable):
+    """A test of one column. With no comparison, it asks whether a yes/no finding is present."""
+
+    column: str
+    equals: Cells = ()
+    above: float | None = None
+    at_least: float | None = None
+    below: float | None = None
+    at_most: float | None = None
+
+    @property
+    def compares_numbers(self) -> bool:
+        return any(x is not None for x in (self.above, self.at_least, self.below, self.at_most))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: object) -> object:
+        return {"column": value} if isinstance(value, str) else value
+
+
+class Bands(StudyTable):
+    """A measurement cut into named bands. A value equal to a cut belongs above it."""
+
+    column: str
+    cuts: tuple[float, ...] = Field(min_length=1)
+    names: Cells = ()
+    # For bands such as "<=20", where a value equal to a cut belongs below it.
+    upper_inclusive: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if any(low >= high for low, high in pairwise(self.cuts)):
+            raise ValueError("cuts must increase")
+        if self.names and len(set(self.names)) != len(self.cuts) + 1:
+            raise ValueError("give one more name than cuts, all different")
+        return self
+
+
+class Derived(StudyTable):
+    """A variable worked out from others: yes/no for `any` and `all`, a number for `count`."""
+
+    any: tuple[Condition, ...] = ()
+    all: tuple[Condition, ...] = ()
+    count: tuple[Condition, ...] = ()
+    bands: Bands | None = None
+    # Turns a count into yes/no, as in qSOFA of 2 or more.
+    at_least: int | None = None
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.any or self.all or self.count
+
+    @property
+    def ingredients(self) -> tuple[str, ...]:
+        if self.bands:
+            return (self.bands.column,)
+        return tuple(dict.fromkeys(condition.column for condition in self.conditions))
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if sum(map(bool, (self.any, self.all, self.count, self.bands))) != 1:
+            raise ValueError("give exactly one of any, all, count and bands")
+        if self.at_least is not None and not self.count:
+            raise ValueError("at_least goes with count")
+        return self
+
+
+class OutcomeDeclaration(StudyTable):
+    """What is predicted."""
+
+    label: Text | None = None
+    event: Cell | None = None
+    # These columns, and whatever is derived from them, are never evidence for it.
+    defined_from: tuple[str, ...] = ()
+
+
+class Layout(StudyTable):
+    """Answers for a file that could be read in more than one way."""
+
+    sheet: str | None = None
+    header_row: int | None = Field(default=None, ge=1, le=10_000)
+    decimal: Literal[".", ","] | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+
+
+class Exclusion(StudyTable):
+    """Rows to leave out: by spreadsheet row number, or where all the conditions hold."""
+
+    rows: tuple[int, ...] = ()
+    where: tuple[Condition, ...] = ()
+    reason: str = ""
+
+    @model_validator(mode="after")
+    def _chooses_rows(self) -> Self:
+        if not self.rows and not self.where:
+            raise ValueError("give rows or where")
+        return self

@@ -1,0 +1,131 @@
+"""Conditions on columns, and the variables that a study works out from them."""
+
+import operator
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
+from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
+from bayeside.study.column import BINARY, NO, YES, band_names
+from bayeside.study.declarations import Bands, Condition, Derived
+from bayeside.study.study import Study
+
+
+def gap_name(name: str) -> str:
+    """The yes/no finding that a variable was not measured, where the study counts that."""
+    return f"{name} not measured"
+
+
+def derive(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """A typed frame with the study's derived variables added.
+
+    A result is unknown unless the known ingredients settle it. Where the frame already has
+    the derived column, its values stand and only its gaps are filled.
+    """
+    informative = [name for name, v in study.variables.items() if v.missing_is_informative]
+    if not study.derived and not informative:
+        return frame
+    frame = frame.copy(deep=False)
+    for name in study.derivation_order():
+        rule = study.derived[name]
+        if not any(ingredient in frame for ingredient in rule.ingredients):
+            continue
+        result = pd.Series(_worked_out(rule, frame), index=frame.index)
+        if name in frame and name not in rule.ingredients:
+            result = _filled(frame[name], result)
+        frame[name] = result
+    for name in informative:
+        if name in frame:
+            frame[gap_name(name)] = yes_no(frame[name].isna().to_numpy(float))
+    return frame
+
+
+def yes_no(values: Floats) -> pd.Categorical:
+    """1, 0 and NaN as a yes/no column."""
+    return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(np.int8), BINARY)
+
+
+def _worked_out(rule: Derived, frame: pd.DataFrame) -> pd.Categorical | Floats:
+    if rule.bands:
+        return _banded(rule.bands, frame[rule.bands.column])
+    unknown = np.full(len(frame), np.nan)
+    tests = np.array(
+        [holds(c, frame[c.column]) if c.column in frame else unknown for c in rule.conditions]
+    )
+    needed = 1 if rule.any else len(tests) if rule.all else rule.at_least
+    if needed is None:
+        return tests.sum(axis=0)
+    fewest, most = (tests == 1).sum(axis=0), (tests != 0).sum(axis=0)
+    return yes_no(np.where(fewest >= needed, 1, np.where(most < needed, 0, np.nan)))
+
+
+def _banded(bands: Bands, column: pd.Series) -> pd.Categorical:
+    names = bands.names or band_names(bands.cuts, upper_inclusive=bands.upper_inclusive)
+    if column.dtype == "category" and set(column.dropna().unique()) <= set(names):
+        return column.cat.set_categories(names).array
+    numbers = as_numbers(column, bands.column)
+    codes = np.searchsorted(bands.cuts, numbers, side="left" if bands.upper_inclusive else "right")
+    return pd.Categorical.from_codes(np.where(np.isnan(numbers), -1, codes), names)
+
+
+def _filled(given: pd.Series, result: pd.Series) -> pd.Series:
+    if result.dtype != "category":
+        numbers = as_numbers(given, str(given.name))
+        return result.where(np.isnan(numbers), numbers)
+    given = given.astype("category")
+    levels = list(dict.fromkeys([*result.cat.categories, *given.cat.categories]))
+    return given.cat.set_categories(levels).where(given.notna(), result.to_numpy(object))
+
+
+def holds(condition: Condition, column: pd.Series) -> Floats:
+    """1 where the condition holds, 0 where it does not, and NaN where the value is unknown."""
+    result = np.ones(len(column), dtype=bool)
+    if condition.compares_numbers:
+        numbers = as_numbers(column, condition.column)
+        for compare, bound in (
+            (operator.gt, condition.above),
+            (operator.ge, condition.at_least),
+            (operator.lt, condition.below),
+            (operator.le, condition.at_most),
+        ):
+            if bound is not None:
+                result &= compare(numbers, bound)
+    if condition.equals or not condition.compares_numbers:
+        codes, values = pd.factorize(column)
+        meanings = [_meaning(value) for value in values]
+        if not condition.equals and not set(meanings) <= {NO, YES}:
+            raise DataError(
+                f"Column {condition.column!r} is not a yes/no finding. In the study file, give "
+                "its condition a comparison: equals, above, at_least, below or at_most."
+            )
+        wanted = {_meaning(value) for value in condition.equals or (YES,)}
+        result &= np.array([*(meaning in wanted for meaning in meanings), False])[codes]
+    return np.where(column.isna(), np.nan, result)
+
+
+def as_numbers(column: pd.Series, name: str) -> Floats:
+    """A typed column's values as numbers. Few distinct numbers may have been read as levels."""
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    codes, values = pd.factorize(column)
+    numbers = []
+    for value in values:
+        meaning = _meaning(value)
+        if isinstance(meaning, str) and meaning not in (NO, YES):
+            raise DataError(
+                f"Column {name!r} holds {str(value)!r}, so it cannot be compared with a number. "
+                "In the study file, test it with `equals`."
+            )
+        numbers.append(meaning if isinstance(meaning, float) else float(meaning == YES))
+    return np.array([*numbers, np.nan])[codes]
+
+
+def _meaning(value: object) -> str | float:
+    word = fold(str(value))
+    with suppress(ValueError):
+        number = float(word)
+        return {0.0: NO, 1.0: YES}.get(number, number)
+    return YES if word in YES_WORDS else NO if word in NO_WORDS else word

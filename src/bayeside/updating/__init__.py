@@ -1,0 +1,1 @@
+"""Combining models, and updating one with new patients."""

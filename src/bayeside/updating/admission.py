@@ -1,0 +1,249 @@
+"""Which of a batch's unfamiliar levels and columns may enter the model."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayeside import reading
+from bayeside.core.errors import DataError
+from bayeside.core.messages import listing, suggestion
+from bayeside.evidence.cohort.options import CohortOptions
+from bayeside.fitting import screening
+from bayeside.fitting.discretisation import FEWEST_BEYOND, describe
+from bayeside.model import RiskModel
+from bayeside.model.outcome import Outcome
+from bayeside.reading.screening import FOLLOW_UP, IDENTIFIER
+from bayeside.reading.words import level_key, name_key, word
+from bayeside.study import BINARY, Column, Study
+from bayeside.study.derived import as_numbers, derive
+from bayeside.study.syntax import declaring
+from bayeside.validation.discrimination import auc
+
+FEWEST_RECORDED = 7
+_BAND = re.compile(r"[<>≤≥]|\d ?(-|to) ?\d")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+# In a few patients, such a column may happen to hold only 0 and 1.
+_COUNT = re.compile(r"\b(n|nb|num|number|nombre|count|score|grade|stage|stade|ecog|nodes|days)\b")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The typed frame with the batch's other columns, and those of them that may enter."""
+
+    frame: pd.DataFrame
+    names: tuple[str, ...]
+    set_aside: Mapping[str, str]
+
+
+def new_levels(model: RiskModel, table: reading.Table) -> dict[str, tuple[str, ...]]:
+    """By input, the values that are truly new levels. A likely misspelling is refused.
+
+    Values in another coding are left for the reader to refuse, with their rows.
+    """
+    found, problems = {}, reading.Problems()
+    for name, column in model.inputs.items():
+        fixed = column.levels in ((), BINARY) or name in model.study.derived
+        if fixed or (heading := table.find(name)) is None or _reads(table, heading, column):
+            continue
+        with problems.gather():
+            values = table.categories(heading).dropna().unique().tolist()
+            cell = (reading.read_table(pd.DataFrame({name: [v]}), model.study) for v in values)
+            new = sorted(
+                v for v, one in zip(values, cell, strict=True) if not _reads(one, name, column)
+            )
+            if not model.study.variable(name).levels:
+                if _is_other_coding(new, column.levels, familiar=len(values) > len(new)):
+                    continue
+                for problem in _misspellings(new, column, table.where(heading)):
+                    problems.add(problem)
+            found[name] = tuple(new)
+    problems.refuse()
+    return found
+
+
+def candidates(
+    model: RiskModel, table: reading.Table, prepared: pd.DataFrame, outcomes: Collection[str]
+) -> Candidates:
+    """`table` and `prepared` hold the same rows, and `outcomes` names the outcomes' columns."""
+    study, aside, usable = model.study, {}, []
+    taken = {table.find(name) for name in (*model.inputs, *outcomes, *study.outcomes)}
+    taken |= {table.find(target.name) for target in model.targets}
+    absent = [name for name in model.inputs if name not in prepared]
+    problems = reading.Problems()
+    for name in (name for name in table.columns if name not in taken):
+        with problems.gather():
+            reason = _unwanted(name, model, absent)
+            if reason := reason or reading.reason_to_set_aside(table, name, list(outcomes)):
+                aside[name] = reason
+            else:
+                usable.append(name)
+    parts = {table.find(part) for rule in study.derived.values() for part in rule.ingredients}
+    unread = [n for n in table.columns if n not in prepared and (n in usable or n in parts)]
+    with problems.gather():
+        typed = table.typed_frame(unread)
+    problems.refuse()
+    frame = derive(pd.concat([prepared, typed], axis=1), study) if unread else prepared
+    known = {*model.inputs, *table.columns, *(target.name for target in model.targets)}
+    for name in (name for name in frame if name not in known):
+        lost = [part for part in screening.made_from(name, study) if aside.get(part) == FOLLOW_UP]
+        reason = f"it is derived from {listing(lost)}, {aside[lost[0]]}" if lost else None
+        if reason := reason or _unwanted(name, model, ()):
+            aside[name] = reason
+        else:
+            usable.append(name)
+    counts = {
+        name: as_numbers(frame[name], name) for name in usable if _is_count(frame[name], study)
+    }
+    return Candidates(frame.assign(**counts) if counts else frame, tuple(sorted(usable)), aside)
+
+
+def admitted(
+    model: RiskModel, found: Candidates, outcomes: Mapping[str, Outcome], *, refusing: bool
+) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """By outcome, the candidates that enter now; and why each of the others does not.
+
+    If `refusing`, a plain leak stops the update, as it stops a cohort model.
+    """
+    study, frame = model.study, found.frame
+    counted = {part for name in model.inputs for part in study.ingredients(name)}
+    waiting = {n: why for n in found.names if (why := _unready(frame[n], study, counted))}
+    ready = [name for name in found.names if name not in waiting]
+    entering = {}
+    for outcome, y in outcomes.items():
+        names = [target.name for target in model.targets]
+        allowed, barred = screening.allowed_evidence(outcome, ready, names, study)
+        if refusing:
+            suspects = [*allowed, *_brought(model, outcome, frame)]
+            screening.refuse_leaks(frame, suspects, outcome, y, study)
+        for name in allowed:
+            if (name, outcome) in study.arcs.forbidden:
+                barred[name] = "the study forbids its arc to the outcome"
+            elif study.variable(name).role != "predictor" and (why := _untested(frame[name], y)):
+                barred[name] = why
+        entering[outcome] = [name for name in allowed if name not in barred]
+        waiting |= barred
+    used = {name for names in entering.values() for name in names}
+    return entering, {name: why for name, why in waiting.items() if name not in used}
+
+
+def _brought(model: RiskModel, outcome: str, frame: pd.DataFrame) -> list[str]:
+    """Predictors that earlier batches brought, which may have been too small to show a leak."""
+    state = model.history.states[outcome]
+    late = set(state.owners).difference(state.owners[: len(state.mean)])
+    return sorted(late.intersection(frame.columns))
+
+
+def _reads(table: reading.Table, heading: str, column: Column) -> bool:
+    try:
+        table.categories(heading, column.levels)
+    except DataError:
+        return False
+    return True
+
+
+def _is_other_coding(new: list[str], levels: tuple[str, ...], *, familiar: bool) -> bool:
+    numbered = [int(level) for level in levels if level.isdigit()]
+    if len(numbered) == len(levels):
+        # The next grade or ward number is plausible. A 9 or a 99 is a code for unknown.
+        steps = range(min(numbered) - 1, max(numbered) + len(new) + 1)
+        return not (familiar and all(value.isdigit() and int(value) in steps for value in new))
+    sexes = {"male", "female", "m", "f", "homme", "femme"}
+    return (
+        any(_NUMBER.fullmatch(value) for value in new)
+        or (not set(BINARY).isdisjoint(new) and set(BINARY).isdisjoint(levels))
+        or (not familiar and (len(new) > 1 or bool(sexes & set(map(level_key, levels)))))
+        or ((len(new) > 1 or not familiar) and any(map(_BAND.search, new)))
+    )
+
+
+def _misspellings(new: list[str], column: Column, place: str) -> Iterator[str]:
+    for number, value in enumerate(new):
+        for level in (*column.levels, *new[:number]):
+            if _alike(value, level):
+                yield (
+                    f"{place}: {value!r} is not a level of the model, and looks like {level!r}. "
+                    "Correct the cells. If it is truly another level, "
+                    f"{declaring(column.name, 'all the levels as levels = [...]')}."
+                )
+
+
+def _alike(one: str, other: str) -> bool:
+    """Near in spelling, or an abbreviation; but "ward B" is not "ward A" misspelt."""
+    first, second = (re.findall(r"[^\W\d_]+|\d+", word(text)) for text in (one, other))
+    if "".join(first) == "".join(second):
+        return True
+    differing = set(first) ^ set(second)
+    if len(first) == len(second) and all(re.fullmatch(r"\d+|[ivx]+|.", w) for w in differing):
+        return False
+    short, long = sorted(("".join(first), "".join(second)), key=len)
+    return long.startswith(short) or bool(suggestion(short, [long]))
+
+
+def _unwanted(name: str, model: RiskModel, absent: Collection[str]) -> str | None:
+    declared, options = model.study.variable(name), CohortOptions.of(model.study)
+    if declared.role == "predictor":
+        return None
+    if declared.role:
+        return "ignored, as the study asks"
+    if name_key(name) in map(name_key, options.scores):
+        return "it is a score that the model is compared with"
+    if options.max_inputs:
+        return f"the study allows only {options.max_inputs} inputs"
+    for other in absent:
+        if len(other) > 2 and _alike(name, other):
+            return f"it may be the model's {other!r} under another name; if so, rename it"
+    return None
+
+
+def _is_count(series: pd.Series, study: Study) -> bool:
+    """Whether a column that was read as two levels is likelier to be a measurement."""
+    name, declared = str(series.name), study.variable(str(series.name))
+    if series.dtype != "category" or declared.type or declared.levels or name in study.derived:
+        return False
+    levels = tuple(series.dtype.categories)
+    if levels == BINARY:
+        return bool(_COUNT.search(re.sub(r"[\W_]+", " ", word(name))))
+    return all(level.isdigit() for level in levels) and len(levels) == 2
+
+
+def _unready(series: pd.Series, study: Study, counted: Collection[str]) -> str | None:
+    """Why these patients cannot bring a column in. Later ones still may."""
+    declared, values = study.variable(str(series.name)), series.dropna()
+    tally, most = values.value_counts().to_numpy(), CohortOptions.of(study).max_missing
+    if len(values) < FEWEST_RECORDED:
+        return f"it is recorded for fewer than {FEWEST_RECORDED} of these patients"
+    if most is not None and len(values) < (1 - most) * len(series):
+        return f"it is missing in over {most:.0%} of patients"
+    flat = f"fewer than {FEWEST_BEYOND} of these patients differ from the rest in it"
+    if len(values) - tally.max() < FEWEST_BEYOND:
+        return flat
+    if series.dtype != "category":
+        usual = describe(values, declared, states=1)[0].usual
+        if usual and usual[0] == usual[1]:
+            return flat
+        in_a_row = len(values) == len(tally) == values.max() - values.min() + 1
+        return IDENTIFIER if in_a_row and not declared.role else None
+    if series.name in counted and declared.role != "predictor":
+        return "it already counts through a factor that is derived from it"
+    if not declared.levels and np.count_nonzero(tally) * FEWEST_BEYOND > len(values):
+        return "it has too many different values for so few patients"
+    return None
+
+
+def _untested(series: pd.Series, y: Outcome) -> str | None:
+    """Among few patients a leak cannot be told from luck, so such a column waits."""
+    known = series.notna().to_numpy() & y.known
+    seen = y[known].y
+    if not 0 < seen.sum() < len(seen):
+        return "all these patients had the same outcome, so they cannot show what it is worth"
+    if series.dtype == "category":
+        codes = series.array.codes[known]
+        values = np.bincount(codes, seen)[codes] / np.bincount(codes)[codes]
+    else:
+        values = series.to_numpy()[known]
+    if abs(auc(seen, values).value - 0.5) + 0.5 >= screening.LEAKING_AUC:
+        return "it alone gives away the outcome of these patients, which is a leak or luck"
+    return None

@@ -1,0 +1,247 @@
+"""A panel's model and a score from the literature, as one prior."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError, refuse
+from bayeside.core.logistic import expit
+from bayeside.core.messages import listing
+from bayeside.evidence.literature.cautions import provisional_cautions
+from bayeside.model import RiskModel
+from bayeside.model.history import History
+from bayeside.network import AdditiveNode, Gaussian, Network, Term
+from bayeside.network.plan import AdditivePlan, Plan
+from bayeside.reading.words import name_key
+from bayeside.study import BINARY, NO, Study
+from bayeside.updating import converting
+from bayeside.updating.conflicts import definition_conflicts, unit_conflicts
+from bayeside.updating.contrasts import statements_of
+from bayeside.updating.converting import average_design, doubt, overall_log_odds
+
+PANEL, SCORE = "the expert model", "the literature model"
+
+
+@dataclass(frozen=True, eq=False)
+class Combined:
+    """The model, and what its report needs to say how it came about."""
+
+    model: RiskModel
+    # Each factor that both sources speak of, and the panel's share in its weight.
+    shared: dict[str, float]
+    # The risk of a patient of whom nothing is known: by "experts", "literature" and "now".
+    overall: dict[str, float]
+    # Pairs of a panel's and a published factor that may be one thing under two names.
+    overlaps: list[tuple[str, str]]
+
+
+def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study) -> Combined:
+    """`outcome` declares the two outcomes the same, and names it. `study` may rename factors.
+
+    A panel has read the literature, so the two are not independent evidence. A shared factor
+    gets their precision-weighted mean, and a variance no smaller than the surer one's.
+    """
+    panel, score = _by_kind(one, other)
+    outcome = _outcome(panel, score, outcome)
+    panel = _renamed(panel, _spellings(panel, outcome, study, ()))
+    score = _renamed(score, _spellings(score, outcome, study, _names(panel)))
+    refuse(_conflicts(panel, score))
+    panel = converting.as_additive(panel)
+    shared = [name for name in panel.inputs if name in score.inputs]
+    inputs = [node for node in score.network.nodes if node.name not in panel.network]
+    tables = [*(node for node in panel.network.nodes if node.name != outcome), *inputs]
+    columns = (*panel.columns, *(c for c in score.columns if c.name not in panel.inputs))
+    terms = tuple(Term(c.name, np.eye(len(c.levels))[:, 1:]) for c in columns)
+    size = 1 + sum(term.basis.shape[1] for term in terms)
+    flat = Gaussian(np.zeros(size), np.eye(size))
+    blank = AdditiveNode(outcome, BINARY, terms, flat.mean, (flat,))
+    plan = Plan.of(Network((*tables, blank)), outcome, blank.parents)
+    node, shares = _pooled(plan, panel, score)
+    written = max(panel.target(), score.target(), key=lambda target: target.event not in BINARY)
+    target = replace(written, evidence=blank.parents, cutoff=panel.target().cutoff)
+    study = score.study.overlaid(_declared(panel.study)).overlaid(study).for_model()
+    assert score.pooled
+    lasting = [text for text in score.cautions if text not in score.history.provisional_cautions]
+    # The panel says how common the shared factors are.
+    provisional = tuple(provisional_cautions(score.pooled, study, columns, known=shared))
+    statements = (*statements_of(panel), *statements_of(score))
+    model = RiskModel(
+        study=study,
+        columns=columns,
+        network=Network((*tables, node)),
+        targets=(target,),
+        sources=(*panel.sources, *score.sources),
+        cautions=(*panel.cautions, *lasting, *provisional),
+        history=History(statements=statements, provisional_cautions=provisional),
+    )
+    models = {"experts": panel, "literature": score, "now": model}
+    return Combined(
+        model,
+        {name: float(shares[node.spans[node.parents.index(name)]][0]) for name in shared},
+        {key: float(expit(overall_log_odds(each.plan()))) for key, each in models.items()},
+        list(_overlaps(panel, score)),
+    )
+
+
+def _pooled(plan: Plan, panel: RiskModel, score: RiskModel) -> tuple[AdditiveNode, Floats]:
+    """The plan's blank node with its weights, and the panel's share in each."""
+    blank = plan.additive.node
+    means, covariances, spoken = (
+        np.array(part) for part in zip(*(_view(m, blank) for m in (panel, score)), strict=True)
+    )
+    precisions = spoken / np.diagonal(covariances, axis1=1, axis2=2).clip(1e-12)
+    shares = precisions / precisions.sum(axis=0)
+    mean = (shares * means).sum(axis=0)
+    roots = np.sqrt(shares)
+    covariance = (covariances * roots[:, :, None] * roots[:, None, :]).sum(axis=0)
+    covariance += np.diag((shares * (means - mean) ** 2).sum(axis=0))
+    centre = average_design(plan)
+    overall, reach = mean[0], np.abs(mean[1:]).sum() + 1
+
+    def excess(intercept: float) -> float:
+        trial = replace(blank, weights=np.array([intercept, *mean[1:]]))
+        return overall_log_odds(AdditivePlan(plan.tables, trial)) - overall
+
+    mean[0] = brentq(excess, overall - reach, overall + reach, xtol=1e-10)
+    uncentring = np.eye(len(mean))
+    uncentring[0, 1:] = -centre[1:]
+    posterior = Gaussian(mean, uncentring @ covariance @ uncentring.T)
+    return replace(blank, weights=mean, posterior=(posterior,)), shares[0]
+
+
+def _view(model: RiskModel, blank: AdditiveNode) -> tuple[Floats, Floats, Floats]:
+    """A source's overall log-odds and log odds ratios, their covariance, and which it gives."""
+    node = model.network.additive[blank.name]
+    rows = np.zeros((len(blank.weights), len(node.weights)))
+    rows[0] = average_design(model.plan())
+    for term, span in zip(node.terms, node.spans, strict=True):
+        rows[blank.spans[blank.parents.index(term.parent)], span] = term.basis[1:] - term.basis[0]
+    mean = rows @ node.weights
+    mean[0] = overall_log_odds(model.plan())
+    return mean, rows @ doubt(node) @ rows.T, rows.any(axis=1).astype(float)
+
+
+def _by_kind(one: RiskModel, other: RiskModel) -> tuple[RiskModel, RiskModel]:
+    kinds = [" and ".join(dict.fromkeys(s.kind for s in m.sources)) for m in (one, other)]
+    if sorted(kinds) != ["experts", "literature"]:
+        raise DataError(
+            "Give one model from `bayeside experts` and one from `bayeside literature`. These are "
+            f"from {kinds[0]}, and from {kinds[1]}. Combine first, then add patients with "
+            "`bayeside update`."
+        )
+    return (one, other) if kinds[0] == "experts" else (other, one)
+
+
+def _outcome(panel: RiskModel, score: RiskModel, declared: str | None) -> str:
+    names = panel.target().name, score.target().name
+    if declared is None and name_key(names[0]) != name_key(names[1]):
+        raise DataError(
+            f"The expert model predicts {names[0]!r} and the literature model {names[1]!r}. If "
+            f"these are the same outcome, say so by naming it: --outcome {names[0]}."
+        )
+    return declared or names[0]
+
+
+def _names(model: RiskModel) -> tuple[str, ...]:
+    study = model.study
+    parts = (part for name in model.inputs for part in sorted(study.ingredients(name)))
+    return (*model.inputs, *parts)
+
+
+def _spellings(model: RiskModel, outcome: str, study: Study, taken: tuple[str, ...]) -> dict:
+    """New names for the variables that the study renames, or that `taken` spells otherwise."""
+    renames = {name_key(old): new for old, new in study.rename.items()}
+    spelt = {name_key(name): name for name in taken}
+    names = {name: renames.get(name_key(name), name) for name in _names(model)}
+    names = {old: spelt.get(name_key(new), new) for old, new in names.items()}
+    names[model.target().name] = outcome
+    new_names = list(names.values())
+    refuse(
+        f"Two things in one model would both be called {name!r}. Give them different names."
+        for name in new_names
+        if new_names.count(name) > 1
+    )
+    return {old: new for old, new in names.items() if old != new}
+
+
+def _renamed(model: RiskModel, names: Mapping[str, str]) -> RiskModel:
+    """The model under new names. Files that use the old ones are still read."""
+    if not names:
+        return model
+
+    def new(name: str) -> str:
+        return names.get(name, name)
+
+    def within(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {k: new(v) if k == "column" else within(v) for k, v in part.items()}
+        return [within(item) for item in part] if isinstance(part, list | tuple) else part
+
+    said = model.study.model_dump(exclude_defaults=True)
+    for key in ("variables", "derived", "outcomes"):
+        said[key] = {new(name): within(value) for name, value in said.get(key, {}).items()}
+    said["rename"] = {old: new(name) for old, name in model.study.rename.items()}
+    said["rename"] |= {old: name for old, name in names.items() if name_key(old) != name_key(name)}
+    target, pooled = model.target(), model.pooled
+    if pooled:
+        pooled = replace(
+            pooled,
+            assumed_frequencies={new(n): s for n, s in pooled.assumed_frequencies.items()},
+            borrowed_frequencies={new(n): s for n, s in pooled.borrowed_frequencies.items()},
+            missed=tuple(map(new, pooled.missed)),
+        )
+    return replace(
+        model,
+        pooled=pooled,
+        study=Study.model_validate(said),
+        columns=tuple(replace(column, name=new(column.name)) for column in model.columns),
+        network=Network(tuple(node.renamed(names) for node in model.network.nodes)),
+        targets=(
+            replace(target, name=new(target.name), evidence=tuple(map(new, target.evidence))),
+        ),
+    )
+
+
+def _declared(study: Study) -> Study:
+    return Study.model_validate(study.model_dump(exclude_defaults=True))
+
+
+def _conflicts(panel: RiskModel, score: RiskModel) -> Iterator[str]:
+    yield from unit_conflicts(panel.study, score.study, PANEL, SCORE)
+    yield from definition_conflicts(panel.study, score.study, PANEL, SCORE)
+    target = score.target()
+    if (target.event == NO) != (panel.target().event == NO):
+        yield f"One model predicts that {target.name!r} happens, and the other that it does not."
+    for name, column in score.inputs.items():
+        if name in panel.inputs and column.levels != panel.inputs[name].levels:
+            yield (
+                f"{name!r} is present or absent in {PANEL}, but one of {listing(column.levels)} in "
+                f"{SCORE}. Define it alike in both, or give the two different names."
+            )
+    for factors, rules, first, second in (
+        (panel, score, PANEL, SCORE),
+        (score, panel, SCORE, PANEL),
+    ):
+        for rule in rules.study.derived.values():
+            measured = [test.column for test in rule.conditions if test.compares_numbers]
+            for name in (*measured, *([rule.bands.column] if rule.bands else ())):
+                if name in factors.inputs and name not in factors.study.derived:
+                    yield (
+                        f"{name!r} is a finding in {first}, but a measurement in {second}. "
+                        "Give the two different names."
+                    )
+
+
+def _overlaps(panel: RiskModel, score: RiskModel) -> Iterator[tuple[str, str]]:
+    def marks(model: RiskModel, name: str) -> set[str]:
+        words = (name, model.study.label(name), *model.study.ingredients(name))
+        return set(map(name_key, words))
+
+    for mine, theirs in product(panel.inputs, score.inputs):
+        if mine != theirs and marks(panel, mine) & marks(score, theirs):
+            yield mine, theirs

@@ -1,0 +1,181 @@
+"""What the sources and the patients each say of every factor, and what the prior is worth."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayeside.core.arrays import Floats
+from bayeside.core.logistic import Z_95
+from bayeside.model import RiskModel
+from bayeside.model.history import Statement, UpdateState
+from bayeside.study import BINARY
+from bayeside.updating.mixture_prior import NO_SOURCES, MixturePrior, Posterior, chances_for
+
+PATIENTS, NOW = "patients", "now"
+PRESENT = "present against absent"
+CONTRASTED_SHARES = (0.2, 0.8)
+UNKNOWN_BASELINE = 4.0
+FAINTEST_SLOPE = 0.1
+_PATIENT_COUNTS = np.concatenate([[0.0], np.geomspace(0.1, 1e7, 400)])
+
+
+class WeightContrast(NamedTuple):
+    """A log odds ratio, as a combination of an outcome's weights."""
+
+    factor: str
+    wording: str
+    row: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """Where one outcome of an updated model stands."""
+
+    outcome: str
+    patients: int
+    events: int
+    # The probability of each degree of trust in the sources.
+    trust: dict[str, float]
+    # What the sources' effects have been multiplied by, on average. NaN where they have none.
+    slope: float
+    overruled: bool
+    # How many more patients it would take to be as sure without the sources.
+    worth: float
+    # A row per contrast and voice: factor, contrast, source, odds_ratio, low, high and worth.
+    factors: pd.DataFrame
+
+
+def contrasts(model: RiskModel, outcome: str) -> Iterator[WeightContrast]:
+    """Each level against the first, and a high measurement against a low one."""
+    node = model.network.additive[outcome]
+    for term, span in zip(node.terms, node.spans, strict=True):
+        levels = model.inputs[term.parent].levels
+        if term.knots is None:
+            pairs = {f"{level} against {levels[0]}": (0, n) for n, level in enumerate(levels) if n}
+            pairs = {PRESENT: (0, 1)} if levels == BINARY else pairs
+        else:
+            shares = term.points_by_state.mean(axis=0).cumsum()
+            low, high = np.searchsorted(shares, CONTRASTED_SHARES).tolist()
+            ends = f"{term.knots[high]:.5g}", f"{term.knots[low]:.5g}"
+            wording = " against ".join(ends if ends[0] != ends[1] else (ends[0], "less"))
+            pairs = {wording: (low, high)} if high > low else {}
+        for wording, (low, high) in pairs.items():
+            row = np.zeros(len(node.weights))
+            row[span] = term.basis[high] - term.basis[low]
+            yield WeightContrast(term.parent, wording, row)
+
+
+def statements_of(model: RiskModel) -> tuple[Statement, ...]:
+    """What an additive model from a single source says."""
+    said = []
+    for target in model.targets:
+        node = model.network.additive[target.name]
+        for factor, wording, row in contrasts(model, target.name):
+            figures = row @ node.weights, np.sqrt(abs(row @ node.moments.covariance @ row))
+            kind = model.sources[0].kind
+            said.append(Statement(kind, target.name, factor, wording, *map(float, figures)))
+    return tuple(said)
+
+
+def voices(model: RiskModel, outcome: str) -> pd.DataFrame:
+    """The odds ratios that each source gave, and the model's own."""
+    node, rows = model.network.additive[outcome], []
+    said: dict[tuple[str, str], list[Statement]] = {}
+    for one in model.history.statements:
+        if one.outcome == outcome:
+            said.setdefault((one.factor, one.contrast), []).append(one)
+    for factor, wording, row in contrasts(model, outcome):
+        for one in said.get((factor, wording), ()):
+            rows.append(_row(factor, wording, one.source, one.log_or, one.standard_error**2))
+        variance = float(row @ node.moments.covariance @ row)
+        rows.append(_row(factor, wording, NOW, float(row @ node.weights), variance))
+    return pd.DataFrame(rows, columns=["factor", "contrast", "source", "odds_ratio", "low", "high"])
+
+
+def standing(model: RiskModel, outcome: str) -> Standing:
+    state = model.history.states[outcome]
+    trusting, doubting = (
+        MixturePrior(state, chances_for(model.sources)),
+        MixturePrior(state, NO_SOURCES),
+    )
+    both, alone = trusting.settled(), doubting.settled()
+    gauge, trust = _Gauge(state, both), trusting.trust(both)
+    slope = _slope(state, both)
+    overruled = trust["none"] > 0.5 or slope < FAINTEST_SLOPE
+    credit = 0.0 if overruled else 1 - trust["none"]
+    table, worths, rows = voices(model, outcome), {}, []
+    sourced = {
+        (one.factor, one.contrast) for one in model.history.statements if one.outcome == outcome
+    }
+    for factor, wording, row in contrasts(model, outcome):
+        row = row @ state.reparameterisation
+        # Patients in whom a factor never varied, or was never recorded, say nothing of it.
+        if factor in state.recorded and gauge.informs(row):
+            variance = float(row @ alone.covariance @ row)
+            rows.append(_row(factor, wording, PATIENTS, float(row @ alone.mean), variance))
+            if (factor, wording) in sourced:
+                worths[factor, wording] = credit * gauge.worth(row[None])
+    table = pd.DataFrame([*table.itertuples(index=False), *rows], columns=table.columns)
+    table["prior_worth"] = [
+        worths.get(key, np.nan) for key in zip(table.factor, table.contrast, strict=True)
+    ]
+    # Overall, it is the variance of a typical patient's log-odds that counts.
+    rates, axes = np.linalg.eigh(state.information)
+    worth = credit * gauge.worth((axes * np.sqrt(rates.clip(0))).T)
+    return Standing(outcome, state.patients, state.events, trust, slope, overruled, worth, table)
+
+
+def _row(factor: str, wording: str, source: str, log_or: float, variance: float) -> tuple:
+    reach = Z_95 * np.sqrt(max(variance, 0.0))
+    ratios = np.exp(np.clip([log_or, log_or - reach, log_or + reach], -50, 50))
+    return (factor, wording, source, *ratios.tolist())
+
+
+def _centred(state: UpdateState) -> Floats:
+    """The information on everything but the baseline."""
+    information = state.information
+    return information - np.outer(information[0], information[0]) / max(information[0, 0], 1e-12)
+
+
+def _slope(state: UpdateState, found: Posterior) -> float:
+    """The regression, over the patients, of the present log-odds on those of the sources."""
+    known = len(state.mean)
+    along = state.mean @ _centred(state)[:known]
+    scale = along[:known] @ state.mean
+    return float(along @ found.mean / scale) if scale > 1e-9 else np.nan
+
+
+class _Gauge:
+    """Turns a variance into the number of patients who would leave as much, with no sources.
+
+    They are like the patients seen so far, and start from knowing only how large effects tend
+    to be. This is an effective sample size after Morita, Thall and Müller (2008), Biometrics
+    64:595-602.
+    """
+
+    def __init__(self, state: UpdateState, found: Posterior) -> None:
+        squares = found.mean**2 + np.diag(found.covariance)
+        variances = state.sizes * squares[1:].sum() / max(state.sizes.sum(), 1e-12)
+        root = np.diag(np.sqrt([UNKNOWN_BASELINE, *variances[1:]]))
+        root[0, 1 : len(state.centre)] = -(state.centre * np.diag(root)[: len(state.centre)])[1:]
+        rates, turn = np.linalg.eigh(root.T @ state.information @ root / state.patients)
+        self._axes, self._covariance, self._patients = (
+            root @ turn,
+            found.covariance,
+            state.patients,
+        )
+        self._left = 1 / (1 + np.outer(_PATIENT_COUNTS, rates.clip(0)))
+
+    def informs(self, row: Floats) -> bool:
+        """Whether enough such patients would settle most of this contrast."""
+        loads = (row @ self._axes) ** 2
+        return bool(self._left[-1] @ loads < 0.05 * loads.sum())
+
+    def worth(self, rows: Floats) -> float:
+        """For the sum of the variances of these (contrast, coefficient) rows."""
+        curve = self._left @ ((rows @ self._axes) ** 2).sum(axis=0)
+        variance = np.vdot(rows @ self._covariance, rows)
+        return float(max(np.interp(-variance, -curve, _PATIENT_COUNTS) - self._patients, 0.0))

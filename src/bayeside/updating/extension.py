@@ -1,0 +1,230 @@
+"""Making room in an additive model for new levels and new predictors.
+
+Each enters with a weight of zero, so that the model says nothing new until it has learned.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+from scipy.special import ndtri
+
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import LimitError
+from bayeside.fitting.bases import basis_of
+from bayeside.fitting.discretisation import describe
+from bayeside.fitting.sample import Sample
+from bayeside.model import RiskModel
+from bayeside.model.encoders import code
+from bayeside.model.history import UpdateState
+from bayeside.network import AdditiveNode, Gaussian, Network, Term
+from bayeside.study import Column, Study, Variable
+from bayeside.updating import coarsening
+from bayeside.updating.converting import from_patients, usual_sizes
+from bayeside.updating.frequencies import attached
+from bayeside.updating.likelihood import linearised
+
+MOST_WEIGHTS = 1000
+# With fewer patients, the trimmed range is too narrow to serve those who come later.
+ENOUGH_FOR_KNOTS = 100
+ENOUGH_FOR_QUANTILES = 20
+TAIL_DOUBT = 8
+# A count or grade with so few values is taken as it is.
+MOST_GRADES = 6
+STAND_INS = ndtri((np.arange(200) + 0.5) / 200)
+# Imaginary patients in whom a new predictor is unrelated to the old ones.
+UNRELATED_PATIENTS = 10.0
+
+
+def with_level(model: RiskModel, name: str, level: str) -> RiskModel:
+    """One more level of a category. It starts out rare, and like the average of the others."""
+    nodes = {node.name: node for node in model.network.nodes}
+    states = dict(model.history.states)
+    for table in model.network.tables.values():
+        if table.name == name:
+            totals = table.counts.sum(axis=-1, keepdims=True)
+            counts = np.concatenate([table.counts, 0.5 * totals / totals.sum()], axis=-1)
+            nodes[name] = replace(table, states=(*table.states, level), counts=counts)
+        elif name in table.parents:
+            axis = table.parents.index(name)
+            row = table.counts.sum(axis=axis, keepdims=True)
+            counts = np.concatenate([table.counts, 2 * row / row.sum(-1, keepdims=True)], axis=axis)
+            nodes[table.name] = replace(table, counts=counts)
+    for node in model.network.additive.values():
+        if name in node.parents:
+            number = node.parents.index(name)
+            basis, mass = node.terms[number].basis, model.plan(node.name).additive.masses[number]
+            rows = np.vstack([basis, mass @ basis])
+            term = Term(name, np.column_stack([rows, np.arange(len(rows)) == len(basis)]))
+            terms = (*node.terms[:number], term, *node.terms[number + 1 :])
+            place = node.spans[number].stop
+            nodes[node.name] = _padded(node, terms, [place])
+            reparameterisation = np.insert(states[node.name].reparameterisation, place, 0, axis=0)
+            reparameterisation = np.column_stack(
+                [reparameterisation, np.arange(len(reparameterisation)) == place]
+            )
+            earlier = np.eye(len(reparameterisation) - 1, len(reparameterisation))
+            states[node.name] = _longer(
+                states[node.name], [name], np.ones(1), reparameterisation, earlier
+            )
+    columns = (
+        replace(c, levels=(*c.levels, level)) if c.name == name else c for c in model.columns
+    )
+    return replace(
+        model,
+        columns=tuple(columns),
+        network=Network(tuple(nodes.values())),
+        history=replace(model.history, states=states),
+    )
+
+
+def with_predictors(
+    model: RiskModel, frame: pd.DataFrame, new: Mapping[str, Sequence[str]]
+) -> RiskModel:
+    """`new` lists, by outcome, columns of the typed frame that are not yet inputs."""
+    names = sorted({name for each in new.values() for name in each})
+    if not names:
+        return model
+    samples = {name: _stand_ins(frame[name], model.study) for name in names}
+    added = [sample.columns[0] for sample in samples.values()]
+    old = [model.inputs[name] for name in sorted(model.inputs) if name in frame]
+    tables = attached(_coded(frame, [*old, *added]), names)
+    terms = {name: basis_of(sample, name).term for name, sample in samples.items()}
+    nodes = {node.name: node for node in (*model.network.nodes, *tables)}
+    for outcome, entering in new.items():
+        node, more = model.network.additive[outcome], [terms[name] for name in entering]
+        places = [len(node.weights)] * sum(term.basis.shape[1] for term in more)
+        check_size(len(node.weights) + len(places))
+        nodes[outcome] = _padded(node, (*node.terms, *more), places)
+    wider = replace(
+        model,
+        columns=(*(c for c in model.columns if c.name not in samples), *added),
+        network=Network(tuple(nodes.values())),
+        targets=tuple(
+            replace(t, evidence=(*t.evidence, *new.get(t.name, ()))) for t in model.targets
+        ),
+    )
+    states = dict(model.history.states)
+    for outcome in filter(new.get, new):
+        states[outcome] = _with_terms(states[outcome], wider, frame, outcome, len(new[outcome]))
+    return replace(wider, history=replace(model.history, states=states))
+
+
+def check_size(weights: int) -> None:
+    if weights > MOST_WEIGHTS:
+        raise LimitError(
+            f"The model would have {weights:,} weights, and an update is limited to "
+            f"{MOST_WEIGHTS:,}. Keep fewer columns, or give --no-new-predictors."
+        )
+
+
+def _with_terms(
+    state: UpdateState, model: RiskModel, frame: pd.DataFrame, outcome: str, count: int
+) -> UpdateState:
+    """The state, extended to the last `count` terms of the outcome's node.
+
+    Earlier patients spoke of the old inputs with the new ones unknown. So what they said holds
+    for an old weight plus whatever it stands in for of the new weights.
+    """
+    terms, size = model.network.additive[outcome].terms[-count:], len(state.reparameterisation)
+    pairs = zip(
+        model.network.additive[outcome].terms, model.plan(outcome).additive.masses, strict=True
+    )
+    sizes = np.concatenate([usual_sizes(term, mass) for term, mass in pairs])
+    old, new = slice(size - 1), slice(size - 1, None)
+    design = linearised(model, frame, outcome)[0][:, 1:]
+    total, centre, scatter = coarsening.moments(design, np.ones(len(design)), sizes)
+    ridge = UNRELATED_PATIENTS * np.diag(scatter)[old] / total + 1
+    slopes = np.linalg.solve(scatter[old, old] + np.diag(ridge), scatter[old, new])
+    standing_in = np.vstack([centre[new] - centre[old] @ slopes, slopes])
+    reparameterisation = block_diag(state.reparameterisation, np.eye(slopes.shape[1]))
+    if from_patients(model):
+        reparameterisation[:size, size:] = -standing_in
+    else:
+        reparameterisation[0, size:] = -centre[new]
+    owners = [term.parent for term in terms for _ in term.basis.T]
+    earlier = np.hstack(
+        [
+            np.eye(size),
+            np.linalg.solve(
+                state.reparameterisation, standing_in + reparameterisation[:size, size:]
+            ),
+        ]
+    )
+    return _longer(state, owners, sizes[new], reparameterisation, earlier)
+
+
+def _longer(
+    state: UpdateState,
+    owners: Sequence[str],
+    sizes: Floats,
+    reparameterisation: Floats,
+    earlier: Floats,
+) -> UpdateState:
+    """`earlier` turns the new coefficients into those that earlier patients spoke of."""
+    return replace(
+        state,
+        owners=(*state.owners, *owners),
+        sizes=np.concatenate([state.sizes, sizes]),
+        reparameterisation=reparameterisation,
+        information=earlier.T @ state.information @ earlier,
+        natural_parameter=state.natural_parameter @ earlier,
+    )
+
+
+def _padded(node: AdditiveNode, terms: Sequence[Term], places: Sequence[int]) -> AdditiveNode:
+    """The node with these terms, and a weight of zero put in before each of `places`."""
+    mean, covariance, wider = node.moments.mean, node.moments.covariance, node.new_setting_variance
+    covariance = np.insert(np.insert(covariance, places, 0, axis=0), places, 0, axis=1)
+    new = np.add(places, np.arange(len(places))).astype(np.intp)
+    covariance[new, new] = 1.0
+    return replace(
+        node,
+        terms=tuple(terms),
+        weights=np.insert(node.weights, places, 0),
+        posterior=(Gaussian(np.insert(mean, places, 0), covariance),),
+        new_setting_variance=None if wider is None else np.insert(wider, places, 0),
+    )
+
+
+def _coded(frame: pd.DataFrame, columns: Sequence[Column]) -> Sample:
+    codes, values = zip(*(code(frame[column.name], column) for column in columns), strict=True)
+    return Sample(tuple(columns), (None,) * len(columns), np.array(codes), np.array(values))
+
+
+def _stand_ins(series: pd.Series, study: Study) -> Sample:
+    """The patients from whom a new predictor's states, knots and shapes are learned."""
+    name = str(series.name)
+    if series.dtype != "category" and series.count() < ENOUGH_FOR_KNOTS:
+        series = pd.Series(_smoothed(series.dropna(), study.variable(name)), name=name)
+    return Sample.of(series.to_frame(), [name], study)
+
+
+def _smoothed(series: pd.Series, declared: Variable) -> Floats:
+    """Invented values that follow the patients' inner quantiles, and go on into both tails.
+
+    Knots are frozen from now on, and must serve patients who lie beyond these few. No
+    extreme value has any part in them. In a very small batch the quantiles are most of the
+    patients' values, so only a line through them is followed.
+    """
+    scale = describe(series, declared, states=1)[1]
+    assert scale
+    whole = not (series % 1).any()
+    graded = whole and scale.knots[0] <= 1 and series.nunique() <= MOST_GRADES
+    if graded or len(scale.knots) < 2:
+        return series.to_numpy()
+    scores, positive = ndtri(scale.ranks), scale.knots[0] >= 0
+    # Most measurements that cannot be negative have a long upper tail.
+    knots = np.sqrt(scale.knots) if positive else scale.knots
+    if len(series) < ENOUGH_FOR_QUANTILES:
+        knots = np.polyval(np.polyfit(scores, knots, 1), scores)
+    slope = (knots[-1] - knots[0]) / (scores[-1] - scores[0])
+    if scale.knots[-1] < 2 * scale.knots[0]:
+        # A few patients may lie close together by chance, and later ones must not be refused.
+        slope *= 1 + TAIL_DOUBT / len(series)
+    beyond = STAND_INS - STAND_INS.clip(scores[0], scores[-1])
+    values = np.interp(STAND_INS, scores, knots) + slope * beyond
+    values = (values.clip(0) ** 2 if positive else values).clip(*declared.range or (None, None))
+    return values.round() if whole else values

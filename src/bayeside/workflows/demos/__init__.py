@@ -1,1 +1,0 @@
-"""The demonstrations and their data. Each module has `run(**options)`."""

@@ -1,0 +1,108 @@
+"""Every code has its wording, every wording its code, and a language needs only a catalogue."""
+
+import ast
+import pickle
+import re
+from string import Formatter
+
+import pytest
+from babel.messages.pofile import read_po
+
+import bayeside
+from bayeside.core import messages
+from bayeside.core.errors import DataError, Problems, refuse
+from bayeside.core.messages import PACKAGE, Message, listing, series
+
+
+def entries(path):
+    with path.open("rb") as file:
+        read = [entry for entry in read_po(file) if entry.id]
+    return {
+        e.id[0] if e.pluralizable else e.id: e.string if e.pluralizable else (e.string,)
+        for e in read
+    }
+
+
+def placeholders(forms):
+    def within(text):
+        for _, name, spec, _ in Formatter().parse(text):
+            yield from [name, *within(spec)] if name else ()
+
+    return {name for form in forms for name in within(form)}
+
+
+ENGLISH = {c: forms for path in PACKAGE.rglob("messages.po") for c, forms in entries(path).items()}
+NODES = [n for p in PACKAGE.rglob("*.py") for n in ast.walk(ast.parse(p.read_text("utf-8")))]
+
+
+def test_every_message_gives_its_wording_exactly_the_parameters_that_it_needs():
+    calls = [n for n in NODES if isinstance(n, ast.Call) and ast.unparse(n.func) == "Message"]
+    wrong = []
+    for call in (call for call in calls if isinstance(call.args[0], ast.Constant)):
+        forms = ENGLISH[call.args[0].value]
+        needed = placeholders(forms) | ({"count"} if len(forms) > 1 else set())
+        given = {keyword.arg for keyword in call.keywords}
+        given |= {"place"} if len(call.args) > 1 else set()
+        if given - needed - {None, "place"} or (None not in given and needed - given):
+            wrong.append(ast.unparse(call))
+    assert calls and not wrong
+
+
+def test_every_code_has_wording_and_every_wording_is_used():
+    texts = {n.value for n in NODES if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    folders = "|".join({code.partition(".")[0] for code in ENGLISH})
+    codes = {t for t in texts if re.fullmatch(rf"({folders})\.[\w.-]+", t)}
+    whole = {code for code in codes if not re.search(r"\.(json|toml|html|template|)$", code)}
+    assert not whole - ENGLISH.keys()
+    # A code may be finished at run time, as in f"report.check.{kind}".
+    starts = (*(codes - whole), "bedside.", "experts.source", "literature.source")
+    assert [code for code in ENGLISH if code not in whole and not code.startswith(starts)] == []
+
+
+@pytest.mark.parametrize("language", messages.languages()[1:])
+def test_a_translation_has_the_placeholders_of_the_english(language):
+    for code, forms in entries(messages.LOCALES / f"{language}.po").items():
+        assert placeholders(forms) == placeholders(ENGLISH[code]), code
+
+
+def test_a_third_language_is_one_catalogue(tmp_path, monkeypatch, reference):
+    (tmp_path / "pl.po").write_text(
+        'msgid ""\nmsgstr "Content-Type: text/plain; charset=utf-8\\n"\n'
+        '"Plural-Forms: nplurals=3; plural=(n==1 ? 0 : n%10>=2 && n%10<=4 && '
+        '(n%100<12 || n%100>14) ? 1 : 2);\\n"\n\n'
+        'msgid "model.span.days"\nmsgid_plural "model.span.days"\n'
+        'msgstr[0] "{count} doba"\nmsgstr[1] "{count} doby"\nmsgstr[2] "{count} dób"\n\n'
+        'msgid "bedside.not_measured"\nmsgstr "Nie zmierzono"\n',
+        encoding="utf-8",
+    )
+    monkeypatch.setattr(messages, "LOCALES", tmp_path)
+    spans = [Message("model.span.days", count=n).text("pl") for n in (1, 22, 5, 1.5)]
+    assert spans == ["1 doba", "22 doby", "5 dób", "1,5 dób"]
+    model = bayeside.load(reference.parent / "released/1/cohort")
+    for export in ("card", "calculator"):
+        page = model.export(export, tmp_path / f"{export}.html", language="pl").read_text("utf-8")
+        assert 'lang="pl"' in page and "Nie zmierzono" in page
+
+
+def test_numbers_lists_and_labels_follow_the_language():
+    label = {"en": "Death", "fr": "Décès"}
+    share = Message("literature.factor_share", factor=label, share=0.2)
+    assert (share.text(), share.text("fr")) == ("Death 20%", "Décès 20\xa0%")
+    assert series(["a", label, "c"]).text("fr") == "a, Décès et c"
+    assert str(listing("abc", 2)) == "'a', 'b' and 1 more"
+    assert "1\u202f200" in Message("report.source.patients", count=1200).text("fr")
+    assert str(Message("core.text", text="{count} {0.__class__}")) == "{count} {0.__class__}"
+
+
+def test_gathering_keeps_each_problem_whole_whatever_its_text():
+    first, second = (
+        Message("core.text", text="2 problems:\n- a\n- b"),
+        Message("core.text", text="c"),
+    )
+    problems = Problems()
+    for group in ([first], [first, second]):
+        with problems.gather():
+            refuse(group)
+    with pytest.raises(DataError) as raised:
+        problems.refuse()
+    assert pickle.loads(pickle.dumps(raised.value)).messages == (first, second)
