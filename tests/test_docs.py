@@ -1,5 +1,6 @@
 """Every example in the manual runs, in order, in an empty folder with the demonstration data."""
 
+import logging
 import re
 import shlex
 import shutil
@@ -26,6 +27,7 @@ def test_examples_run(page, tmp_path, monkeypatch, bayeside_command):
         demos, tmp_path, ignore=shutil.ignore_patterns("*.py", "__*"), dirs_exist_ok=True
     )
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger("bayeside"), "filters", [])
     names = {}
     for language, title, text in examples(page):
         if title:

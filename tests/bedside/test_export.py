@@ -67,7 +67,7 @@ def test_measurements_with_no_unit_are_named(tmp_path, caplog):
     export(model_of("derived"), "card", tmp_path / "card.html")
     assert "No unit" not in caplog.text
     export(model_of("cohort"), "card", tmp_path / "card.html")
-    assert "No unit is shown for age, lactate, pressure." in caplog.text
+    assert "No unit is shown for age, lactate and pressure." in caplog.text
 
 
 def test_a_timeline_model_has_no_card(tmp_path):

@@ -105,6 +105,6 @@ def test_labels_stay_text_and_the_stray_is_stated(tmp_path):
     formulas = " ".join(cell.value for cell in cells if cell.data_type == "f")
     for label in AWKWARD:
         assert texts.str.contains(label, regex=False).any() and label not in formulas
-    assert Words(open_model(model), "en").strays(
+    assert Words(open_model(model), "en").approximation(
         *formula(open_model(model), "died").approximation_errors
     ) in set(texts)

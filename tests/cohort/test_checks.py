@@ -86,8 +86,8 @@ def test_ties_leave_no_calibration_band_of_a_few_patients():
 )
 def test_a_comparator_nears_the_true_risk_and_sees_only_the_evidence(kind, eliminate):
     train, outcome = typed(400, gaps=0.1)
-    rival = comparators.Comparator(kind, TARGETS, eliminate)
-    scorer, (test, seen) = rival.scorer(train.assign(leak=outcome)), typed(3000, seed=1)
+    comparator = comparators.Comparator(kind, TARGETS, eliminate)
+    scorer, (test, seen) = comparator.scorer(train.assign(leak=outcome)), typed(3000, seed=1)
     risks = scorer(test.drop(columns="died"))["died"]
     assert roc_auc_score(seen, risks) > roc_auc_score(seen, patients(3000, 1)[1]) - 0.07
     assert risks.mean() == pytest.approx(outcome.mean(), abs=0.03)

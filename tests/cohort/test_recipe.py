@@ -6,7 +6,7 @@ from invented import patients
 import bayeside
 from bayeside import reading
 from bayeside.core.errors import DataError
-from bayeside.evidence.cohort.effort import ResamplingPlan, effort_for, sampled_rows
+from bayeside.evidence.cohort.analysis import ResamplingPlan, resampling_plan, sampled_rows
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.fitting.input_network import PRODUCTS_PER_VARIABLE
@@ -75,15 +75,17 @@ def test_a_short_model_that_keeps_only_a_gap_still_reads_it():
 
 
 def test_a_small_cohort_gets_the_full_study_and_larger_ones_never_more():
-    efforts = [effort_for(n, n, 40, 1, CohortOptions(), False) for n in (124, 1000, 10**4, 10**6)]
+    efforts = [
+        resampling_plan(n, n, 40, 1, CohortOptions(), False) for n in (124, 1000, 10**4, 10**6)
+    ]
     assert efforts[0] == ResamplingPlan(
-        repeats=10, rival_repeats=3, short_repeats=3, draws=20, bootstraps=1000
+        repeats=10, comparator_repeats=3, short_repeats=3, draws=20, bootstraps=1000
     )
     assert efforts[-1] == ResamplingPlan(
-        repeats=1, rival_repeats=1, short_repeats=1, draws=5, bootstraps=20
+        repeats=1, comparator_repeats=1, short_repeats=1, draws=5, bootstraps=20
     )
     assert [e.bootstraps for e in efforts] == sorted((e.bootstraps for e in efforts), reverse=True)
-    assert effort_for(10**6, 0, 40, 1, CohortOptions(bootstraps=700), False).bootstraps == 700
+    assert resampling_plan(10**6, 0, 40, 1, CohortOptions(bootstraps=700), False).bootstraps == 700
 
 
 def test_a_sample_keeps_enough_of_a_rare_outcome():

@@ -154,7 +154,7 @@ def test_quick_builds_the_same_model_and_says_what_it_skipped(results):
         ({"max_inputs": 0}, "max_inputs should be greater than or equal to 1, not 0"),
         ({"max_missing": 30}, "max_missing should be less than 1"),
         ({"method": "forest"}, "method should be 'additive' or 'tables'"),
-        ({"scores": "lactat"}, "no column 'lactat' to use as a score.*lactate"),
+        ({"scores": "lactat"}, "no column 'lactat' to use as a --score.*lactate"),
         ({"scores": "ward"}, "list its `levels` from best to worst"),
         ({"subgroups": "died"}, "cannot be a subgroup"),
     ],

@@ -133,7 +133,7 @@ def test_what_is_derived_from_follow_up_is_no_evidence():
     frame = patients(200)[0].assign(length_of_stay=np.arange(200) % 17)
     long = {"any": [{"column": "length_of_stay", "above": 7}]}
     enrolment = enrolled(frame, "died", derived={"long": long})
-    assert "follow-up" in enrolment.set_aside["long"]
+    assert "follow-up" in str(enrolment.set_aside["long"])
     assert "long" not in enrolment.recipe.inputs
 
 
@@ -159,7 +159,7 @@ def test_a_leak_with_gaps_among_few_events_still_stops_the_run():
 
 def test_the_values_of_a_few_patients_never_become_knots():
     frame = patients(200)[0].assign(troponin=pd.Series([1234.5, 8765.4, 40.0]))
-    assert "fewer than 8 patients" in enrolled(frame, "died").set_aside["troponin"]
+    assert "fewer than 8 patients" in str(enrolled(frame, "died").set_aside["troponin"])
 
 
 def test_a_score_is_not_compared_for_the_outcome_that_it_defines():

@@ -4,13 +4,12 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from bayeside.bedside.compiling import compiled
-from bayeside.bedside.packing import LAST_DIGITS, LEADING_DIGITS, rounded
+from bayeside.bedside.compiling import LAST_DIGITS, LEADING_DIGITS, compiled, rounded
 from bayeside.bedside.pages import render
 from bayeside.bedside.questions import Questionnaire, questionnaire
 from bayeside.bedside.words import Words
 from bayeside.core.errors import LimitError
-from bayeside.core.messages import catalogue, languages
+from bayeside.core.messages import Message, catalogue, languages
 from bayeside.model import RiskModel
 from bayeside.model.explaining import LEAST_INFORMATION
 from bayeside.study import Language
@@ -25,8 +24,7 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
     """The page for every outcome. It holds every language, and opens in `language`."""
     if len(model.inputs) > MOST_INPUTS:
         raise LimitError(
-            f"The model has {len(model.inputs):,} inputs, and a calculator can ask for "
-            f"{MOST_INPUTS}. Build a shorter model with --max-inputs."
+            Message("bedside.too_many_for_calculator", count=len(model.inputs), limit=MOST_INPUTS)
         )
     words = Words(model, language)
     plans = {target.name: model.plan(target.name) for target in model.targets}

@@ -11,13 +11,14 @@ import pandas as pd
 from bayeside.bedside.pages import render
 from bayeside.bedside.words import Words
 from bayeside.core.errors import LimitError
+from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.invented import ApproximationError, approximation_errors
 from bayeside.model.points import CHOICES_PER_LINE, Finding, Scorecard, scorecard
 from bayeside.study import Language
 
 ENTRIES_PER_ROW = 12
-# A card would mislead if, on average, it strayed from the model by more than this risk, or by
+# A card would mislead if, on average, it error from the model by more than this risk, or by
 # more than this share of what giving everyone the overall risk would, unless that is slight.
 MOST_STRAY, MOST_SHARE, SLIGHT_STRAY = 0.10, 2 / 3, 0.01
 # In points: the room that both A4 and Letter leave, and the sizes of type in card.css.
@@ -37,15 +38,15 @@ class _Line:
 
 def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
     words, points = Words(model, language), scorecard(model, outcome)
-    strayed = approximation_errors(model, outcome, points.risks)
-    _refuse_misleading(model, points, strayed[0])
+    error = approximation_errors(model, outcome, points.risks)
+    _refuse_misleading(model, points, error[0])
     lines = [_line(words, finding) for finding in points.findings]
-    entries, cautions = _entries(words, points), [*words.cautions(outcome), *words.rough(strayed)]
+    entries, cautions = _entries(words, points), [*words.cautions(outcome), *words.rough(error)]
     kept, inputs = len(points.findings), len(model.target(outcome).evidence)
     notes = [
         " ".join(
             [words("card.left_out", kept=kept, total=inputs)] * (kept < inputs)
-            + [words.strays(*strayed), words("card.many_gaps")]
+            + [words.approximation(*error), words("card.many_gaps")]
         ),
         " ".join([words("card.full_model"), *words.record(outcome)]),
         " ".join(words.footer()),
@@ -54,7 +55,7 @@ def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
     prose = [title, title, words.population(), " ".join(cautions), *notes]
     size = next((s for s in TYPE_SIZES if _height(s, lines, len(entries), prose) <= PAGE_HEIGHT), 0)
     if not size:
-        raise LimitError("The card's wording does not fit one page. Shorten the study's labels.")
+        raise LimitError(Message("bedside.card_too_long"))
     return render(
         "card",
         words=words,
@@ -69,17 +70,20 @@ def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
     )
 
 
-def _refuse_misleading(model: RiskModel, points: Scorecard, stray: ApproximationError) -> None:
+def _refuse_misleading(model: RiskModel, points: Scorecard, error: ApproximationError) -> None:
     overall = model.risks(pd.DataFrame(index=[0]), points.outcome)
     no_card, _ = approximation_errors(model, points.outcome, lambda _: overall)
-    if stray.mean > min(MOST_STRAY, max(MOST_SHARE * no_card.mean, SLIGHT_STRAY)):
+    if error.mean > min(MOST_STRAY, max(MOST_SHARE * no_card.mean, SLIGHT_STRAY)):
         kept = len(points.findings)
         raise LimitError(
-            f"A card for {points.outcome!r} would mislead. With {kept} of the model's "
-            f"{kept + len(points.left_out)} inputs, its risks would differ from the model's by "
-            f"{100 * stray.mean:.1f} percentage points on average, against "
-            f"{100 * no_card.mean:.1f} for giving everyone the overall risk. Use the calculator, "
-            "or build a short model with --max-inputs and the default method."
+            Message(
+                "bedside.card_misleads",
+                outcome=points.outcome,
+                kept=kept,
+                total=kept + len(points.left_out),
+                error=100 * error.mean,
+                without=100 * no_card.mean,
+            )
         )
 
 

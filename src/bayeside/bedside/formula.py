@@ -25,6 +25,7 @@ from bayeside.bedside.steps import RISK, Sheet, answer, entered
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import LimitError
 from bayeside.core.logistic import logit
+from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.encoders import code
 from bayeside.model.invented import ApproximationError, approximation_errors, invent, with_gaps
@@ -64,8 +65,12 @@ def formula(model: RiskModel, outcome: str) -> Formula:
     evidence = model.target(outcome).evidence
     if len(evidence) > MOST_INPUTS:
         raise LimitError(
-            f"{outcome!r} has {len(evidence):,} inputs, and a workbook or form can hold "
-            f"{MOST_INPUTS}. Build a shorter model with --max-inputs."
+            Message(
+                "bedside.too_many_for_formulas",
+                outcome=outcome,
+                count=len(evidence),
+                limit=MOST_INPUTS,
+            )
         )
     asked, sheet = questionnaire(model, [outcome]), Sheet(model)
     sheet.derive(asked)
@@ -188,8 +193,12 @@ def _tables(sheet: Sheet, outcome: str) -> Expression:
     for name, family in families.items():
         if math.prod(sizes := shape(family)) > MOST_TABLE_ENTRIES:
             raise LimitError(
-                f"The table of {name!r} is too large for a workbook or form: {math.prod(sizes):,} "
-                f"entries, past the limit of {MOST_TABLE_ENTRIES:,}. Use the calculator."
+                Message(
+                    "bedside.table_too_large",
+                    name=name,
+                    size=math.prod(sizes),
+                    limit=MOST_TABLE_ENTRIES,
+                )
             )
         table = _log_odds_by_state(plan, family, sizes)
         table = table if name == outcome else table - table[..., -1:]

@@ -137,19 +137,19 @@ class Words:
         own = (caution.text(self.language) for caution in self.model.cautions)
         return [*self.unchecked(outcome), *own]
 
-    def rough(self, strays: tuple[ApproximationError, ApproximationError]) -> list[str]:
+    def rough(self, errors: tuple[ApproximationError, ApproximationError]) -> list[str]:
         """The caution for a simplified form that is often far from its model, or nothing."""
-        most = max(stray.most for stray in strays)
+        most = max(error.most for error in errors)
         return [self("rough", points=math.floor(100 * most))] * (most > ROUGH)
 
-    def strays(self, complete: ApproximationError, gappy: ApproximationError) -> str:
+    def approximation(self, complete: ApproximationError, gappy: ApproximationError) -> str:
         """How far a simplified form is from the model. Figures are rounded up."""
 
         def points(share: float) -> str:
             return self.number(math.ceil(round(1000 * share, 2)) / 10)
 
         return self(
-            "strays" if complete.most > 1e-5 else "strays.exact",
+            "approximation" if complete.most > 1e-5 else "approximation.exact",
             patients=self.number(PATIENTS_JUDGED, "#,##0"),
             gaps=self.percent(GAP_SHARE),
             mean=points(complete.mean),

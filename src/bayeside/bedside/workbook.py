@@ -7,13 +7,12 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import quote_sheetname
 from xlsxwriter.worksheet import Worksheet
 
-from bayeside.bedside.examples import add_examples
 from bayeside.bedside.expressions import decimal, spell
 from bayeside.bedside.formula import Formula, formula
 from bayeside.bedside.questions import FormField
 from bayeside.bedside.steps import RISK, answer, entered
 from bayeside.bedside.words import Words
-from bayeside.bedside.xlsx import new_book
+from bayeside.bedside.xlsx import add_examples, new_book
 from bayeside.model import RiskModel
 from bayeside.study import BINARY, Language
 
@@ -147,7 +146,11 @@ def _fill_front(
         message(row)
         sheet.write(f"D{row}", hint, style(font_color="#4A5666"))
         sheet.set_row(row - 1, max(30, _height([(label, WIDTHS[0]), (hint, WIDTHS[3])])))
-    notes = [words.strays(*found.approximation_errors), *words.record(outcome), *words.footer()]
+    notes = [
+        words.approximation(*found.approximation_errors),
+        *words.record(outcome),
+        *words.footer(),
+    ]
     for row, text in enumerate(notes, start=FIRST_ROW + total + 1):
         paragraph(row, text, 10)
     sheet.freeze_panes(RISK_ROW, 0)

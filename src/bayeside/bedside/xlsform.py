@@ -10,13 +10,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from bayeside.bedside.examples import add_examples
 from bayeside.bedside.expressions import Cell, decimal, spell
 from bayeside.bedside.formula import Formula, formula
 from bayeside.bedside.questions import FormField, questionnaire
 from bayeside.bedside.steps import RISK, answer, entered
 from bayeside.bedside.words import Words
-from bayeside.bedside.xlsx import new_book
+from bayeside.bedside.xlsx import add_examples, new_book
 from bayeside.core.messages import languages
 from bayeside.core.spelling import fold
 from bayeside.model import RiskModel, Target
@@ -141,7 +140,12 @@ class _Form:
         def hint(w: Words) -> str:
             cautions = [*w.cautions(outcome), *w.rough(found.approximation_errors)]
             return " ".join(
-                [*cautions, *w.record(outcome), w.strays(*found.approximation_errors), *w.footer()]
+                [
+                    *cautions,
+                    *w.record(outcome),
+                    w.approximation(*found.approximation_errors),
+                    *w.footer(),
+                ]
             )
 
         risk = self._work_out(found)

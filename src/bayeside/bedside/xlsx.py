@@ -1,12 +1,19 @@
-"""An Excel file in memory, in which text never becomes a formula or a link."""
+"""Excel files in memory: text never becomes a formula, and invented patients serve as a check."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from io import BytesIO
 
+import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
+
+from bayeside.bedside.formula import Formula
+from bayeside.bedside.steps import RISK
+from bayeside.bedside.words import Words
+from bayeside.model.encoders import code
+from bayeside.model.invented import invent, with_gaps
 
 
 class _TextStaysText(Worksheet):
@@ -33,3 +40,38 @@ def new_book() -> Iterator[tuple[Workbook, BytesIO]]:
         # A fixed date, so that the same model always gives the same bytes.
         book.set_properties({"created": datetime(2000, 1, 1)})
         yield book, file
+
+
+PATIENTS = 4
+
+
+def add_examples(book: Workbook, words: Words, outcome: str, formula: Formula) -> None:
+    """The first patient has every input, and the others have gaps."""
+    model, columns = words.model, [question.column for question in formula.asked.questions]
+    complete = invent(model, outcome, PATIENTS, seed=2)
+    patients = with_gaps(complete, seed=2)
+    patients.iloc[0] = complete.iloc[0]
+    # A measurement that the model reads only in bands is not among the invented findings.
+    values = {
+        column.name: code(patients[column.name], column)[1]
+        for column in columns
+        if column.name in patients and column == model.inputs[column.name]
+    }
+    sheet, bold = book.add_worksheet(words("sheet.examples")), book.add_format({"bold": True})
+    sheet.set_column(0, 0, 44)
+    sheet.set_column(1, PATIENTS, 24, book.add_format({"align": "right"}))
+    sheet.write_string(1, 0, words.risk_of(outcome), bold)
+    for row, column in enumerate(columns, start=2):
+        sheet.write_string(row, 0, words.with_unit(column.name))
+    heading = book.add_format({"bold": True, "align": "right"})
+    percent = book.add_format({"bold": True, "num_format": "0.0%"})
+    for patient in range(PATIENTS):
+        given = {name: row[patient] for name, row in values.items() if not np.isnan(row[patient])}
+        answers = {name: float(f"{value:.4g}") for name, value in given.items()}
+        sheet.write_string(0, patient + 1, words("sheet.example", number=patient + 1), heading)
+        sheet.write_number(1, patient + 1, formula.worked(answers)[RISK], percent)
+        for row, column in enumerate(columns, start=2):
+            if (value := answers.get(column.name)) is not None:
+                sheet.write(
+                    row, patient + 1, words.states(column)[int(value)] if column.levels else value
+                )

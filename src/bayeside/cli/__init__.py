@@ -15,6 +15,7 @@ from bayeside.cli import commands
 from bayeside.cli.options import DEFAULT_RUN
 from bayeside.cli.terminal import showing_progress
 from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -38,16 +39,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             command(*bound.args, **bound.kwargs)
     except CycloptsError:
         return 2
-    except DataError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 2
     except KeyboardInterrupt:
-        print("Stopped. Earlier results are untouched.", file=sys.stderr)
+        print(Message("cli.stopped"), file=sys.stderr)
         return 130
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except (DataError, OSError) as error:
+        print(Message("cli.error", error=error), file=sys.stderr)
         return 2
     return 0

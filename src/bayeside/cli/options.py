@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
-from bayeside.core.messages import languages
+from bayeside.core.messages import Message, languages
 
 Out = Annotated[Path, Parameter(help="Folder for the report and results.")]
 StudyFile = Annotated[Path | None, Parameter(help="Study file; `bayeside init` drafts one.")]
@@ -17,7 +17,7 @@ Event = Annotated[list[str] | None, Parameter(help="The outcome's value that cou
 
 def _usable_jobs(_: object, jobs: int) -> None:
     if jobs == 0 or jobs < -1:
-        raise ValueError("Give a number of processes from 1 up, or -1 for every core.")
+        raise ValueError(str(Message("cli.jobs")))
 
 
 @Parameter(name="*")

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import LimitError
+from bayeside.core.messages import Message
 from bayeside.fitting.bases import NONLINEAR_COLUMNS, Basis, basis_of
 from bayeside.fitting.posterior import learn_weights
 from bayeside.fitting.sample import Sample
@@ -19,8 +20,8 @@ from bayeside.study import BINARY
 
 MOST_WEIGHTS = 3000
 # With more measurements than this, and too few patients to support them, curves stay straight.
-MOST_BENT_CURVES = 100
-PATIENTS_PER_BENT_CURVE = 10
+MOST_NONLINEAR_CURVES = 100
+PATIENTS_PER_NONLINEAR_CURVE = 10
 
 
 def additive_node(
@@ -42,15 +43,12 @@ def bases_of(sample: Sample, parents: Sequence[str]) -> list[Basis]:
     """A term for each parent, as flexible as the number of patients allows."""
     curves = sum(sample.scales[sample.numbers[parent]] is not None for parent in parents)
     room = min(
-        sample.codes.shape[1] / PATIENTS_PER_BENT_CURVE, MOST_WEIGHTS / (2 + NONLINEAR_COLUMNS)
+        sample.codes.shape[1] / PATIENTS_PER_NONLINEAR_CURVE, MOST_WEIGHTS / (2 + NONLINEAR_COLUMNS)
     )
-    nonlinear = NONLINEAR_COLUMNS if curves <= max(MOST_BENT_CURVES, room) else 0
+    nonlinear = NONLINEAR_COLUMNS if curves <= max(MOST_NONLINEAR_CURVES, room) else 0
     bases = [basis_of(sample, parent, nonlinear=nonlinear) for parent in parents]
     if (size := sum(len(basis.nonlinear) for basis in bases)) > MOST_WEIGHTS:
-        raise LimitError(
-            f"The predictors and their levels need {size:,} weights, and the limit is "
-            f"{MOST_WEIGHTS:,}. Keep fewer columns, or merge rare levels."
-        )
+        raise LimitError(Message("fitting.too_many_weights", size=size, limit=MOST_WEIGHTS))
     return bases
 
 

@@ -1,4 +1,4 @@
-"""The shapes that an additive node may give each input's effect."""
+"""The basis that each input gives its term of an additive node."""
 
 from dataclasses import dataclass, replace
 
@@ -14,9 +14,8 @@ NONLINEAR_COLUMNS = 2
 # A measurement's straight line is a blend of its normal score, its rank and its trimmed value.
 LINE_BLEND = (0.4, 0.3, 0.3)
 CATEGORY_SCALE = 0.8
-# How far a rare level, a long tail or either extreme means towards the rarer outcome, before
-# any outcome is seen: in log-odds per unit of the basis.
-LINE_PRIOR_MEAN, LEVEL_PRIOR_MEAN, BEND_PRIOR_MEAN = 0.2, 0.1, 0.05
+# Prior means, in log-odds per unit of the basis, towards the rarer outcome.
+LINE_PRIOR_MEAN, LEVEL_PRIOR_MEAN, CURVE_PRIOR_MEAN = 0.2, 0.1, 0.05
 SKEW_GAIN = 0.4
 
 
@@ -43,13 +42,14 @@ def basis_of(sample: Sample, name: str, *, nonlinear: int = NONLINEAR_COLUMNS) -
         return replace(binary, term=Term(name, binary.term.basis, scale.knots, spread))
     basis, skewness = _curves(scale, mass.sum(axis=0), nonlinear)
     width = basis.shape[1]
-    means = (LINE_PRIOR_MEAN * np.tanh(SKEW_GAIN * skewness), BEND_PRIOR_MEAN, *[0.0] * nonlinear)[
+    means = (LINE_PRIOR_MEAN * np.tanh(SKEW_GAIN * skewness), CURVE_PRIOR_MEAN, *[0.0] * nonlinear)[
         :width
     ]
     return Basis(Term(name, basis, scale.knots, spread), (False, *[True] * (width - 1)), means)
 
 
 def _of_category(name: str, counts: Floats) -> Basis:
+    """Centred indicators (x − p) / √(2 √(p(1 − p))), where p is a level's share."""
     levels = len(counts)
     shares = (counts + 0.5 / levels) / (counts.sum() + 0.5)
     deviation = np.sqrt(np.maximum(shares * (1 - shares), 1e-12))
@@ -88,9 +88,9 @@ def _spread(mass: Floats, knots: Floats, cuts: tuple[float, ...]) -> Floats:
 
 
 def _curves(scale: Scale, mass: Floats, nonlinear: int) -> tuple[Floats, float]:
-    """A line and its bends at the knots, and the measurement's skewness.
+    """A linear basis and nonlinear ones at the knots, and the measurement's skewness.
 
-    The bends are the leading principal components of a random walk along the normal
+    The nonlinear ones are the leading principal components of a random walk along the normal
     score, made orthogonal to the line; their variances over patients sum to 1.
     """
     mass = (mass + 1e-6) / (mass + 1e-6).sum()
@@ -114,6 +114,6 @@ def _curves(scale: Scale, mass: Floats, nonlinear: int) -> tuple[Floats, float]:
     curves = (
         vectors[:, : -nonlinear - 1 : -1] / root[:, None] * np.sqrt(variances / variances.sum())
     )
-    # Signed so that the first bend rises at both extremes.
+    # Signed so that the first of them rises at both extremes.
     curves *= np.where((mass * line**2) @ curves < 0, -1, 1)
     return np.column_stack([line, curves]), skewness

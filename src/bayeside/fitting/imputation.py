@@ -4,6 +4,7 @@ import numpy as np
 
 from bayeside.core.arrays import Flags, Integers
 from bayeside.core.errors import DataError, LimitError
+from bayeside.core.messages import Message
 
 # Past this many rows, neighbours are sought in an even selection, so that time grows linearly.
 MOST_DONORS = 8192
@@ -21,10 +22,10 @@ def impute(codes: Integers, neighbours: int = 10) -> Integers:
     from bayeside.kernels.neighbours import fill_by_vote
 
     if neighbours < 1:
-        raise DataError(f"Imputation needs at least one neighbour; {neighbours} were asked for.")
+        raise DataError(Message("fitting.no_neighbours", neighbours=neighbours))
     filled = np.array(codes, np.int16, order="C")
     if len(filled) > MOST_VARIABLES:
-        raise LimitError(f"Imputation takes at most {MOST_VARIABLES:,} variables.")
+        raise LimitError(Message("fitting.too_many_to_impute", limit=MOST_VARIABLES))
     known = filled >= 0
     if known.all() or not known.any():
         return filled

@@ -12,7 +12,7 @@ from bayeside.model.outcome import Outcome
 from bayeside.network import Gaussian
 
 INTERCEPT_VARIANCE = 25.0
-# Where the variances shared by all lines, and by all bends, start.
+# Where the variances shared by all lines, and by all nonlinear columns, start.
 START = np.array([0.1, 0.015])
 # Past this many inputs each is expected to matter less, or together they would explain anything.
 MANY_INPUTS = 30
@@ -89,8 +89,9 @@ def learn_weights(
 def _kass_steffey_correction(
     covariance: Floats, away: Floats, variances: Floats, groupings: tuple[Integers, Integers]
 ) -> Floats:
-    """What the covariance gains because the prior variances were themselves estimated.
+    """Σ (∂β/∂ ln v)(∂β/∂ ln v)' Var(ln v), since the prior variances v were themselves estimated.
 
+    Var(ln v) is 2 / (effective degrees of freedom + the hyperprior's strength).
     Kass and Steffey (1989), Journal of the American Statistical Association 84:717-726.
     """
     effective_df = (1 - np.diag(covariance) / variances)[1:]

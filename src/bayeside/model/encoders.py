@@ -219,8 +219,13 @@ def code(series: pd.Series, column: Column) -> tuple[Integers, Floats]:
         renumbered = np.array([*numbers, -1], np.int16)[codes]
         if (strange := np.flatnonzero(renumbered == -2)).size:
             raise DataError(
-                f"Column {column.name!r}, row {series.index[strange[0]]}: the model does not know "
-                f"{levels[codes[strange[0]]]!r}. It knows {', '.join(column.levels)}."
+                Message(
+                    "model.unknown_level",
+                    column=column.name,
+                    row=series.index[strange[0]],
+                    level=levels[codes[strange[0]]],
+                    levels=column.levels,
+                )
             )
         codes = renumbered
     return codes, np.where(codes < 0, np.nan, codes)

@@ -58,7 +58,7 @@ def with_gaps(patients: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
 def approximation_errors(
     model: RiskModel, outcome: str | None, risks: Callable[[pd.DataFrame], Floats]
 ) -> tuple[ApproximationError, ApproximationError]:
-    """How far `risks` strays on fresh patients: with every finding, and with gaps."""
+    """How far `risks` is from the model's, on fresh patients: with every finding, and with gaps."""
 
     def on(patients: pd.DataFrame) -> ApproximationError:
         errors = np.abs(risks(patients) - model.risks(patients, outcome))

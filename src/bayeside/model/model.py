@@ -90,8 +90,8 @@ class RiskModel:
         for target in self.targets:
             if outcome in (None, target.name):
                 return target
-        names = ", ".join(target.name for target in self.targets)
-        raise DataError(f"The model does not predict {outcome!r}. It predicts {names}.")
+        names = [target.name for target in self.targets]
+        raise DataError(Message("model.no_such_outcome", outcome=outcome, names=names))
 
     def target_for(self, column: str, *, alone: bool) -> Target:
         """The outcome that a file's column holds. With one on each side, names need not agree."""
@@ -114,8 +114,7 @@ class RiskModel:
         """The same model, reading files as `study` says. What it leaves unsaid is kept."""
         units = ((n, self.study.variable(n).unit, v.unit) for n, v in study.variables.items())
         refuse(
-            f"The study file gives {name!r} in {new}, but the model expects {old}. Units are "
-            "never converted: convert the column, and correct the study file."
+            Message("model.other_unit", name=name, new=new, old=old)
             for name, old, new in units
             if old and new and fold(old).replace(" ", "") != fold(new).replace(" ", "")
         )
@@ -173,14 +172,14 @@ class RiskModel:
     def _plans(self) -> dict[str, Plan]:
         return {t.name: Plan.of(self.network, t.name, t.evidence) for t in self.targets}
 
-    def _misfits(self) -> Iterator[str]:
+    def _misfits(self) -> Iterator[Message]:
         if not self.targets:
-            yield "The model has no outcome."
+            yield Message("model.no_outcome")
         for target in self.targets:
             if len(self.network[target.name].states) != 2 or target.name in target.evidence:
-                yield f"The outcome {target.name!r} must have two states and not be its own input."
+                yield Message("model.outcome_not_binary", name=target.name)
             for name in target.evidence:
                 column = self.inputs.get(name)
                 states = column and (len(column.levels) or len(column.cuts) + 1)
                 if states != len(self.network[name].states):
-                    yield f"The input {name!r} does not fit its node in the network."
+                    yield Message("model.input_misfit", name=name)

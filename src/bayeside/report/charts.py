@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayeside.model.curves import Curve
+from bayeside.model.explaining import Curve
 from bayeside.study import Study
 from bayeside.validation.performance import Performance
 

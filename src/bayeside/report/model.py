@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from bayeside.model import RiskModel
-from bayeside.model.curves import risk_curves
+from bayeside.model.explaining import risk_curves
 from bayeside.report.charts import curves_chart
 from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.report.formatting import percent

@@ -77,7 +77,10 @@ def refit(
     seed: int = 0,
     jobs: int = 1,
 ) -> Refits:
-    """`model` is `learn(frame)`. The risks of the patients at `rows` are followed."""
+    """Optimism is the mean, over resamples, of a refit's measure on its resample minus on `frame`.
+
+    `model` is `learn(frame)`. Rows are taken as independent, and those at `rows` are followed.
+    """
     asked = {name: contrasts(model, frame, name) for name in cutoffs}
     seeds = parallel.seeds(seed, resamples)
     shared = learn, frame, rows, asked

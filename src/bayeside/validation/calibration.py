@@ -17,21 +17,28 @@ MOST_BANDS = 10
 
 
 def brier(outcome: Floats, risk: Floats) -> Estimate:
-    """The mean squared error of the risks."""
+    """Σ(p − y)² / n, with a normal interval over independent patients.
+
+    Brier (1950), Monthly Weather Review 78:1-3.
+    """
     return _mean((risk - outcome) ** 2).clipped()
 
 
 def log_loss(outcome: Floats, risk: Floats) -> Estimate:
+    """−Σ[y ln p + (1 − y) ln(1 − p)] / n, with a normal interval over independent patients."""
     return _mean(np.logaddexp(0, logit(risk) * (1 - 2 * outcome)))
 
 
 def calibration_intercept(outcome: Floats, risk: Floats) -> Estimate:
-    """The log-odds to add to every risk; above 0, the risks are too low."""
+    """a in logit P(y = 1) = a + logit p, with a Wald interval. Above 0, the risks are too low.
+
+    Cox (1958), Biometrika 45:562-565.
+    """
     return _last_coefficient(np.ones((len(risk), 1)), outcome, offset=logit(risk))
 
 
 def calibration_slope(outcome: Floats, risk: Floats) -> Estimate:
-    """What to multiply the log-odds by; below 1, the risks are too extreme."""
+    """b in logit P(y = 1) = a + b logit p (Cox 1958). Below 1, the risks are too extreme."""
     log_odds = logit(risk)
     cases, controls = log_odds[outcome == 1], log_odds[outcome == 0]
     # Unless each kind of patient somewhere outranks the other, the slope has no finite estimate.
@@ -67,7 +74,7 @@ def _mean(values: Floats) -> Estimate:
 
 
 def _last_coefficient(design: Floats, outcome: Floats, offset: Floats) -> Estimate:
-    """Of a plain logistic regression; unknown where it has no finite maximum."""
+    """The last coefficient of an unpenalised logistic regression, if it is finite."""
     if not 0 < outcome.sum() < len(outcome):
         return UNKNOWN
     try:

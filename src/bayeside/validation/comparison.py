@@ -14,7 +14,7 @@ from bayeside.validation.resampling import Scored
 
 @dataclass(frozen=True)
 class Comparison:
-    """Figures are worked out within each repeat, then averaged."""
+    """AUCs and Brier scores, worked out within each repeat and then averaged."""
 
     n: int
     events: int

@@ -1,4 +1,4 @@
-"""What happens when a cut-off turns risks into decisions."""
+"""Yes/no decisions at a cut-off: their accuracy, their benefit and their agreement."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,10 @@ THRESHOLDS = np.arange(1, 100) / 100
 
 
 def proportion(hits: int, total: int) -> Estimate:
-    """A share with its exact interval. Clopper and Pearson (1934), Biometrika 26:404-413."""
+    """k/n, with the exact binomial interval from Beta(k, n − k + 1) and Beta(k + 1, n − k).
+
+    Clopper and Pearson (1934), Biometrika 26:404-413.
+    """
     if not total:
         return UNKNOWN
     low = betaincinv(hits, total - hits + 1, 0.025) if hits else 0.0
@@ -51,7 +54,10 @@ class Confusion:
 
 
 def net_benefit(outcome: Floats, risk: Floats) -> pd.DataFrame:
-    """The decision curve. Vickers and Elkin (2006), Medical Decision Making 26:565-574."""
+    """The decision curve: TP/n − FP/n · t/(1 − t) at each threshold t, for patients with p ≥ t.
+
+    Vickers and Elkin (2006), Medical Decision Making 26:565-574.
+    """
     prevalence, odds = outcome.mean(), THRESHOLDS / (1 - THRESHOLDS)
     false_alarms, hits = roc_curve(outcome, risk, THRESHOLDS)
     return pd.DataFrame(
@@ -64,10 +70,10 @@ def net_benefit(outcome: Floats, risk: Floats) -> pd.DataFrame:
 
 
 def kappa(counts: Confusion) -> Estimate:
-    """Cohen's kappa. It is undefined where both raters always give one and the same verdict.
+    """Cohen's κ = (observed − chance agreement) / (1 − chance), for independent cases.
 
-    The variance is that of Fleiss, Cohen and Everitt (1969), Psychological Bulletin
-    72:323-327. Where it is zero, as with perfect agreement, there is no interval.
+    The variance is that of Fleiss, Cohen and Everitt (1969), Psychological Bulletin 72:323-327.
+    κ is undefined if both raters always give one verdict, and has no interval at zero variance.
     """
     table = np.array([[counts.tn, counts.fn], [counts.fp, counts.tp]], dtype=float)
     total = table.sum()

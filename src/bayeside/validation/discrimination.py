@@ -59,8 +59,9 @@ class AucDifference:
 
 
 def auc(outcome: Floats, score: Floats) -> Estimate:
-    """The area under the ROC curve, never flipped, with DeLong's interval.
+    """P(a case outranks a control), ties counting half. It is never flipped.
 
+    For independent patients its variance is s²(V₁)/n₁ + s²(V₀)/n₀, V being the placements.
     DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837-845.
     """
     if not 0 < outcome.sum() < len(outcome):
@@ -70,7 +71,7 @@ def auc(outcome: Floats, score: Floats) -> Estimate:
 
 
 def compare_auc(outcome: Floats, first: Floats, second: Floats) -> AucDifference:
-    """DeLong's paired test."""
+    """DeLong's paired test: the variance of `auc`, on the differences between placements."""
     pairs = zip(_placements(outcome, first), _placements(outcome, second), strict=True)
     cases, controls = (mine - theirs for mine, theirs in pairs)
     difference, variance = float(cases.mean()), _variance(cases, controls)
@@ -91,7 +92,7 @@ def roc_curve(outcome: Floats, score: Floats, cutoffs: Floats) -> tuple[Floats, 
 
 
 def youden_cutoff(outcome: Floats, score: Floats) -> float:
-    """The midpoint between two scores at which sensitivity plus specificity is highest."""
+    """The midpoint of two scores that maximises sensitivity + specificity − 1 (Youden 1950)."""
     distinct = np.unique(score)
     if len(distinct) < 2:
         return float(distinct[0])

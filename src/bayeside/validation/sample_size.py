@@ -30,7 +30,10 @@ class SampleSize:
 
 
 def riley(parameters: int, prevalence: float, r_squared: float) -> SampleSize:
-    """`r_squared` is the Cox-Snell R² to expect in new patients."""
+    """n = P / ((S − 1) ln(1 − R²/S)) for shrinkage S, and z² φ(1 − φ) / margin² for prevalence φ.
+
+    S is 0.9, and then R² / (R² + 0.05 R²max). R² is the Cox-Snell value to expect in new patients.
+    """
     largest = cox_snell(prevalence, 0.0)
     if assumed := not r_squared > 0.01 * largest:
         r_squared = PLANNED_SHARE * largest
@@ -50,6 +53,6 @@ def riley(parameters: int, prevalence: float, r_squared: float) -> SampleSize:
 
 
 def cox_snell(prevalence: float, log_loss: float) -> float:
-    """The R² of risks with this mean log loss, against giving everyone the prevalence."""
+    """Cox-Snell R² = 1 − exp(−2 (L₀ − L)), where L₀ is the log loss of the prevalence alone."""
     null = -prevalence * math.log(prevalence) - (1 - prevalence) * math.log(1 - prevalence)
     return 1 - math.exp(-2 * (null - log_loss))

@@ -54,10 +54,10 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         # Rows are the caller's to choose: X and y must stay aligned.
         study = study.for_model().model_copy(update={"file": study.file})
         if y is None:
-            raise DataError("RiskClassifier requires y to be passed, but the target y is None.")
+            raise DataError(Message("workflows.no_y"))
         y = column_or_1d(y, warn=True)
         if pd.isna(y).any():
-            raise DataError("Input y contains NaN. Leave out the patients with no outcome.")
+            raise DataError(Message("workflows.y_has_gaps"))
         check_consistent_length(frame, y)
         check_classification_targets(y)
         weight = None
@@ -72,9 +72,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         frame = derive(reading.type_frame(frame, study), study)
         self.classes_, happened = np.unique(y, return_inverse=True)
         if len(self.classes_) != 2:
-            raise DataError(
-                f"Only binary classification is supported. y has {len(self.classes_)} class(es)."
-            )
+            raise DataError(Message("workflows.not_binary", count=len(self.classes_)))
         names = tuple(name for name, dtype in frame.dtypes.items() if dtype.kind != "M")
         names = tuple(name for name in names if study.variable(name).role in (None, "predictor"))
         outcome = next(iter(study.outcomes)) if len(study.outcomes) == 1 else "outcome"
@@ -114,7 +112,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(X, pd.DataFrame):
             X = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", estimator=self)
         elif reset and X.empty:
-            raise DataError(f"X has {len(X)} rows and {X.shape[1]} columns: nothing to learn from.")
+            raise DataError(Message("workflows.empty_x", rows=len(X), columns=X.shape[1]))
         elif not reset and set(X.columns) == set(names := getattr(self, "feature_names_in_", ())):
             X = X[names]
         validate_data(self, X, reset=reset, skip_check_array=True)
@@ -129,6 +127,6 @@ def _without_new_levels(frame: pd.DataFrame, model: RiskModel) -> pd.DataFrame:
             try:
                 reading.conform(pd.DataFrame({column.name: [value]}), [column], model.study)
             except DataError:
-                progress.note(f"{column.name!r}: {value!r} was not in training; taken as unknown.")
+                progress.note(Message("workflows.new_level", name=column.name, value=value))
                 frame[column.name] = frame[column.name].astype(object).replace({value: None})
     return frame

@@ -104,7 +104,7 @@ def _details(analysis: Analysis) -> dict[str, Any]:
 
 def _appraised(found: Appraisal) -> dict[str, Any]:
     groups: dict[str, Any] = {
-        "comparators": found.rivals,
+        "comparators": found.comparators,
         "scores": found.scores,
         "short_models": found.shorter,
     }
@@ -112,7 +112,7 @@ def _appraised(found: Appraisal) -> dict[str, Any]:
         "patients_needed": found.sample_size.needed,
         "card": found.card and found.card.summary(),
         **{
-            group: {str(name): each and each.summary() for name, each in contests.items()}
-            for group, contests in groups.items()
+            group: {str(name): each and each.summary() for name, each in comparisons.items()}
+            for group, comparisons in groups.items()
         },
     }

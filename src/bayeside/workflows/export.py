@@ -6,7 +6,7 @@ from bayeside import network
 from bayeside.core import progress
 from bayeside.core.errors import DataError, check_choice
 from bayeside.core.files import Content, StrPath, write_file
-from bayeside.core.messages import languages
+from bayeside.core.messages import Message, languages, series
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.study import Language
@@ -35,20 +35,20 @@ def export(
     A card, workbook or form gives the risk of one `outcome`, by default the first.
     """
     if to not in (*ENDINGS, *NETWORK_FORMATS):
-        raise DataError(f"Export to one of {', '.join([*ENDINGS, *NETWORK_FORMATS])}, not {to!r}.")
+        raise DataError(
+            Message("workflows.no_such_export", exports=[*ENDINGS, *NETWORK_FORMATS], to=to)
+        )
     check_choice("language", language, languages())
     if to in ENDINGS and Path(out).suffix.lower() not in ENDINGS[to]:
-        advice = " Open it in a browser to print it or to save it as PDF." * (to == "card")
-        raise DataError(f"For the {to}, end --out with {ENDINGS[to][0]}, not {out}.{advice}")
+        advice = Message("workflows.print_from_browser") if to == "card" else None
+        raise DataError(
+            Message("workflows.wrong_ending", to=to, ending=ENDINGS[to][0], out=out, advice=advice)
+        )
     loaded = open_model(model)
     path = write_file(out, _content(loaded, to, language, outcome), inputs=[model])
     if to in ENDINGS and (names := _without_unit(loaded)):
-        some = ", ".join(names[:MOST_NAMED]) + " and others" * (len(names) > MOST_NAMED)
-        progress.note(
-            f"No unit is shown for {some}. Before nurses use this, give each measurement its "
-            "`unit` and `range` in the study file, and build the model again."
-        )
-    progress.note(f"Wrote {path}")
+        progress.note(Message("workflows.no_units", names=series(names, MOST_NAMED)))
+    progress.note(Message("workflows.wrote", path=path))
     return path
 
 
@@ -65,7 +65,7 @@ def _without_unit(model: RiskModel) -> list[str]:
 
 def _content(model: RiskModel, to: str, language: Language, outcome: str | None) -> Content:
     if to in ("calculator", *NETWORK_FORMATS) and outcome is not None:
-        raise DataError(f"The {to} file holds every outcome: leave out --outcome.")
+        raise DataError(Message("workflows.holds_every_outcome", to=to))
     if to in NETWORK_FORMATS:
         return network.dumps(model.network, to)
     if to == "calculator":
@@ -75,8 +75,8 @@ def _content(model: RiskModel, to: str, language: Language, outcome: str | None)
     model.encoder.require_one_row(to)
     name = model.target(outcome).name
     if outcome is None and len(model.targets) > 1:
-        others = ", ".join(target.name for target in model.targets[1:])
-        progress.note(f"The {to} gives the risk of {name}. For {others}, add --outcome.")
+        others = [target.name for target in model.targets[1:]]
+        progress.note(Message("workflows.holds_one_outcome", to=to, name=name, others=others))
     from bayeside.bedside import card, workbook, xlsform
 
     makers = {"card": card.card, "workbook": workbook.workbook, "xlsform": xlsform.xlsform}

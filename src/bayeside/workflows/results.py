@@ -67,7 +67,7 @@ class Results:
 
         formats = [figures] if isinstance(figures, str) else figures
         for ending in formats:
-            check_choice("extra format of figures", ending, ("pdf", "png"))
+            check_choice("--figures", ending, ("pdf", "png"))
         files: dict[str, Content] = report_files(self.report, formats)
         files["results.json"] = as_json(self.summary)
         if self.built:
@@ -75,9 +75,9 @@ class Results:
             try:
                 files["calculator.html"] = calculator(open_model(self.model))
             except LimitError as error:
-                progress.note(f"No calculator was written. {error}")
+                progress.note(Message("workflows.no_calculator", error=error.messages))
         folder = write_folder(out, files, inputs=self.inputs)
-        progress.note(f"Wrote {folder / 'report.html'}")
+        progress.note(Message("workflows.wrote", path=folder / "report.html"))
         return folder
 
     def saved(self, out: StrPath | None, figures: Sequence[str] = ()) -> Self:

@@ -1,4 +1,4 @@
-"""The whole study of a cohort: the model, and every check of it."""
+"""The whole study of a cohort: the model, and as much resampling of it as its size allows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core import parallel
+from bayeside.core.arrays import Floats, Integers
 from bayeside.evidence.cohort.associations import Associations, associations
-from bayeside.evidence.cohort.effort import ResamplingPlan, effort_for, sampled_rows
 from bayeside.evidence.cohort.enrolment import Enrolment
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.trials import Trials, short_sizes
@@ -22,11 +22,32 @@ from bayeside.validation import bootstrap, robustness
 from bayeside.validation.cohort_table import cohort_table
 from bayeside.validation.comparison import Comparison, compare
 from bayeside.validation.performance import Performance, assess
-from bayeside.validation.resampling import assign_folds, strata_of
+from bayeside.validation.resampling import FOLDS, assign_folds, strata_of
 from bayeside.validation.sample_size import SampleSize, cox_snell, riley
 from bayeside.validation.subgroups import by_subgroup
 
 COMPLETENESS = "(inputs missing)"
+# What a small cohort gets comes first.
+REPEATS = (10, 5, 2, 1)
+BOOTSTRAPS = (1000, 500, 200, 100, 50, 20)
+DRAWS = (20, 10, 5)
+COMPARATOR_REPEATS = (3, 2, 1)
+SHORT_REPEATS = (3, 1)
+# Comparators, stress tests and the instability plot use at most this many patients.
+MOST_SAMPLED = 2000
+FEWEST_OF_A_KIND = 100
+
+
+@dataclass(frozen=True)
+class ResamplingPlan:
+    """A count of zero leaves that part of the study out."""
+
+    repeats: int
+    comparator_repeats: int
+    short_repeats: int
+    draws: int
+    bootstraps: int
+    quick: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +57,7 @@ class Appraisal:
     performance: Performance
     card: Comparison | None
     # By the comparator's kind or the other method's name; and by the score's column.
-    rivals: Mapping[str, Comparison]
+    comparators: Mapping[str, Comparison]
     scores: Mapping[str, Comparison | None]
     # By number of inputs; the last has them all.
     shorter: Mapping[int, Comparison]
@@ -66,7 +87,7 @@ def analyse(enrolment: Enrolment, *, seed: int = 0, jobs: int = 1, quick: bool =
     frame, recipe, outcomes = enrolment.frame, enrolment.recipe, enrolment.outcomes
     incomplete = int(enrolment.gaps.any(axis=1).sum())
     sizes = len(frame), incomplete, len(recipe.inputs), len(outcomes)
-    effort = effort_for(*sizes, CohortOptions.of(enrolment.study), quick)
+    effort = resampling_plan(*sizes, CohortOptions.of(enrolment.study), quick)
     folds = assign_folds(*outcomes.values(), repeats=effort.repeats, seed=seed)
     trials, rows = (
         Trials(frame, outcomes, folds, jobs),
@@ -81,7 +102,7 @@ def analyse(enrolment: Enrolment, *, seed: int = 0, jobs: int = 1, quick: bool =
     scored, cards = trials.with_cards(recipe)
     performance = {name: assess(name, scored[name], "cross-validation") for name in outcomes}
     cutoffs = {name: found.cutoff for name, found in performance.items()}
-    rivals = trials.against_rivals(recipe, scored, rows, effort.rival_repeats, seed)
+    comparators = trials.against_comparators(recipe, scored, rows, effort.comparator_repeats, seed)
     shorter = trials.first(effort.short_repeats).shortened(recipe, counts, scored)
     stresses, refits = {}, None
     if effort.draws:
@@ -113,7 +134,7 @@ def analyse(enrolment: Enrolment, *, seed: int = 0, jobs: int = 1, quick: bool =
         appraisals[name] = Appraisal(
             performance=performance[name],
             card=cards[name],
-            rivals=rivals[name],
+            comparators=comparators[name],
             scores=scores,
             shorter=shorter[name],
             subgroups=by_subgroup(own, {v: g for v, g in groupings.items() if v not in parts}),
@@ -159,3 +180,38 @@ def _sample_size(enrolment: Enrolment, found: Performance) -> SampleSize:
     # A fit that may be chance would ask for any number of patients, by luck.
     fit = cox_snell(prevalence, found["log_loss"].value) if found["auc"].low > 0.5 else 0.0
     return riley(parameters, prevalence, fit)
+
+
+def resampling_plan(
+    patients: int, incomplete: int, inputs: int, outcomes: int, options: CohortOptions, quick: bool
+) -> ResamplingPlan:
+    """`incomplete` patients have a gap among their inputs, which costs ten times as much."""
+    if quick:
+        return ResamplingPlan(1, 0, int(options.max_inputs is not None), 0, 0, quick=True)
+    # One fit and one scoring of everyone, in units of about two microseconds.
+    work = outcomes * inputs * (400 + incomplete + (patients - incomplete) / 10) + 3 * inputs**2
+    sampled = min(patients, MOST_SAMPLED)
+    forest = outcomes * (275 + sampled) * (1 + inputs / 100) * (1 + options.eliminate_features)
+    repeats = options.repeats or _most(REPEATS, 5e6 / (FOLDS * work))
+    return ResamplingPlan(
+        repeats=repeats,
+        comparator_repeats=min(repeats, _most(COMPARATOR_REPEATS, 2000 / forest)),
+        short_repeats=min(repeats, _most(SHORT_REPEATS, 1e6 / (FOLDS * work))),
+        draws=_most(DRAWS, 6e6 / (FOLDS * work)),
+        bootstraps=_most(BOOTSTRAPS, 45e6 / work)
+        if options.bootstraps is None
+        else options.bootstraps,
+    )
+
+
+def sampled_rows(strata: Floats, seed: int) -> Integers:
+    """About MOST_SAMPLED rows, or all. Each stratum keeps its share, but a rare one keeps 100."""
+    rng, share, kept = np.random.default_rng(seed), min(1.0, MOST_SAMPLED / len(strata)), []
+    for stratum in np.unique(strata):
+        rows = rng.permutation(np.flatnonzero(strata == stratum))
+        kept.append(rows[: max(FEWEST_OF_A_KIND, round(share * len(rows)))])
+    return np.sort(np.concatenate(kept))
+
+
+def _most(choices: Sequence[int], affordable: float) -> int:
+    return next((choice for choice in choices if choice <= affordable), choices[-1])

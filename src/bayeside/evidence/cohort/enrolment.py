@@ -10,7 +10,7 @@ import pandas as pd
 from bayeside.core import progress
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
-from bayeside.core.messages import listing, suggestion
+from bayeside.core.messages import Message, listing, suggestion
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.evidence.cohort.register import Flow, Register
@@ -39,12 +39,12 @@ class Enrolment:
     recipe: Recipe
     flow: Flow
     # Columns that are evidence for no outcome, and then by outcome those barred for it alone.
-    set_aside: Mapping[str, str]
-    barred: Mapping[str, Mapping[str, str]]
+    set_aside: Mapping[str, Message]
+    barred: Mapping[str, Mapping[str, Message]]
     # By outcome: existing scores that are no part of its definition, turned so that high is worse.
     scores: Mapping[str, Mapping[str, Floats]]
     subgroups: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
 
     @property
     def study(self) -> Study:
@@ -73,7 +73,7 @@ def enrol(
     known = frame[names].notna().any(axis=1)
     frame, kept, flow = frame[known], int(known.sum()), register.flow
     flow = replace(flow, kept=kept, without_outcome=flow.without_outcome + flow.kept - kept)
-    scores = _columns(frame, options.scores, names, "score")
+    scores = _columns(frame, options.scores, names, "--score")
     unused = _unused(frame, [n for n in candidates if n not in names], scores, register, study)
     candidates = [name for name in candidates if name not in unused]
 
@@ -87,8 +87,10 @@ def enrol(
         evidence = tuple(column for column in evidence if column not in barred[name])
         if not evidence:
             reasons = {**register.set_aside, **unused, **barred[name]}
-            why = "".join(f" {column!r}: {reason}." for column, reason in [*reasons.items()][:8])
-            raise DataError(f"No column is left that could predict {name!r}.{why}")
+            reasons_given = [
+                Message("cohort.column_reason", column=c, why=r) for c, r in reasons.items()
+            ][:8]
+            raise DataError(Message("cohort.no_predictor", name=name, why=reasons_given))
         targets.append(replace(target, evidence=evidence))
     used = {name for target in targets for name in target.evidence}
     never = {column: why for column, why in barred[names[0]].items() if column not in used}
@@ -96,10 +98,10 @@ def enrol(
     between = (screening.LATER.code, screening.ANOTHER_OUTCOME.code, screening.DEFINING)
     intermediates = tuple(column for column, why in never.items() if why.code in between)
     for column, why in (unused | never).items():
-        progress.note(f"{column!r} is not evidence: {why}.")
+        progress.note(Message("cohort.not_evidence", column=column, why=why))
     for name, each in barred.items():
         for column, why in each.items():
-            progress.note(f"{column!r} is not evidence for {name!r}: {why}.")
+            progress.note(Message("cohort.not_evidence_for", column=column, name=name, why=why))
 
     recipe = Recipe(tuple(targets), study, options.method, intermediates, options.max_inputs)
     _require_room(recipe)
@@ -111,8 +113,8 @@ def enrol(
         flow=flow,
         set_aside={**register.set_aside, **unused, **never},
         barred=barred,
-        scores={name: _rival_scores(frame, scores, name, study) for name in names},
-        subgroups=_columns(frame, subgroups, names, "subgroup"),
+        scores={name: _existing_scores(frame, scores, name, study) for name in names},
+        subgroups=_columns(frame, subgroups, names, "--subgroup"),
         notes=register.notes,
     )
 
@@ -123,29 +125,28 @@ def _unused(
     scores: Sequence[str],
     register: Register,
     study: Study,
-) -> dict[str, str]:
+) -> dict[str, Message]:
     follow_up = {name for name, why in register.set_aside.items() if why == FOLLOW_UP}
     most, unused = CohortOptions.of(study).max_missing, {}
     for name in candidates:
         trusted = study.variable(name).role == "predictor"
         if not trusted and (parts := screening.made_from(name, study) & follow_up):
-            unused[name] = f"it is derived from {listing(sorted(parts))}, which {FOLLOW_UP}"
+            unused[name] = Message(
+                "cohort.aside.from_follow_up", items=listing(sorted(parts)), reason=FOLLOW_UP
+            )
         elif not trusted and name in scores:
-            unused[name] = "it is a score that the model is compared with"
+            unused[name] = Message("cohort.aside.score")
         elif frame[name].count() < FEWEST_RECORDED:
-            unused[name] = f"it is known for fewer than {FEWEST_RECORDED} patients"
+            unused[name] = Message("cohort.aside.seldom_known", limit=FEWEST_RECORDED)
         elif most is not None and frame[name].isna().mean() > most:
-            unused[name] = f"it is missing in over {most:.0%} of patients"
+            unused[name] = Message("cohort.aside.often_missing", most=most)
     return unused
 
 
 def _require_yes_no(frame: pd.DataFrame, outcomes: Sequence[str]) -> None:
     for name in outcomes:
         if frame[name].dtype != "category" or tuple(frame[name].cat.categories) != BINARY:
-            raise DataError(
-                f"The outcome {name!r} is not yes or no. In the study file, derive it with `any`, "
-                "`all`, or `count` together with `at_least`."
-            )
+            raise DataError(Message("cohort.outcome_not_binary", name=name))
 
 
 def _require_room(recipe: Recipe) -> None:
@@ -154,32 +155,35 @@ def _require_room(recipe: Recipe) -> None:
     required = sorted({a for a, b in arcs if b in outcomes}.intersection(recipe.inputs))
     if recipe.max_inputs and len(required) > recipe.max_inputs:
         raise DataError(
-            f"The study requires arcs to the outcome from {listing(required)}, but max_inputs is "
-            f"{recipe.max_inputs}. Allow more inputs, or require fewer arcs."
+            Message(
+                "cohort.too_many_required", items=listing(required), max_inputs=recipe.max_inputs
+            )
         )
 
 
 def _columns(
-    frame: pd.DataFrame, asked: Sequence[str], outcomes: Sequence[str], role: str
+    frame: pd.DataFrame, asked: Sequence[str], outcomes: Sequence[str], option: str
 ) -> tuple[str, ...]:
     found, names = [], Names(frame.columns)
     for wanted in asked:
         if (name := names.find(wanted)) is None:
             hint = suggestion(wanted, frame.columns)
-            raise DataError(f"There is no column {wanted!r} to use as a {role}.{hint}")
+            raise DataError(
+                Message("cohort.no_column_for", column=wanted, option=option, hint=hint)
+            )
         if name in outcomes or frame[name].dtype.kind == "M":
-            raise DataError(f"{name!r} is an outcome or a date, so it cannot be a {role}.")
+            raise DataError(Message("cohort.unfit_for", column=name, option=option))
         found.append(name)
     return tuple(dict.fromkeys(found))
 
 
-def _rival_scores(
+def _existing_scores(
     frame: pd.DataFrame, scores: Sequence[str], outcome: str, study: Study
 ) -> dict[str, Floats]:
     barred = screening.allowed_evidence(outcome, scores, [outcome], study)[1]
     circular = {name: why for name, why in barred.items() if why.code == screening.DEFINING}
     for name, why in circular.items():
-        progress.note(f"The score {name!r} is not compared for {outcome!r}: {why}.")
+        progress.note(Message("cohort.score_not_compared", name=name, outcome=outcome, why=why))
     return {name: _score(frame[name], study) for name in scores if name not in circular}
 
 
@@ -192,8 +196,5 @@ def _score(column: pd.Series, study: Study) -> Floats:
         try:
             values = as_numbers(column, name)
         except DataError:
-            raise DataError(
-                f"The score {name!r} holds words. In the study file, under "
-                f'[variables."{name}"], list its `levels` from best to worst.'
-            ) from None
+            raise DataError(Message("cohort.score_holds_words", name=name)) from None
     return -values if declared.worse == "low" else values

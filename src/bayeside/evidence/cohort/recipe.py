@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
-from bayeside.core.errors import DataError
+from bayeside.core.errors import check_choice
 from bayeside.evidence.cohort import tiered
 from bayeside.evidence.cohort.options import Method
 from bayeside.evidence.cohort.shortening import best_inputs
@@ -40,8 +40,7 @@ class Recipe:
     max_inputs: int | None = None
 
     def __post_init__(self) -> None:
-        if self.method not in get_args(Method):
-            raise DataError(f'The method must be "additive" or "tables", not {self.method!r}.')
+        check_choice("method", self.method, get_args(Method))
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import pandas as pd
 from bayeside.core import progress
 from bayeside.core.arrays import category_type
 from bayeside.core.errors import DataError, LimitError, Problems
-from bayeside.core.messages import counted, listing
+from bayeside.core.messages import Message, listing
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import Target
 from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
@@ -50,8 +50,8 @@ class Register:
     predictors: tuple[str, ...]
     outcomes: tuple[str, ...]
     events: Mapping[str, str]
-    set_aside: Mapping[str, str]
-    notes: tuple[str, ...]
+    set_aside: Mapping[str, Message]
+    notes: tuple[Message, ...]
     flow: Flow
 
 
@@ -76,8 +76,11 @@ def read_cohort(
         known = np.asarray(~np.isnan(list(happened.values())).all(axis=0))
         if not known.all():
             table.note(
-                f"Left out {counted(int((~known).sum()), 'row')} with no outcome "
-                f"({listing(table.index[~known].tolist(), 5)})."
+                Message(
+                    "cohort.left_out",
+                    count=int((~known).sum()),
+                    rows=listing(table.index[~known].tolist(), 5),
+                )
             )
             table = table.take(known)
             happened = {name: values[known] for name, values in happened.items()}
@@ -124,7 +127,7 @@ def _outcomes(
                 values, event_names[name] = table.event(name, event)
                 happened[name] = values.to_numpy()
     if len(set(names)) < len(names):
-        raise DataError(f"An outcome is given twice: {listing(outcomes)}. Name each once.")
+        raise DataError(Message("cohort.outcome_twice", items=listing(outcomes)))
     return tuple(names), happened, event_names
 
 
@@ -132,17 +135,16 @@ def _check_levels(table: Table, predictors: pd.DataFrame) -> None:
     for name, column in predictors.select_dtypes("category").items():
         if len(column.cat.categories) > MOST_LEVELS:
             raise LimitError(
-                f"{table.where(name)} has more than {MOST_LEVELS} categories, which is the limit. "
-                "Group them, or leave the column out."
+                Message("cohort.too_many_categories", place=table.where(name), limit=MOST_LEVELS)
             )
 
 
-def _note_set_aside(table: Table, set_aside: Mapping[str, str]) -> None:
-    by_reason: dict[str, list[str]] = {}
+def _note_set_aside(table: Table, set_aside: Mapping[str, Message]) -> None:
+    by_reason: dict[Message, list[str]] = {}
     for name, reason in set_aside.items():
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
-        table.note(f"Set aside {listing(names, 30)}: {reason}.")
+        table.note(Message("cohort.set_aside", items=listing(names, 30), reason=reason))
     guessed = [
         name
         for name, reason in set_aside.items()
@@ -151,7 +153,7 @@ def _note_set_aside(table: Table, set_aside: Mapping[str, str]) -> None:
     ]
     if guessed:
         mend = declaring(guessed[-1], 'role = "predictor"')
-        table.note(f"If a column set aside, such as {guessed[-1]!r}, is a true predictor, {mend}.")
+        table.note(Message("cohort.overrule_set_aside", column=guessed[-1], advice=mend))
 
 
 class Cohort(NamedTuple):

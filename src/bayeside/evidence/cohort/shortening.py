@@ -17,7 +17,7 @@ RIDGE = 2.0
 MOST_PATIENTS = 20_000
 
 
-class _Shortfall:
+class _Residual:
     """What the inputs taken so far leave unexplained of one outcome's log-odds."""
 
     def __init__(self, model: RiskModel, frame: pd.DataFrame, outcome: str) -> None:
@@ -55,16 +55,16 @@ def best_inputs(full: RiskModel, frame: pd.DataFrame, count: int) -> list[str]:
     if len(frame) > MOST_PATIENTS:
         frame = frame.sample(MOST_PATIENTS, random_state=0)
     outcomes = [target.name for target in full.targets]
-    shortfalls = [_Shortfall(full, frame, name) for name in outcomes]
+    residuals = [_Residual(full, frame, name) for name in outcomes]
     required = {parent for parent, child in full.study.arcs.required if child in outcomes}
 
     def worth(name: str) -> tuple[bool, float]:
-        return name in required, round(sum(each.gain(name) for each in shortfalls), 8)
+        return name in required, round(sum(each.gain(name) for each in residuals), 8)
 
     left, taken = sorted(full.inputs), list[str]()
     while left and len(taken) < count:
         taken.append(max(left, key=worth))
         left.remove(taken[-1])
-        for shortfall in shortfalls:
-            shortfall.take(taken[-1])
+        for residual in residuals:
+            residual.take(taken[-1])
     return taken

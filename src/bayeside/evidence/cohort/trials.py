@@ -1,4 +1,4 @@
-"""The model, its card, its shorter forms and its rivals, cross-validated on one set of folds."""
+"""The model, its card, shorter forms and comparators, cross-validated on one set of folds."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -41,7 +41,7 @@ class Trials:
         model, card = self._forms(partial(_model_and_card, recipe), 2, "Cross-validating")
         return model, {name: compare(model[name], card[name].risks) for name in model}
 
-    def against_rivals(
+    def against_comparators(
         self, recipe: Recipe, scored: Mapping[str, Scored], rows: Integers, repeats: int, seed: int
     ) -> dict[str, dict[str, Comparison]]:
         """The other method meets the model on everyone, and each comparator on `rows`."""
@@ -57,8 +57,8 @@ class Trials:
             if len(rows) < len(self.frame):
                 scored = few.run(recipe.scorer, "Cross-validating on a sample")
             for kind in dict.fromkeys(options.comparators):
-                rival = Comparator(kind, recipe.targets, options.eliminate_features, seed)
-                pairs[kind] = scored, few.run(rival.scorer, f"Comparing: {kind}")
+                comparator = Comparator(kind, recipe.targets, options.eliminate_features, seed)
+                pairs[kind] = scored, few.run(comparator.scorer, f"Comparing: {kind}")
         return {
             name: {
                 kind: found

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.report import comparison, methods, network, patients, rules, stability
-from bayeside.evidence.cohort.report.tripod import tripod_section
+from bayeside.evidence.cohort.report.methods import tripod_section
 from bayeside.evidence.cohort.report.verdict import cohort_verdict
 from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.report.content import Report, Section
@@ -23,7 +23,9 @@ def cohort_report(analysis: Analysis) -> Report:
     sections = [
         network.drawing_section(analysis),
         *each(_drivers, _performance),
-        *each(comparison.shorter_section, comparison.rivals_section, comparison.subgroups_section),
+        *each(
+            comparison.shorter_section, comparison.comparators_section, comparison.subgroups_section
+        ),
         patients.patients_section(analysis),
         *each(stability.stability_section, stability.stress_section),
         network.arcs_section(analysis),

@@ -1,4 +1,4 @@
-"""The model beside its shorter forms and its rivals, and within subgroups."""
+"""The model beside its shorter forms and its comparators, and within subgroups."""
 
 import math
 from collections.abc import Mapping
@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from bayeside.core.messages import counted, series
+from bayeside.core.messages import Message, counted, series
 from bayeside.evidence.cohort.analysis import COMPLETENESS
 from bayeside.evidence.cohort.associations import readable
 from bayeside.evidence.cohort.figures import auc_chart, inputs_chart
-from bayeside.evidence.cohort.report.wording import RIVALS, Subject, headed, p_value, share
+from bayeside.evidence.cohort.report.wording import Subject, headed, p_value, share
 from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.study import Study
 from bayeside.validation.comparison import Comparison
@@ -22,33 +22,36 @@ SMALL_LOSS = 0.01
 MOST_GROUPS_DRAWN = 30
 
 
-def contenders(subject: Subject) -> dict[str, Comparison]:
-    """Each rival and each score that could be compared, by its name in the report."""
+def comparators_by_name(subject: Subject) -> dict[str, Comparison]:
+    """Each comparator and each score that could be compared, by its name in the report."""
     scores = {f"{subject.study.label(n)} (score)": c for n, c in subject.found.scores.items() if c}
-    return {RIVALS[kind]: found for kind, found in subject.found.rivals.items()} | scores
+    return {
+        str(Message(f"cohort.method.{kind}")): found
+        for kind, found in subject.found.comparators.items()
+    } | scores
 
 
-def rivals_section(subject: Subject) -> Section:
-    rivals, own = contenders(subject), subject.found.performance
+def comparators_section(subject: Subject) -> Section:
+    comparators, own = comparators_by_name(subject), subject.found.performance
     blocks: list[Block] = [
         "Each other method had the same candidate inputs, patients and folds as the model, and was "
         "tuned on its training patients alone. Where an interval for the model's lead includes "
         "zero, these patients cannot tell the two apart."
     ]
     kept, offered = len(subject.analysis.model.inputs), subject.analysis.enrolment.recipe.inputs
-    if kept < len(offered) and len(subject.found.rivals) > 1:
+    if kept < len(offered) and len(subject.found.comparators) > 1:
         blocks.append(
             f"Both networks were held to {counted(kept, 'input')}. The outside methods could use "
             f"all {len(offered)}."
         )
-    if any(found.n < own.n for found in rivals.values()):
+    if any(found.n < own.n for found in comparators.values()):
         blocks.append(
-            "Some rivals were scored on fewer patients. Compare each with the model's AUC in its "
-            "own row, which is for the same patients."
+            "Some comparators were scored on fewer patients. Compare each with the model's AUC in "
+            "its own row, which is for the same patients."
         )
     else:
-        rows = [("This model", own["auc"]), *((name, c.auc) for name, c in rivals.items())]
-        caption = "Cross-validated AUC of the model and of its rivals."
+        rows = [("This model", own["auc"]), *((name, c.auc) for name, c in comparators.items())]
+        caption = "Cross-validated AUC of the model and of its comparators."
         blocks.append(Figure(f"comparators{subject.suffix}", caption, auc_chart(rows)))
     shown = headed(
         (
@@ -61,20 +64,22 @@ def rivals_section(subject: Subject) -> Section:
                 p_value(c.p),
                 "" if math.isnan(c.brier) else f"{c.brier:.3f} / {c.model_brier:.3f}",
             )
-            for name, c in rivals.items()
+            for name, c in comparators.items()
         ),
         *("Rival", "Patients", "Its AUC", "Model's AUC", "Model's lead", "p", "Brier"),
     )
     caption = (
         "AUCs with 95% intervals; DeLong's paired test, not corrected for multiplicity; and the "
-        "Brier scores of the rival / the model, where lower is better."
+        "Brier scores of the comparator / the model, where lower is better."
     )
-    if any(found.repeats < own.repeats for found in rivals.values()):
+    if any(found.repeats < own.repeats for found in comparators.values()):
         caption += (
-            " The model's figures are for the repeats of cross-validation that the rival had."
+            " The model's figures are for the repeats of cross-validation that the comparator had."
         )
     blocks.append(
-        ReportTable(f"comparators{subject.suffix}", caption, _flat(rivals, "rival"), shown)
+        ReportTable(
+            f"comparators{subject.suffix}", caption, _flat(comparators, "comparator"), shown
+        )
     )
     for name, found in subject.found.scores.items():
         if found is None:
@@ -194,5 +199,5 @@ def _inclusion(subject: Subject, shares: Mapping[str, float]) -> ReportTable:
     return ReportTable("chosen_inputs", caption, data, shown)
 
 
-def _flat(contests: Mapping[Any, Comparison], key: str) -> pd.DataFrame:
-    return pd.DataFrame({key: name, **found.summary()} for name, found in contests.items())
+def _flat(comparisons: Mapping[Any, Comparison], key: str) -> pd.DataFrame:
+    return pd.DataFrame({key: name, **found.summary()} for name, found in comparisons.items())

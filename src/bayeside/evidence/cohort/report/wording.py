@@ -6,17 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from bayeside.core.messages import Message
 from bayeside.evidence.cohort.analysis import Analysis, Appraisal
 from bayeside.model import Target
 from bayeside.study import Study
-
-RIVALS = {
-    "additive": "Additive network",
-    "tables": "Network of tables",
-    "logistic": "L2 logistic regression",
-    "forest": "Random forest",
-    "svm": "Support vector machine",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +54,15 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
-def share(value: float) -> str:
+def share_figure(value: float) -> Message:
     """A percentage that is never rounded to none or all."""
-    if math.isnan(value):
-        return ""
-    return "<1%" if 0 < value < 0.005 else ">99%" if 0.995 <= value < 1 else f"{value:.0%}"
+    if 0 < value < 0.005 or 0.995 <= value < 1:
+        return Message("cohort.share.few" if value < 0.5 else "cohort.share.most")
+    return Message("report.figure", value=value, spec=".0%")
+
+
+def share(value: float) -> str:
+    return "" if math.isnan(value) else str(share_figure(value))
 
 
 def points(change: float) -> str:
