@@ -144,7 +144,7 @@ def test_quick_builds_the_same_model_and_says_what_it_skipped(results):
     assert whole == brief
     assert "optimism" not in tables(quick) and "short_models" in tables(quick)
     assert any(
-        "quick run" in text for b in quick.report.blocks() for text in getattr(b, "items", ())
+        "quick run" in str(text) for b in quick.report.blocks() for text in getattr(b, "items", ())
     )
 
 
@@ -156,7 +156,7 @@ def test_quick_builds_the_same_model_and_says_what_it_skipped(results):
         ({"method": "forest"}, "method should be 'additive' or 'tables'"),
         ({"scores": "lactat"}, "no column 'lactat' to use as a --score.*lactate"),
         ({"scores": "ward"}, "list its `levels` from best to worst"),
-        ({"subgroups": "died"}, "cannot be a subgroup"),
+        ({"subgroups": "died"}, "cannot be a --subgroup"),
     ],
 )
 def test_a_wrong_option_is_explained(options, message):
