@@ -1,17 +1,21 @@
 """Every code has its wording, every wording its code, and a language needs only a catalogue."""
 
 import ast
+import logging
 import pickle
 import re
 from string import Formatter
 
+import numpy as np
+import pandas as pd
 import pytest
 from babel.messages.pofile import read_po
 
 import bayeside
 from bayeside.core import messages
 from bayeside.core.errors import DataError, Problems, refuse
-from bayeside.core.messages import PACKAGE, Message, listing, series
+from bayeside.core.messages import DATA_FRAME, PACKAGE, Message, Place, listing, series
+from bayeside.reading import read_table
 
 
 def entries(path):
@@ -106,3 +110,43 @@ def test_gathering_keeps_each_problem_whole_whatever_its_text():
     with pytest.raises(DataError) as raised:
         problems.refuse()
     assert pickle.loads(pickle.dumps(raised.value)).messages == (first, second)
+
+
+def test_a_message_about_a_column_gives_its_wording_what_the_field_does_not():
+    supplied = {"place", "column", "key"}
+    methods = {"describe": supplied, "note": supplied, "reject": supplied | {"cell", "also"}}
+    calls = [
+        (call, code.value, methods[call.func.attr])
+        for call in NODES
+        if isinstance(call, ast.Call) and re.fullmatch(r"field\.\w+", ast.unparse(call.func))
+        for code in call.args[-1:]
+        if call.func.attr in methods and isinstance(code, ast.Constant)
+    ]
+    assert calls
+    for call, code, implicit in calls:
+        assert placeholders(ENGLISH[code]) - implicit == {k.arg for k in call.keywords}, code
+
+
+def test_an_error_has_a_place_and_a_note_can_be_filtered_by_code(reference, caplog):
+    model = bayeside.load(reference.parent / "released/1/cohort")
+    with pytest.raises(DataError) as raised:
+        model.predict(pd.DataFrame({"age": [60, "see notes"]}))
+    assert raised.value.messages[0].place == Place(DATA_FRAME, "age", (1,))
+    model.predict(pd.DataFrame({"age": [60]}))
+    unwanted, logger = {record.code for record in caplog.records}, logging.getLogger("bayeside")
+    assert unwanted and all(code in ENGLISH for code in unwanted)
+    caplog.clear()
+    logger.addFilter(keep := lambda record: record.code not in unwanted)
+    try:
+        model.predict(pd.DataFrame({"age": [60]}))
+    finally:
+        logger.removeFilter(keep)
+    assert not caplog.records
+
+
+def test_the_name_of_a_frame_or_a_variable_is_worded_by_the_catalogue():
+    long = read_table(pd.DataFrame({"test": ["Na"], "value": ["high"]}))
+    place = long.subset("value", np.array([0]), "Na").where("Na", 0)
+    assert place.file == Message("core.place.variable", file=DATA_FRAME, variable="Na")
+    assert str(place) == "The data frame, variable 'Na', column 'value', row 0"
+    assert pickle.loads(pickle.dumps(place)) == place

@@ -80,7 +80,7 @@ def test_an_impossible_zero_is_kept_and_pointed_out(register):
     register["glucose"] = [0, 0, *range(70, 99), *range(70, 99)]
     cohort = read_cohort(register, ["y"])
     assert cohort.frame.glucose.min() == 0
-    assert "missing = [0]" in cohort.notes[0]
+    assert "missing = [0]" in str(cohort.notes[0])
 
 
 def test_unusable_columns_are_listed(register):

@@ -61,7 +61,7 @@ def test_a_workbook_is_read_from_its_one_sheet_of_records(tmp_path):
         read_table(workbook(tmp_path / "b.xlsx", a=rows, b=rows))
 
 
-def test_a_stray_far_cell_is_refused_before_loading(tmp_path):
+def test_a_distant_cell_is_refused_before_loading(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write("A1", "age")
@@ -199,6 +199,9 @@ def test_a_study_file_reads_however_it_was_saved(tmp_path, encoding):
     ("text", "message"),
     [
         ("[variables.age]\nrnage = [0, 1]", "Did you mean 'range'"),
+        ("[file]\ndates = 'iso'", "file.dates should be 'day-first' or 'month-first', not 'iso'"),
+        ("[[exclude]]\nreason = 'a'", r"study.toml: exclude \(item 1\): give rows or where\.$"),
+        ("[file]\nheader_row = 0", "greater than or equal to 1, not 0"),
         ("format = 9", "newer Bayeside"),
         ("title = ", "not valid TOML"),
         ('[arcs]\nrequired = [["a", "b"], ["b", "a"]]', "cycle"),

@@ -1,6 +1,6 @@
 """Writing results so that no failure and no careless path loses anything.
 
-A hidden ledger in each folder lists the files that we wrote there, by checksum. Only those,
+A hidden manifest in each folder lists the files that we wrote there, by checksum. Only those,
 unchanged since, are ever replaced. New files are written in full before any is moved in.
 """
 
@@ -22,17 +22,17 @@ import pandas as pd
 
 from bayeside.core import progress
 from bayeside.core.errors import DataError, refuse
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, Place
 
 Content = str | bytes
 StrPath = str | PathLike[str]
 
-LEDGER = ".bayeside-files.json"
+MANIFEST = ".bayeside-files.json"
 LOCK = ".bayeside-lock"
-DRAFT = ".bayeside-draft-"
+STAGING = ".bayeside-draft-"
 MODEL = "model.json"
-# These tell of one run together, so a single file never takes the place of one.
-RECORD = ("report.html", "results.json", MODEL)
+# These describe one run together, so `write_file` never replaces one of them.
+RUN_FILES = ("report.html", "results.json", MODEL)
 
 
 def write_file(path: StrPath, content: Content, *, inputs: Iterable[object] = ()) -> Path:
@@ -48,7 +48,7 @@ def write_folder(
     """Write one run's results, named by their paths in `folder`, in place of the last run's."""
     inputs = list(inputs)
     check_folder(folder, builds_model=MODEL in files, inputs=inputs)
-    before = _read_ledger(Path(folder))["results"].get(MODEL)
+    before = _read_manifest(Path(folder))["results"].get(MODEL)
     _commit(Path(folder), files, "results", inputs)
     _note_old_exports(Path(folder), before, files)
     return Path(folder)
@@ -58,18 +58,15 @@ def check_folder(folder: StrPath, *, builds_model: bool, inputs: Iterable[object
     """Refuse, before any work is done, a folder that the results could not safely go in."""
     folder = Path(folder)
     if folder.is_file():
-        raise DataError(f"{folder} is a file. Give --out a folder.")
+        raise DataError(Message("core.out_is_file", Place(str(folder))))
     if not folder.exists():
         return
     with _locked(folder):
-        ledger = _read_ledger(folder)
-        if not builds_model and MODEL in ledger["results"] and (folder / MODEL).exists():
-            raise DataError(
-                f"{folder} holds a model and its report, which these results would replace. "
-                "Give --out another folder."
-            )
+        manifest = _read_manifest(folder)
+        if not builds_model and MODEL in manifest["results"] and (folder / MODEL).exists():
+            raise DataError(Message("core.out_holds_model", Place(str(folder))))
         names = ["report.html", "results.json", *[MODEL, "calculator.html"] * builds_model]
-        refuse(_obstacles(folder, names, ledger, list(inputs)))
+        refuse(_conflicts(folder, names, manifest, list(inputs)))
 
 
 def as_json(document: object) -> str:
@@ -80,74 +77,68 @@ def _commit(folder: Path, files: Mapping[str, Content], kind: str, inputs: list[
     contents = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
     written = {name: [hashlib.sha256(content).hexdigest()] for name, content in contents.items()}
     with _locked(folder):
-        for abandoned in folder.glob(f"{DRAFT}*"):
+        for abandoned in folder.glob(f"{STAGING}*"):
             shutil.rmtree(abandoned, ignore_errors=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=DRAFT) as scratch:
-            ledger = _read_ledger(folder)
-            refuse(_obstacles(folder, contents, ledger, inputs))
+        with tempfile.TemporaryDirectory(dir=folder, prefix=STAGING) as staging:
+            manifest = _read_manifest(folder)
+            refuse(_conflicts(folder, contents, manifest, inputs))
             refuse(
-                f"{folder / name} belongs to the results in that folder. Choose another --out."
-                for name in contents.keys() & ledger["results"].keys() & set(RECORD)
+                Message("core.out_belongs_to_results", Place(str(folder / name)))
+                for name in contents.keys() & manifest["results"].keys() & set(RUN_FILES)
                 if kind == "single" and (folder / name).exists()
             )
-            old = ledger[kind]
+            old = manifest[kind]
             stale = [name for name in old if kind == "results" and name not in contents]
-            # While files move, the ledger owns both versions, so a run after a kill can go on.
+            # While files move, the manifest owns both versions, so a run after a kill can go on.
             during = old | {name: [*old.get(name, ()), *new] for name, new in written.items()}
             after = {name: sums for name, sums in old.items() if name not in stale} | written
             moves = [
-                (LEDGER, as_json(ledger | {kind: during}).encode()),
+                (MANIFEST, as_json(manifest | {kind: during}).encode()),
                 *contents.items(),
-                (LEDGER, as_json(ledger | {kind: after}).encode()),
+                (MANIFEST, as_json(manifest | {kind: after}).encode()),
             ]
             for number, (name, content) in enumerate(moves):
                 (folder / name).parent.mkdir(exist_ok=True)
-                with (Path(scratch) / str(number)).open("wb") as draft:
-                    draft.write(content)
-                    draft.flush()
-                    fsync(draft.fileno())
+                with (Path(staging) / str(number)).open("wb") as staged:
+                    staged.write(content)
+                    staged.flush()
+                    fsync(staged.fileno())
             with _uninterrupted():
                 for name in stale:
-                    if not any(_obstacles(folder, [name], ledger, inputs)):
+                    if not any(_conflicts(folder, [name], manifest, inputs)):
                         (folder / name).unlink(missing_ok=True)
                 for number, (name, _) in enumerate(moves):
-                    (Path(scratch) / str(number)).replace(folder / name)
+                    (Path(staging) / str(number)).replace(folder / name)
 
 
 def _note_old_exports(folder: Path, model_before: list[str] | None, written: Iterable[str]) -> None:
-    """A card or form from the last model would pass for one from the model now beside it."""
-    ledger = _read_ledger(folder)
-    others = sorted(ledger["single"].keys() - set(written))
+    """Warn of cards and forms that were exported from the model that has just been replaced."""
+    manifest = _read_manifest(folder)
+    others = sorted(manifest["single"].keys() - set(written))
     names = [n for n in others if not n.endswith((".toml", ".json")) and (folder / n).exists()]
-    if names and model_before not in (None, ledger["results"].get(MODEL)):
-        progress.note(
-            f"The model in {folder} has changed, but not {', '.join(names)}. Whatever was "
-            "exported from the old model still gives its risks: export it again."
-        )
+    if names and model_before not in (None, manifest["results"].get(MODEL)):
+        progress.note(Message("core.old_exports", Place(str(folder)), names=names))
 
 
-def _obstacles(
-    folder: Path, names: Iterable[str], ledger: dict[str, Any], inputs: list[object]
-) -> Iterator[str]:
+def _conflicts(
+    folder: Path, names: Iterable[str], manifest: dict[str, Any], inputs: list[object]
+) -> Iterator[Message]:
     given = [Path(path) for path in inputs if isinstance(path, str | PathLike)]
     given = [path / MODEL if path.is_dir() else path for path in given]
     for name in names:
         if not (path := folder / name).exists():
             continue
-        ours = [*ledger["results"].get(name, ()), *ledger["single"].get(name, ())]
+        ours = [*manifest["results"].get(name, ()), *manifest["single"].get(name, ())]
         if any(other.exists() and path.samefile(other) for other in given):
-            yield f"{path} is an input of this run and is never overwritten. Choose another --out."
+            yield Message("core.out_is_input", Place(str(path)))
         elif path.is_dir() or hashlib.sha256(path.read_bytes()).hexdigest() not in ours:
-            yield (
-                f"{path} exists, and was not written by Bayeside or has been changed since. "
-                "Move it away, or choose another --out."
-            )
+            yield Message("core.out_not_ours", Place(str(path)))
 
 
-def _read_ledger(folder: Path) -> dict[str, dict[str, list[str]]]:
-    # Without a readable ledger nothing counts as ours, which is the safe side.
+def _read_manifest(folder: Path) -> dict[str, dict[str, list[str]]]:
+    # Without a readable manifest nothing counts as ours, which is the safe side.
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-        stored = json.loads((folder / LEDGER).read_bytes())
+        stored = json.loads((folder / MANIFEST).read_bytes())
         inside = folder.resolve()
         return {
             kind: {
@@ -170,15 +161,13 @@ def _locked(folder: Path) -> Iterator[None]:
         with FileLock(folder / LOCK):
             yield
     except OSError as error:
-        raise DataError(
-            f"Cannot write to {error.filename2 or folder}: {error.strerror}. Free some space, "
-            "close any of its files that are open, or choose another --out."
-        ) from None
+        place = Place(str(error.filename2 or folder))
+        raise DataError(Message("core.cannot_write", place, cause=error.strerror)) from None
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C comes too late once files have begun to move: finish, so that they belong together."""
+    """Ignore Ctrl-C while files are moved in, so that a folder never mixes two runs."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -194,7 +183,7 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?( \(-?[\d.]+ to -?[\d.]+\))?"
 
 
 def to_csv(table: pd.DataFrame, *, header: bool = True) -> str:
-    """The table without its index."""
+    """The table without its index, with text escaped that a spreadsheet would run as a formula."""
     safe = table.rename(columns=_as_text)
     for position, dtype in enumerate(safe.dtypes):
         if dtype.kind not in "fiubM":
@@ -216,7 +205,7 @@ def encoding_of(sample: bytes, name: str) -> str:
     codecs = {"ascii": "utf-8", "utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}
     fits = from_bytes(sample, cp_isolation=[*codecs], threshold=100, preemptive_behaviour=False)
     if not fits:
-        raise DataError(Message("core.not_text", file=name))
+        raise DataError(Message("core.not_text", Place(name)))
     return codecs[min((fit.encoding for fit in fits), key=[*codecs].index)]
 
 
@@ -225,10 +214,8 @@ def file_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise DataError(f"There is no file {path}. Check its name and folder.") from None
+        raise DataError(Message("core.no_file", Place(str(path)))) from None
     except (OSError, EOFError, zlib.error) as error:
-        cause = "it is a folder" if path.is_dir() else getattr(error, "strerror", None) or error
-        raise DataError(
-            f"{path} cannot be read: {cause}. Check that it is a whole file, and that no other "
-            "program has it open."
-        ) from None
+        detail = getattr(error, "strerror", None) or str(error)
+        cause = Message("core.is_folder") if path.is_dir() else detail
+        raise DataError(Message("core.cannot_read", Place(str(path)), cause=cause)) from None

@@ -27,11 +27,17 @@ LOCALES = PACKAGE / "locales"
 
 @dataclass(frozen=True)
 class Place:
-    """Where in a user's file. Rows are counted as in the spreadsheet, or are a frame's labels."""
+    """Where in a user's file. Rows are counted as in the spreadsheet, or are a frame's labels.
 
-    file: str
+    `file` is a message where it takes words: `DATA_FRAME`, or one sheet or variable of a file.
+    """
+
+    file: "str | Message"
     column: str | None = None
     rows: tuple[Hashable, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rows", _plain(self.rows))
 
     def __str__(self) -> str:
         return str(self.message())
@@ -79,6 +85,9 @@ class Message:
 
     def __hash__(self) -> int:
         return hash(repr(self))
+
+
+DATA_FRAME = Message("core.place.frame")
 
 
 def worded(value: object, language: Language = "en") -> str:

@@ -1,4 +1,4 @@
-"""The one seam through which folds, bootstraps and simulations are spread over workers."""
+"""Running folds, bootstraps and simulations in this process, in workers or on a Dask cluster."""
 
 import time
 import warnings
@@ -13,6 +13,7 @@ import numpy as np
 
 from bayeside.core import progress
 from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -57,22 +58,20 @@ def cluster(address: str) -> Iterator[None]:
         from distributed import Client, Security
         from distributed.comm import get_address_host_port
     except ImportError:
-        raise DataError(
-            'A cluster needs the dask extra. In the Bayeside folder, run: pip install ".[dask]"'
-        ) from None
+        raise DataError(Message("core.cluster.needs_dask")) from None
     with ExitStack() as stack:
         try:
             # Checked first, since a client that fails on these hangs as it is discarded.
             get_address_host_port(address)
             certificates = Security().get_connection_args("client")["ssl_context"]
             if address.startswith("tls://") and certificates is None:
-                raise ValueError("no TLS certificates are set in Dask's configuration")
+                raise DataError(Message("core.cluster.no_certificates"))
             client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
             stack.enter_context(client).wait_for_workers(1, timeout=SECONDS_TO_CONNECT)
         except (OSError, ValueError, RuntimeError) as error:
+            cause = error.messages if isinstance(error, DataError) else str(error)
             raise DataError(
-                f"Cannot use the Dask cluster at {address!r}: {error}. Check the address, such as "
-                "tcp://host:8786, and that the scheduler and its workers are running."
+                Message("core.cluster.unusable", address=address, cause=cause)
             ) from None
         stack.callback(_client.reset, _client.set(client))
         yield
@@ -114,10 +113,7 @@ def _on_cluster(
         ]
         yield from (future.result() for future in futures)
     except (KilledWorker, CommClosedError, CancelledError, ModuleNotFoundError) as error:
-        raise DataError(
-            f"The Dask cluster failed: {error!r}. Check that it is still running, and that its "
-            "workers have this version of Bayeside."
-        ) from None
+        raise DataError(Message("core.cluster.failed", cause=repr(error))) from None
 
 
 def _run(task: Callable[[Shared, Item], Result], shared: Shared, item: Item) -> Result:

@@ -1,16 +1,20 @@
-"""A column of untyped cells, held as its distinct values so that each is read only once."""
+"""Untyped columns, held as their distinct values so that each is read only once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.reading.words import as_text, plain_number, word
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message, Place, listing
+from bayeside.reading.words import MISSING_WORDS, as_text, level_key, plain_number, word
+from bayeside.study import Study, Variable
+from bayeside.study.syntax import toml_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +47,12 @@ class Cells:
     def counts(self) -> Integers:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
-    def spread(self, per_value: NDArray[Any], gap: object) -> NDArray[Any]:
+    def spread(self, per_value: NDArray[Any], missing: object) -> NDArray[Any]:
         """One entry per row, from one entry per value."""
-        return np.append(per_value, np.array([gap], dtype=per_value.dtype))[self.codes]
+        return np.append(per_value, np.array([missing], dtype=per_value.dtype))[self.codes]
 
     def without(self, dropped: Flags) -> "Cells":
-        """These cells, with the flagged values made gaps."""
+        """These cells, with the flagged values made missing."""
         if not dropped.any():
             return self
         renumbered = np.where(dropped, -1, np.cumsum(~dropped) - 1).astype(np.int32)
@@ -67,7 +71,7 @@ class Cells:
 
 
 def cells_of(column: NDArray[Any] | pd.Series) -> Cells:
-    """Any column as cells. Text of nothing but spaces is a gap."""
+    """Any column as cells. Text of nothing but spaces is missing."""
     if isinstance(column, pd.Series) and isinstance(column.dtype, pd.CategoricalDtype):
         values = np.asarray(column.dtype.categories, dtype=object)
         cells = Cells(column.array.codes.astype(np.int32), values, categorical=True)
@@ -96,3 +100,64 @@ def joined(parts: Sequence[Cells]) -> Cells:
     pieces = np.split(renumbered.astype(np.int32), np.cumsum([len(p.values) for p in parts[:-1]]))
     codes = [part.spread(piece, -1) for part, piece in zip(parts, pieces, strict=True)]
     return replace(parts[0], codes=np.concatenate(codes), values=values)
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One column to be typed: its cells, the study that declares it, and where they came from."""
+
+    name: str
+    cells: Cells
+    study: Study
+    place: Place
+    rows: pd.Index
+    on_note: Callable[[Message], None]
+
+    @property
+    def declared(self) -> Variable:
+        return self.study.variable(self.name)
+
+    def describe(self, code: str, **parameters: Any) -> Message:
+        """Its wording may use `place`, `column`, and the column's `key` in the study file."""
+        parameters.setdefault("place", self.place)
+        return Message(code, column=self.name, key=toml_key(self.name), **parameters)
+
+    def note(self, code: str, **parameters: Any) -> None:
+        self.on_note(self.describe(code, **parameters))
+
+    def reject(self, values: Iterable[int], code: str, **parameters: Any) -> NoReturn:
+        """Refuse the cells that hold these values. The first is the `cell`; `also` names more."""
+        codes = self.cells.codes
+        rows = np.flatnonzero(np.isin(codes, list(values)))
+        _, firsts = np.unique(codes[rows], return_index=True)
+        shown = rows[np.sort(firsts)[:5]] if len(firsts) > 1 else rows[:5]
+        texts = map(as_text, self.cells.values[codes[shown]])
+        (cell, row), *rest = zip(texts, self.rows[shown].tolist(), strict=True)
+        others = [Message("reading.cell_in_row", cell=text, row=label) for text, label in rest]
+        if len(rows) > len(shown):
+            others.append(Message("reading.more_cells", count=len(rows) - len(shown)))
+        also = Message("reading.also", cells=others) if others else None
+        place = replace(self.place, rows=(row,))
+        raise DataError(self.describe(code, place=place, cell=cell, also=also, **parameters))
+
+    def without_missing(self, keep: Sequence[str] = (), *, gap_words: bool = True) -> "Field":
+        """This column without its missing-value codes. Words in `keep` are true categories."""
+        cells, declared = self.cells, self.declared
+        missing = np.zeros(len(cells.values), dtype=bool)
+        if keys := {level_key(code) for code in (*self.study.missing, *declared.missing)}:
+            missing |= np.isin(cells.plain, [plain_number(key) for key in keys])
+            missing[[i for i, text in cells.words.items() if level_key(text) in keys]] = True
+        words = cells.words
+        if cells.labels:
+            words = {i: word(cells.labels.get(text, text)) for i, text in enumerate(cells.texts)}
+            missing[[i for i, text in words.items() if text in keys]] = True
+        if gap_words and (usual := [i for i, text in words.items() if text in MISSING_WORDS]):
+            kept = {word(level) for level in (*keep, *declared.levels)}
+            if {"+", "++", "+++"} & {*words.values(), *kept}:
+                kept.add("-")  # a negative dipstick
+            usual = [i for i in usual if words[i] not in kept and not missing[i]]
+            missing[usual] = True
+            if seen := sorted({as_text(cells.values[i]) for i in usual} - {""}):
+                count = cells.counts[usual].sum()
+                self.note("reading.read_as_missing", words=listing(seen), count=count)
+        return replace(self, cells=cells.without(missing))

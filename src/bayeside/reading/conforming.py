@@ -9,13 +9,12 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError, Problems
-from bayeside.core.messages import listing, suggestion
+from bayeside.core.messages import Message, listing, suggestion
 from bayeside.reading.cells import Cells
 from bayeside.reading.kinds import kind_of
 from bayeside.reading.levels import is_yes_no, read_categories
-from bayeside.reading.opening import Source, every_row
+from bayeside.reading.opening import Source, check_no_totals, every_row
 from bayeside.reading.table import Table
-from bayeside.reading.totals import check_no_totals
 from bayeside.reading.units import check_scale
 from bayeside.study import BINARY, Column, Study
 
@@ -26,7 +25,7 @@ class Conformed:
 
     frame: pd.DataFrame
     absent: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
 
 
 def conform(
@@ -61,18 +60,15 @@ def conform(
     problems.refuse()
     # A frame with no columns at all is no wrong file: it asks about patients with nothing known.
     if wanted and table.columns and not typed:
-        raise DataError(
-            f"{table.name} shares no column with the model, which uses {listing(wanted, 30)}. "
-            f"It has {listing(table.columns, 30)}. Check that it is the right file, and name its "
-            "columns as the model does."
-        )
+        uses, has = listing(wanted, 30), listing(table.columns, 30)
+        raise DataError(Message("reading.no_shared_column", table.where(), uses=uses, has=has))
     absent = tuple(name for name in known if name not in typed)
     if unknown := [name for name in absent if name not in table.study.derived]:
-        table.note(f"{table.name} has no column {listing(unknown, 30)}: taken as not measured.")
+        table.note(Message("reading.absent_columns", table.where(), columns=listing(unknown, 30)))
         spare = [name for name in table.columns if name not in used]
         for name in unknown if len(spare) * len(unknown) < 2000 else ():
             if spare and (hint := suggestion(name, spare)):
-                table.note(f"The model's {name!r} is absent.{hint} If so, rename that column.")
+                table.note(Message("reading.misnamed_column", table.where(), name=name, hint=hint))
     return Conformed(pd.DataFrame(typed, index=table.index), absent, table.notes)
 
 
@@ -82,7 +78,7 @@ def type_frame(frame: pd.DataFrame, study: Study | None = None) -> pd.DataFrame:
     typed: dict[str, Any] = {}
     for name in table.columns:
         with problems.gather():
-            if (values := _ready_numbers(table, name, "fiu")) is not None:
+            if (values := _clean_numbers(table, name, "fiu")) is not None:
                 typed[name] = values
                 continue
             field = table.field(name)
@@ -99,8 +95,8 @@ def type_frame(frame: pd.DataFrame, study: Study | None = None) -> pd.DataFrame:
     return pd.DataFrame(typed, index=frame.index)
 
 
-def _ready_numbers(table: Table, name: str, kinds: str) -> Floats | None:
-    """A copy of a frame's numeric column, when nothing in it needs a closer look."""
+def _clean_numbers(table: Table, name: str, kinds: str) -> Floats | None:
+    """A copy of a frame's numeric column, unless it may hold missing-value codes or bad values."""
     source, declared = table.sources[name], table.study.variable(name)
     if isinstance(source, Cells) or source.dtype.kind not in kinds:
         return None
@@ -108,14 +104,14 @@ def _ready_numbers(table: Table, name: str, kinds: str) -> Floats | None:
         values = source.values.astype(np.float64)
     else:
         values = source.to_numpy(np.float64, copy=True, na_value=np.nan)
-    doubtful = np.isinf(values)
+    invalid = np.isinf(values)
     if declared.range:
-        doubtful |= (values < declared.range[0]) | (values > declared.range[1])
-    return None if declared.missing or table.study.missing or doubtful.any() else values
+        invalid |= (values < declared.range[0]) | (values > declared.range[1])
+    return None if declared.missing or table.study.missing or invalid.any() else values
 
 
 def _measurement(table: Table, name: str, column: Column) -> Floats:
-    values = _ready_numbers(table, name, "fiub")
+    values = _clean_numbers(table, name, "fiub")
     if values is None:
         field = table.field(name)
         if column.usual == (0, 1) and field.cells.words and is_yes_no(field.cells.texts):

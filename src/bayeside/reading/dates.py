@@ -1,7 +1,7 @@
 """Reading a column of dates."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeside.reading.cells import Cells
-from bayeside.reading.field import Field
+from bayeside.reading.cells import Cells, Field
 from bayeside.reading.words import word
 
 _MONTHS = [
@@ -42,10 +41,15 @@ _FORMS = [
         rf"(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? {_YEAR}",
     )
 ]
+_IMPOSSIBLE = {
+    None: "reading.impossible_date",
+    "day-first": "reading.impossible_day_first_date",
+    "month-first": "reading.impossible_month_first_date",
+}
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
 
-class Readings(NamedTuple):
+class ParsedDate(NamedTuple):
     day_first: datetime | None
     month_first: datetime | None
 
@@ -54,27 +58,24 @@ def looks_like_date(text: str) -> bool:
     return any(form.fullmatch(text) for form in _FORMS)
 
 
-def readings(text: str) -> Readings:
-    """The moment that a folded cell names, under each order of day and month."""
+def parse_date(text: str) -> ParsedDate:
+    """A folded cell as a date and time, under each order of day and month."""
     match = next((found for form in _FORMS if (found := form.fullmatch(text))), None)
     if match is None:
-        moment = _from_number(text)
-        return Readings(moment, moment)
+        date = _from_number(text)
+        return ParsedDate(date, date)
     parts = match.groupdict()
     if "first" in parts:
         first, second = int(parts["first"]), int(parts["next"])
-        return Readings(_moment(parts, first, second), _moment(parts, second, first))
+        return ParsedDate(_datetime(parts, first, second), _datetime(parts, second, first))
     name = parts["month"]
-    month = (
-        int(name)
-        if name.isdigit()
-        else 1 + [bool(re.fullmatch(m, name)) for m in _MONTHS].index(True)
-    )
-    moment = _moment(parts, int(parts["day"]), month)
-    return Readings(moment, moment)
+    named = (number for number, month in enumerate(_MONTHS, 1) if re.fullmatch(month, name))
+    month = int(name) if name.isdigit() else next(named)
+    date = _datetime(parts, int(parts["day"]), month)
+    return ParsedDate(date, date)
 
 
-def _moment(parts: dict[str, str], day: int, month: int) -> datetime | None:
+def _datetime(parts: dict[str, str], day: int, month: int) -> datetime | None:
     year, hour = int(parts["year"]), int(parts["hour"] or 0)
     if len(parts["year"]) == 2:
         year += 2000 if year < 50 else 1900
@@ -83,8 +84,8 @@ def _moment(parts: dict[str, str], day: int, month: int) -> datetime | None:
     zone = parts["zone"] or "+0"
     offset = timedelta(hours=int(zone), minutes=int(zone[0] + (parts["zone_minute"] or "0")))
     with suppress(ValueError, OverflowError):
-        moment = datetime(year, month, day, hour, int(parts["minute"] or 0))
-        return moment + timedelta(seconds=float(parts["second"] or 0)) - offset
+        date = datetime(year, month, day, hour, int(parts["minute"] or 0))
+        return date + timedelta(seconds=float(parts["second"] or 0)) - offset
     return None
 
 
@@ -98,7 +99,7 @@ def _from_number(text: str) -> datetime | None:
     return None
 
 
-def _orders(found: Iterable[Readings]) -> set[str]:
+def _orders(found: Iterable[ParsedDate]) -> set[str]:
     """The orders that some date proves, by being impossible in the other."""
     return {
         "day-first" if read.day_first else "month-first"
@@ -109,40 +110,30 @@ def _orders(found: Iterable[Readings]) -> set[str]:
 
 def orders_shown(columns: Iterable[Cells]) -> set[str]:
     return _orders(
-        readings(word(value))
+        parse_date(word(value))
         for cells in columns
         for value in cells.values[:500].tolist()
         if isinstance(value, str) and len(value) >= 6
     )
 
 
-def read_dates(field: Field) -> NDArray[np.datetime64]:
-    """The moment that each distinct value names. Times with an offset are given in UTC."""
-    found = [readings(word(value)) for value in field.cells.values.tolist()]
-    order: str | None = field.table.study.file.dates
+def read_dates(field: Field, file_orders: Callable[[], set[str]]) -> NDArray[np.datetime64]:
+    """Each distinct value as a timestamp. Times with an offset are given in UTC.
+
+    The order of day and month is the study's, else the column's own, else that of the whole file.
+    """
+    found = [parse_date(word(value)) for value in field.cells.values.tolist()]
+    order: str | None = field.study.file.dates
     if order is None:
         proven = _orders(found)
         if len(proven) == 2:
-            field.reject(
-                [i for i, read in enumerate(found) if read.month_first and not read.day_first],
-                "has the month first, but other dates in the column have the day first",
-                "Write all the dates in one way, such as 2024-01-31.",
-            )
-        doubtful = [i for i, read in enumerate(found) if read.day_first != read.month_first]
-        if doubtful and not proven and len(proven := field.table.date_orders) != 1:
-            field.reject(
-                doubtful,
-                "is an ambiguous date: the day or the month could be first",
-                'Write dates = "day-first" or "month-first" under [file] in the study file.',
-            )
+            odd = [i for i, read in enumerate(found) if read.month_first and not read.day_first]
+            field.reject(odd, "reading.mixed_date_orders")
+        ambiguous = [i for i, read in enumerate(found) if read.day_first != read.month_first]
+        if ambiguous and not proven and len(proven := file_orders()) != 1:
+            field.reject(ambiguous, "reading.ambiguous_date")
         order = min(proven, default=None)
-    moments = [read.month_first if order == "month-first" else read.day_first for read in found]
-    if bad := [
-        i for i, moment in enumerate(moments) if not moment or not 1850 < moment.year < 2200
-    ]:
-        field.reject(
-            bad,
-            f"is not a possible {order + ' ' if order else ''}date",
-            "Correct the cell, writing it like 2024-01-31, or leave it empty.",
-        )
-    return np.array(moments, dtype="datetime64[us]")
+    dates = [read.month_first if order == "month-first" else read.day_first for read in found]
+    if bad := [i for i, date in enumerate(dates) if not date or not 1850 < date.year < 2200]:
+        field.reject(bad, _IMPOSSIBLE[order])
+    return np.array(dates, dtype="datetime64[us]")

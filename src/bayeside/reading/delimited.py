@@ -12,6 +12,7 @@ from typing import IO, cast
 
 from bayeside.core.errors import DataError
 from bayeside.core.files import encoding_of
+from bayeside.core.messages import Message, Place
 from bayeside.reading.grid import TOP_ROWS, Grid, Row, find_header, grids
 from bayeside.reading.limits import check_shape, check_size
 from bayeside.reading.words import is_figure
@@ -20,23 +21,22 @@ _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
 _BLOCK = 1 << 18
 _LONGEST_LINE = 1 << 22
-_SAVE_AGAIN = "Save it again as CSV UTF-8, or as an Excel workbook."
 
 
 def read_delimited(path: Path, header_row: int | None) -> Iterator[Grid]:
-    sample, lines = _survey(path)
+    sample, lines = _scan(path)
     encoding = encoding_of(sample, path.name)
     with io.TextIOWrapper(_open(path), encoding, newline="") as text:
         try:
             top = list(islice(text, TOP_ROWS + (header_row or 0)))
             if top and top[0].count("\0") > 1:
-                raise DataError(f"{path.name} is not a table of text. {_SAVE_AGAIN}")
+                raise DataError(Message("reading.binary_file", Place(path.name)))
             rows = _rows(path.name, chain(top, text), _separator(top))
             for grid in grids(path.name, rows, header_row):
                 check_shape(path.name, lines - TOP_ROWS, len(grid.header))
                 yield grid
         except UnicodeError:
-            raise DataError(f"{path.name} mixes text encodings. {_SAVE_AGAIN}") from None
+            raise DataError(Message("reading.mixed_encodings", Place(path.name))) from None
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -44,7 +44,7 @@ def _open(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
 
 
-def _survey(path: Path) -> tuple[bytes, int]:
+def _scan(path: Path) -> tuple[bytes, int]:
     """Check the limits before parsing. Gives bytes that show the encoding, and the line count."""
     sample, size, lines, unbroken = b"", 0, 0, 0
     with _open(path) as stream:
@@ -60,7 +60,7 @@ def _survey(path: Path) -> tuple[bytes, int]:
             check_size(path.name, size)
             check_shape(path.name, lines - TOP_ROWS, 0)
             if unbroken > _LONGEST_LINE:
-                raise DataError(f"{path.name} has a line of over 4 MB, so it is not a table.")
+                raise DataError(Message("reading.line_too_long", Place(path.name)))
     return sample, lines
 
 
@@ -90,7 +90,4 @@ def _rows(name: str, text: Iterable[str], separator: str) -> Iterator[Row]:
         for number, row in enumerate(reader, 1):  # noqa: B007
             yield row
     except csv.Error:
-        raise DataError(
-            f'{name}, row {number + 1}: a quotation mark (") opens a cell and does not close it '
-            "at its end, or the cell is far too long. Correct the cell."
-        ) from None
+        raise DataError(Message("reading.open_quote", Place(name, rows=(number + 1,)))) from None

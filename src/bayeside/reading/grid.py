@@ -11,27 +11,26 @@ from numpy.typing import NDArray
 
 from bayeside.core.arrays import Integers
 from bayeside.core.errors import DataError, refuse
-from bayeside.core.messages import counted
+from bayeside.core.messages import Message, Place
 from bayeside.core.spelling import NO_WORDS, YES_WORDS
 from bayeside.reading.cells import Cells, cells_of, joined
 from bayeside.reading.limits import check_shape
-from bayeside.reading.words import GAP_WORDS, as_text, is_figure, word
+from bayeside.reading.words import MISSING_WORDS, as_text, is_figure, word
 
 Row = Sequence[Any]
 TOP_ROWS = 60
 _CELLS_AT_ONCE = 200_000
-_NAME_THE_HEADER = "or write header_row = N under [file] in the study file."
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Consecutive rows of a file. A column with no heading has the name ""."""
 
-    name: str
+    name: str | Message
     header: Sequence[str]
     columns: Sequence[Cells]
     rows: Integers
-    notes: Sequence[str] = ()
+    notes: Sequence[Message] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -75,7 +74,7 @@ def _names_what_follows(row: Row, below: Sequence[Row]) -> bool:
     under = [
         (name, word(other[i])) for other in below for i, name in names.items() if i < len(other)
     ]
-    return any(is_figure(cell) and name not in GAP_WORDS for name, cell in under) and not any(
+    return any(is_figure(cell) and name not in MISSING_WORDS for name, cell in under) and not any(
         name == cell for name, cell in under
     )
 
@@ -87,35 +86,33 @@ def _describes_columns(rows: Sequence[Row]) -> bool:
         return False
     headings = set()
     for i, text in enumerate(first):
-        if text not in GAP_WORDS and not is_figure(text):
-            below = [row[i] for row in rows[1:] if i < len(row) and word(row[i]) not in GAP_WORDS]
+        if text not in MISSING_WORDS and not is_figure(text):
+            below = [
+                row[i] for row in rows[1:] if i < len(row) and word(row[i]) not in MISSING_WORDS
+            ]
             if below and all(map(is_figure, below)):
                 headings.add(text)
     # A patient may answer "yes" where those below have 1.
     return len(headings - YES_WORDS - NO_WORDS) >= 2
 
 
-def grids(name: str, source: Iterable[Row], header_row: int | None) -> Iterator[Grid]:
+def grids(name: str | Message, source: Iterable[Row], header_row: int | None) -> Iterator[Grid]:
     """The rows under the header, a block at a time. There is always at least one block."""
     rows = iter(source)
     top = list(islice(rows, TOP_ROWS + (header_row or 0)))
     check_shape(name, 0, max(map(len, top), default=0))
     if not any(map(filled, top)):
-        raise DataError(f"{name} is empty. Check that it is the right file, and save it again.")
+        raise DataError(Message("reading.empty_file", Place(name)))
     position = header_row - 1 if header_row else find_header(top)
     if position is None or position >= len(top) or not filled(top[position]):
-        raise DataError(
-            f"{name}: found no row of column names. Put one above the data, {_NAME_THE_HEADER}"
-        )
+        raise DataError(Message("reading.no_header", Place(name)))
     header = [as_text(cell) for cell in top[position]]
     notes = []
     if not header_row and any(map(filled, top[:position])):
-        notes.append(
-            f"{name}: took row {position + 1} as the column names, and skipped those above."
-        )
+        notes.append(Message("reading.header_found", Place(name), row=position + 1))
     if _describes_columns(top[position + 1 :]):
         position += 1
-        notes.append(f"{name}: skipped row {position + 1}, which holds units or descriptions.")
+        notes.append(Message("reading.units_row", Place(name), row=position + 1))
     rows = chain(top[position + 1 :], rows)
     ragged = False
     first, size = position + 2, max(_CELLS_AT_ONCE // len(header), 200)
@@ -125,7 +122,7 @@ def grids(name: str, source: Iterable[Row], header_row: int | None) -> Iterator[
         check_shape(name, first + len(block) - position - 2, len(header))
         cells, numbers, ragged = _rectangle(name, header, block, first, ragged)
         if ragged:
-            notes.append(f"{name}: some rows end early; their last cells were read as empty.")
+            notes.append(Message("reading.ragged_rows", Place(name)))
         columns = [_compact(cells_of(column)) for column in cells.T]
         yield Grid(name, header, columns, numbers, notes)
         if len(block) < size:
@@ -134,11 +131,11 @@ def grids(name: str, source: Iterable[Row], header_row: int | None) -> Iterator[
 
 
 def _rectangle(
-    name: str, header: Sequence[str], block: list[Row], first: int, ragged: bool
+    name: str | Message, header: Sequence[str], block: list[Row], first: int, ragged: bool
 ) -> tuple[NDArray[np.object_], Integers, bool]:
     """Rows of equal length, their numbers, and whether the file is `ragged` so far.
 
-    A row of another length may have slipped, unless the file often omits its last empty cells.
+    A row of another length may be misaligned, unless the file often omits its last empty cells.
     """
     width = len(header)
     named = max(i for i, heading in enumerate(header) if heading) + 1
@@ -156,16 +153,12 @@ def _rectangle(
             long.append(i)
         block[i] = [*row[:width], *[""] * (width - len(row))]
     ragged = ragged or len(short) >= max(3, len(block) / 20)
-    refuse(
-        f"{name}, row {first + i}: {counted(int(lengths[i]), 'cell')}, where the header has "
-        f"{named}. "
-        + (
-            "Put quotes around a value that holds the separator, or name the extra column."
-            if lengths[i] > width
-            else "Complete the row, or delete it if it is not a record."
-        )
-        for i in sorted(long if ragged else short + long)
-    )
+    problems = []
+    for i in sorted(long if ragged else short + long):
+        code = "reading.long_row" if lengths[i] > width else "reading.short_row"
+        place = Place(name, rows=(first + i,))
+        problems.append(Message(code, place, count=lengths[i], expected=named))
+    refuse(problems)
     cells = np.fromiter(chain.from_iterable(block), object, len(block) * width).reshape(-1, width)
     return cells if kept.all() else cells[kept], first + np.flatnonzero(kept), ragged
 

@@ -6,9 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from bayeside.reading.cells import Cells
+from bayeside.reading.cells import Cells, Field
 from bayeside.reading.dates import looks_like_date
-from bayeside.reading.field import Field
 from bayeside.reading.levels import is_yes_no, level_texts
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.words import Quantity, level_key, quantity
@@ -19,7 +18,7 @@ _ENOUGH_TO_JUDGE = 2000
 
 
 def kind_of(field: Field) -> Kind:
-    """The declared kind, else the likeliest. A number column may still hold stray words."""
+    """The declared kind, else the likeliest. A number column may still hold a few words."""
     declared, cells = field.declared, field.cells
     if declared.type:
         return declared.type
@@ -85,8 +84,8 @@ def _kind_of_mixture(cells: Cells) -> Kind:
         return "category" if len(keys) == 2 and all(map(str.isdigit, keys)) else "number"
     if len(bare) + len(limits) == len(judged):
         return "number" if share > 0.5 or distinct >= 5 else "category"
-    strays = round((1 - share) * counts.sum())
-    if share > 0.6 and (share >= 0.97 or strays <= 2):
+    non_numeric = round((1 - share) * counts.sum())
+    if share > 0.6 and (share >= 0.97 or non_numeric <= 2):
         return "number"
     return _kind_of_words(cells)
 
@@ -102,8 +101,5 @@ def _kind_of_words(cells: Cells) -> Kind:
     keys = {level_key(text) for text in cells.texts}
     rarely_repeats = len(keys) > cells.counts.sum() / 2
     sentences = sum(key.count(" ") for key in keys) >= 2 * len(keys) and len(keys) > 4
-    return (
-        "text"
-        if len(keys) > MOST_LEVELS or (rarely_repeats and (len(keys) > 15 or sentences))
-        else "category"
-    )
+    free_text = len(keys) > MOST_LEVELS or (rarely_repeats and (len(keys) > 15 or sentences))
+    return "text" if free_text else "category"

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bayeside.core.errors import DataError
+from bayeside.core.messages import Message, Place
 from bayeside.reading.cells import cells_of
 from bayeside.reading.grid import Grid
 from bayeside.reading.limits import MOST_CELLS, MOST_ROWS, check_shape, check_size
@@ -28,7 +29,7 @@ def read_labelled(path: Path) -> Grid:
         check_shape(path.name, *frame.shape)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise DataError(
-            f"{path.name} cannot be opened ({error}). Save it again, or export it as CSV."
+            Message("reading.unreadable_labelled", Place(path.name), cause=str(error))
         ) from None
     columns = []
     for name, column in frame.items():

@@ -10,13 +10,11 @@ import pandas as pd
 
 from bayeside.core.arrays import category_type
 from bayeside.core.errors import DataError
-from bayeside.core.messages import listing, suggestion
+from bayeside.core.messages import Message, listing, suggestion
 from bayeside.core.spelling import NO_WORDS, YES_WORDS
-from bayeside.reading.cells import Cells
-from bayeside.reading.field import Field
+from bayeside.reading.cells import Cells, Field
 from bayeside.reading.words import level_key, plain_number
 from bayeside.study import BINARY, NO, YES, Variable
-from bayeside.study.syntax import declaring, toml_key
 
 _ANSWERS = dict.fromkeys(NO_WORDS, NO) | dict.fromkeys(YES_WORDS, YES)
 _SEXES = dict.fromkeys(("m", "male", "man", "h", "homme", "masculin"), "male") | dict.fromkeys(
@@ -48,14 +46,14 @@ def read_categories(field: Field, levels: Sequence[str] = ()) -> pd.Categorical:
     if not levels and (declared.type == "binary" or declared.levels):
         binary = declared.type == "binary" or is_yes_no(declared.levels)
         levels = BINARY if binary else declared.levels
-    levels, positions = (levels, _match(field, tuple(levels))) if levels else _discover(field)
+    levels, positions = (levels, _match(field, tuple(levels))) if levels else _infer_levels(field)
     codes = field.cells.spread(np.array(positions, dtype=np.int32), -1)
     return pd.Categorical.from_codes(codes, dtype=category_type(tuple(levels)), validate=False)
 
 
-def _discover(field: Field) -> tuple[Sequence[str], list[int]]:
+def _infer_levels(field: Field) -> tuple[Sequence[str], list[int]]:
     texts = level_texts(field.cells)
-    aliases = _labelled(field.declared)
+    aliases = _levels_by_label(field.declared)
     texts = [aliases.get(level_key(text), text) for text in texts] if aliases else texts
     keys = [level_key(text) for text in texts]
     if is_yes_no(texts):
@@ -72,24 +70,24 @@ def _discover(field: Field) -> tuple[Sequence[str], list[int]]:
     for key, text, count in zip(keys, texts, field.cells.counts.tolist(), strict=True):
         is_number = plain_number(key) == plain_number(key) and not re.match(r"0\d", text)
         spellings.setdefault(key, Counter())[key if is_number else text] += count
-    order = {key: i for i, key in enumerate(sorted(spellings, key=_natural))}
+    order = {key: i for i, key in enumerate(sorted(spellings, key=_natural_order))}
     levels = [
         max(sorted(spellings[key], reverse=True), key=spellings[key].__getitem__) for key in order
     ]
     for level, key in zip(levels, order, strict=True):
         if others := sorted(spellings[key].keys() - {level}):
-            field.note(f"read {listing(others)} as {level!r}.")
+            field.note("reading.spellings_merged", spellings=listing(others), level=level)
     return levels, [order[key] for key in keys]
 
 
-def _natural(key: str) -> tuple[float, list[str]]:
+def _natural_order(key: str) -> tuple[float, list[str]]:
     """Numbers by size, then words, with "stage 2" before "stage 10"."""
     number = plain_number(key)
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), key)
     return number if number == number else np.inf, [padded, key]
 
 
-def _labelled(declared: Variable) -> dict[str, str]:
+def _levels_by_label(declared: Variable) -> dict[str, str]:
     """The level that each of the study's labels stands for."""
     aliases = {
         level_key(wording): level
@@ -118,7 +116,7 @@ def _match(field: Field, levels: tuple[str, ...]) -> list[int]:
     lookup, declared, cells = _lookup(levels), field.declared, field.cells
     if declared.type == "binary" and len(declared.levels) == 2 and not is_yes_no(declared.levels):
         lookup = lookup | {level_key(level): i for i, level in enumerate(declared.levels)}
-    for key, level in _labelled(declared).items():
+    for key, level in _levels_by_label(declared).items():
         if level_key(level) in lookup:
             lookup = {key: lookup[level_key(level)]} | lookup
     keys = [level_key(text) for text in cells.texts]
@@ -128,34 +126,27 @@ def _match(field: Field, levels: tuple[str, ...]) -> list[int]:
     if {"h", "m"} <= set(keys) and "f" not in keys:  # hombre and mujer, not homme and male
         lookup = {level_key(level): i for i, level in enumerate(levels)}
     if unknown := [i for i, key in enumerate(keys) if key not in lookup]:
-        expected = "yes or no (1 or 0)" if levels == BINARY else f"one of {listing(levels, 12)}"
-        field.reject(
-            unknown,
-            f"is an unknown category: expected {expected}",
-            f"{suggestion(cells.texts[unknown[0]], levels)} Correct the cell, or leave it empty "
-            "if the value is not known.".lstrip(),
-        )
+        expected = Message("reading.expected_levels", levels=listing(levels, 12))
+        if levels == BINARY:
+            expected = Message("reading.expected_yes_no")
+        hint = suggestion(cells.texts[unknown[0]], levels)
+        field.reject(unknown, "reading.unknown_category", expected=expected, hint=hint)
     return [lookup[key] for key in keys]
 
 
 def check_answers(field: Field) -> None:
-    """Among yes and no, refuse a code or a slip of the hand, which would make a third answer."""
+    """Among yes and no, refuse a code or a typo, which would make a third answer."""
     cells = field.cells
     if field.declared.type or field.declared.levels or cells.labels:
         return
     keys = [level_key(text) for text in cells.texts]
     if {_ANSWERS.get(key) for key in keys if not key.isdigit()} >= {YES, NO}:
         others = [i for i, key in enumerate(keys) if key not in _ANSWERS]
-        if others and all(_is_slip(keys[i], cells.counts[i]) for i in others):
-            field.reject(
-                others,
-                "is neither yes nor no",
-                f"Correct the cell, or {declaring(field.name, 'it under `missing`')}. If it is a "
-                'true third answer, write type = "category" there.',
-            )
+        if others and all(_is_typo(keys[i], cells.counts[i]) for i in others):
+            field.reject(others, "reading.third_answer")
 
 
-def _is_slip(key: str, count: int) -> bool:
+def _is_typo(key: str, count: int) -> bool:
     misspelt = len(key) <= 4 and any(len(set(key) ^ set(word)) <= 1 for word in ("yes", "oui"))
     return key in _CODES or key == "9" or (count <= 2 and (key.isdigit() or misspelt))
 
@@ -163,21 +154,18 @@ def _is_slip(key: str, count: int) -> bool:
 def find_event(field: Field, outcome: pd.Categorical, event: str | None) -> str:
     """The level of `outcome` that is the event."""
     levels = tuple(outcome.categories)
-    place = field.table.where(field.name)
     keys = [level_key(level) for level in levels]
     codes = {level_key(code): level_key(label) for code, label in field.cells.labels.items()}
-    lookup = _lookup(levels)
+    lookup, shown = _lookup(levels), listing(levels, 12)
     if event is not None:
         key = level_key(event)
-        for spelling in (codes.get(key), key, level_key(_labelled(field.declared).get(key, ""))):
+        by_label = _levels_by_label(field.declared).get(key, "")
+        for spelling in (codes.get(key), key, level_key(by_label)):
             if spelling in lookup:
                 return levels[lookup[spelling]]
         if _EVENTS.fullmatch(key) and len(alike := list(filter(_EVENTS.fullmatch, keys))) == 1:
             return levels[keys.index(alike[0])]
-        raise DataError(
-            f"{place}: the event {event!r} never occurs. Its values are {listing(levels, 12)}. "
-            "Name one of them with --event."
-        )
+        raise DataError(field.describe("reading.event_absent", event=event, levels=shown))
     if levels == BINARY:
         return YES
     if len(levels) == 2:
@@ -187,22 +175,11 @@ def find_event(field: Field, outcome: pd.Categorical, event: str | None) -> str:
             ):
                 return levels[this]
     if len(levels) > 20:
-        raise DataError(
-            f"{place} has {len(levels):,} different values, but an outcome says whether an event "
-            "happened. Choose another column, or define it under [derived] in the study file."
-        )
+        raise DataError(Message("reading.outcome_many_values", field.place, count=len(levels)))
     rare = [i for i, text in enumerate(field.cells.texts) if level_key(text) not in _ANSWERS]
     if rare and field.cells.counts[rare].sum() <= field.cells.counts.sum() / 50:
-        field.reject(
-            rare,
-            "is neither yes nor no",
-            f"Correct the cell, or {declaring(field.name, 'it under `missing`')}. If it is a true "
-            "third outcome, name the event with --event.",
-        )
-    raise DataError(
-        f"{place}: it is not evident which of {listing(levels, 12)} is the event. Name it with "
-        f"--event, or with event = ... under [outcomes.{toml_key(field.name)}] in the study file."
-    )
+        field.reject(rare, "reading.third_outcome")
+    raise DataError(field.describe("reading.event_unclear", levels=shown))
 
 
 def check_event_spellings(field: Field, levels: Sequence[str], event: str) -> None:
@@ -211,7 +188,7 @@ def check_event_spellings(field: Field, levels: Sequence[str], event: str) -> No
         return
     key = level_key(event)
     counts = field.cells.counts
-    doubtful = [
+    suspect = [
         i
         for i, other in enumerate(map(level_key, level_texts(field.cells)))
         if other != key
@@ -221,11 +198,7 @@ def check_event_spellings(field: Field, levels: Sequence[str], event: str) -> No
             or (not field.cells.labels and other in _CODES)
         )
     ]
-    if doubtful:
-        field.reject(
-            doubtful,
-            f"would count as no event, but may mean {event!r} or an unknown outcome",
-            f"Correct or empty the cell, or {declaring(field.name, 'its true `levels`')}.",
-        )
+    if suspect:
+        field.reject(suspect, "reading.event_misspelt", event=event)
     others = listing(level for level in levels if level != event)
-    field.note(f"{event!r} is the event; {others} count as no event.")
+    field.note("reading.event_chosen", event=event, others=others)

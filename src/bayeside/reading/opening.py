@@ -1,6 +1,7 @@
 """From a path or a DataFrame to a table."""
 
-from collections import Counter
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -12,22 +13,25 @@ import pandas as pd
 
 from bayeside.core.errors import DataError, Problems, refuse
 from bayeside.core.files import file_errors
-from bayeside.core.messages import counted, listing
+from bayeside.core.messages import DATA_FRAME, Message, Place, listing
+from bayeside.reading.cells import Cells
 from bayeside.reading.delimited import read_delimited
-from bayeside.reading.extents import column_letters
 from bayeside.reading.grid import Grid, stacked
 from bayeside.reading.labelled import read_labelled
 from bayeside.reading.limits import check_shape
 from bayeside.reading.names import study_names
 from bayeside.reading.table import Table
-from bayeside.reading.totals import check_no_totals
-from bayeside.reading.words import word
-from bayeside.reading.workbooks import read_workbook, visible_sheets
+from bayeside.reading.words import is_figure, word
+from bayeside.reading.workbooks import column_letters, read_workbook, visible_sheets
 from bayeside.study import Study
 from bayeside.study.derived import holds
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Table
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TOTAL = re.compile(
+    r"(grand |sous-|sub-?)?(total|totals|totaux|sum|somme|mean|average|moyenne|median|mediane)"
+    r"( general| patients)? ?(\(.*\))? ?:?"
+)
 
 
 def read_table(source: Source, study: Study | None = None, *, sheet: str | None = None) -> Table:
@@ -37,8 +41,7 @@ def read_table(source: Source, study: Study | None = None, *, sheet: str | None 
     """
     if isinstance(source, Table):
         return source
-    table = every_row(source, study, sheet=sheet, blank_rows=False)
-    table = _without_excluded(table)
+    table = _without_excluded(every_row(source, study, sheet=sheet, blank_rows=False))
     if not isinstance(source, pd.DataFrame):
         check_no_totals(table)
     return table
@@ -54,10 +57,7 @@ def every_row(
     if isinstance(source, pd.DataFrame):
         return _of_frame(source, study)
     if not isinstance(source, str | PathLike):
-        raise DataError(
-            f"Give a file's path or a pandas DataFrame, not this {type(source).__name__}. "
-            'For one patient, write pd.DataFrame([{"age": 60}]).'
-        )
+        raise DataError(Message("reading.not_a_source", given=type(source).__name__))
     return _of_grid(stacked(list(_grids(Path(source), study, sheet))), study, blank_rows)
 
 
@@ -108,19 +108,19 @@ def _grids(path: Path, study: Study, sheet: str | None) -> Iterator[Grid]:
 
 
 def _of_frame(frame: pd.DataFrame, study: Study) -> Table:
-    check_shape("The data frame", len(frame), frame.shape[1], cells=frame.size)
+    check_shape(DATA_FRAME, len(frame), frame.shape[1], cells=frame.size)
     headings = [str(heading) for heading in frame.columns.tolist()]
     names = study_names(headings, study)
-    _check_distinct("The data frame", names, names)
+    _check_distinct(Place(DATA_FRAME), names, names)
     sources = {name: column for name, (_, column) in zip(names, frame.items(), strict=True)}
     renamed = {name: old for name, old in zip(names, headings, strict=True) if name != old}
-    return _filled_down(Table("The data frame", study, frame.index, sources, renamed))
+    return _filled_down(Table(DATA_FRAME, study, frame.index, sources, renamed))
 
 
 def _of_grid(grid: Grid, study: Study, blank_rows: bool) -> Table:
     headings = [text or f"column {column_letters(i)}" for i, text in enumerate(grid.header)]
     names = study_names(headings, study)
-    _check_distinct(grid.name, names, [word(name) for name in names])
+    _check_distinct(Place(grid.name), names, [word(name) for name in names])
     used = [i for i, cells in enumerate(grid.columns) if grid.header[i] or len(cells.values)]
     table = Table(
         grid.name,
@@ -137,23 +137,23 @@ def _of_grid(grid: Grid, study: Study, blank_rows: bool) -> Table:
         occupied |= cells.codes >= 0
     if not occupied.all():
         rows = listing(grid.rows[~occupied].tolist(), 5)
-        what = "kept as patients of whom nothing is known" if blank_rows else "skipped"
-        table.note(f"{grid.name}: {counted(int((~occupied).sum()), 'empty row')} {what} ({rows}).")
+        code = "reading.empty_rows_kept" if blank_rows else "reading.empty_rows_skipped"
+        table.note(Message(code, table.where(), count=(~occupied).sum(), rows=rows))
         table = table if blank_rows else table.take(occupied)
     if not len(table):
-        raise DataError(f"{grid.name} has column names but no rows below them.")
+        raise DataError(Message("reading.no_rows", table.where()))
     return _filled_down(table)
 
 
-def _check_distinct(source: str, names: Sequence[str], keys: Sequence[str]) -> None:
-    if len(set(keys)) < len(keys):
-        refuse(
-            f"{source}: duplicate column name {names[keys.index(key)]!r}, in columns "
-            f"{' and '.join(column_letters(i) for i, other in enumerate(keys) if other == key)}. "
-            "Give each column its own name, or delete the copy."
-            for key, count in Counter(keys).items()
-            if count > 1
-        )
+def _check_distinct(place: Place, names: Sequence[str], keys: Sequence[str]) -> None:
+    positions = defaultdict(list)
+    for position, key in enumerate(keys):
+        positions[key].append(position)
+    refuse(
+        Message("reading.duplicate_column", place, name=names[at[0]], at=map(column_letters, at))
+        for at in positions.values()
+        if len(at) > 1
+    )
 
 
 def _filled_down(table: Table) -> Table:
@@ -170,11 +170,8 @@ def _without_excluded(table: Table) -> Table:
         with problems.gather():
             if not rule.rows:
                 chosen = np.ones(len(table), dtype=bool)
-            elif table.name == "The data frame":
-                raise DataError(
-                    "The study excludes rows by their number in a file, which a data frame does "
-                    "not have. Pass the file's path, or exclude them with `where`."
-                )
+            elif table.name == DATA_FRAME:
+                raise DataError(Message("reading.frame_has_no_row_numbers", table.where()))
             else:
                 chosen = table.index.isin(rule.rows)
             for condition in rule.where:
@@ -182,12 +179,43 @@ def _without_excluded(table: Table) -> Table:
                 by_text = not condition.compares_numbers and table.kind(name) in ("number", "text")
                 column = table.categories(name) if by_text else table.typed(name, sentinels=False)
                 chosen = chosen & (holds(condition, column) == 1)
-            reason = f": {rule.reason}" if rule.reason else ""
-            table.note(f"The study excludes {counted(int(chosen.sum()), 'row')}{reason}.")
+            code = "reading.excluded_because" if rule.reason else "reading.excluded"
+            table.note(Message(code, table.where(), count=chosen.sum(), reason=rule.reason))
             table = table.take(~chosen) if chosen.any() else table
     problems.refuse()
     if before and not len(table):
-        raise DataError(
-            f"The study excludes every row of {table.name}. Check its [[exclude]] rules."
-        )
+        raise DataError(Message("reading.all_excluded", table.where()))
     return replace(table, excluded=before - len(table))
+
+
+def check_no_totals(table: Table) -> None:
+    """Refuse a row of totals or means among the last three."""
+    columns = [table.cells(name) for name in table.columns]
+    for row in range(max(len(table) - 3, 2), len(table)):
+        present = [cells for cells in columns if cells.codes[row] >= 0]
+        if present and (_says_total(present, row) or _adds_up(present, row)):
+            number = table.index[row]
+            raise DataError(Message("reading.totals_row", table.where(row=number), row=number))
+
+
+def _says_total(columns: list[Cells], row: int) -> bool:
+    words = [cells for cells in columns if not is_figure(cells.values[cells.codes[row]])]
+    # A row's label comes first; further along, "total" or "average" is a patient's category.
+    return columns[0] in words and all(
+        _TOTAL.fullmatch(word(cells.values[cells.codes[row]]))
+        and cells.counts[cells.codes[row]] == 1
+        for cells in words
+    )
+
+
+def _adds_up(columns: list[Cells], row: int) -> bool:
+    """Whether most of the row's numbers are the sums of their columns."""
+    sums = numeric = 0
+    for cells in columns:
+        code = cells.codes[row]
+        if is_figure(cells.values[code]):
+            numeric += 1
+            if cells.counts[code] == 1 and cells.counts.sum() > 8:
+                value, whole = cells.plain[code], np.nansum(cells.plain * cells.counts)
+                sums += bool(value > 2 and abs(whole - 2 * value) <= 1e-4 * value)
+    return sums >= max(2, numeric / 2)

@@ -2,20 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from bayeside.core.errors import refuse
 from bayeside.core.messages import Message, listing
-from bayeside.reading.dates import looks_like_date, readings
-from bayeside.reading.field import Field
-from bayeside.reading.follow_up import is_follow_up
+from bayeside.reading.cells import Field
+from bayeside.reading.dates import looks_like_date, parse_date
 from bayeside.reading.kinds import Kind, kind_of
-from bayeside.reading.levels import level_texts
+from bayeside.reading.levels import level_texts, read_categories
 from bayeside.reading.table import Table
 from bayeside.reading.words import level_key, word
-from bayeside.study.syntax import declaring
 
 IDENTIFIER = Message("reading.aside.identifier")
 IGNORED = Message("reading.aside.ignored")
@@ -76,20 +74,21 @@ def reason_to_set_aside(table: Table, column: str, outcomes: Sequence[str] = ())
         return Message("reading.aside.time_of_day")
     descriptions = (name, _spaced(table.labels.get(field.name, "")))
     spaced = [_spaced(outcome) for outcome in outcomes]
-    if any(is_follow_up(text, words * (kind == "category"), spaced) for text in descriptions):
+    if any(_is_follow_up(text, words * (kind == "category"), spaced) for text in descriptions):
         return FOLLOW_UP
     if kind == "text" or (kind == "category" and _is_comment(field)):
         return FREE_TEXT
     if kind == "category":
         return _personal_text(field)
-    return IDENTIFIER if _counts_the_rows(field, kind) else None
+    return IDENTIFIER if _is_serial_number(field, kind) else None
 
 
 def check_one_row_per_patient(table: Table) -> None:
     declared = [name for name in table.columns if table.study.variable(name).role == "id"]
     problems = []
     for name in declared or table.columns:
-        named = _PATIENT_ID.fullmatch(_spaced(name)) or _MAYBE_PATIENT_ID.fullmatch(_spaced(name))
+        surely = _PATIENT_ID.fullmatch(_spaced(name))
+        named = surely or _MAYBE_PATIENT_ID.fullmatch(_spaced(name))
         if not declared and (not named or table.study.variable(name).role):
             continue
         field = table.field(name)
@@ -101,31 +100,23 @@ def check_one_row_per_patient(table: Table) -> None:
         repeats = repeats[repeats.index.duplicated(keep=False)]
         if len(repeats):
             patients = repeats.index.unique()
-            shown = "; ".join(
-                f"{patient!r} in rows {listing(repeats[patient].tolist(), 4)}"
-                for patient in patients[:5]
-            )
-            more = f"; and {len(patients) - 5:,} more" if len(patients) > 5 else ""
-            guessed = not declared and not _PATIENT_ID.fullmatch(_spaced(name))
-            if guessed and len(repeats) <= len(table) / 100 and _differ(table, ids):
-                table.note(
-                    f"{table.where(name)}: rows that differ share a number ({shown}{more}). They "
-                    "were kept as different patients; check that they are."
-                )
+            shown = [
+                Message("reading.id_in_rows", id=key, rows=listing(repeats[key].tolist(), 4))
+                for key in patients[:5]
+            ]
+            if len(patients) > 5:
+                shown.append(Message("reading.more_ids", count=len(patients) - 5))
+            guessed = not declared and not surely
+            if guessed and len(repeats) <= len(table) / 100 and _ages_differ(table, ids):
+                table.note(Message("reading.shared_ids", field.place, ids=shown))
                 continue
-            ignore = declaring(name, 'role = "ignore"')
-            problems.append(
-                f"{table.where(name)}: repeated patient ids ({shown}{more}). A cohort has one row "
-                "per patient: keep one, or use `bayeside timeline` for repeated measurements. If "
-                f"this column does not identify patients, {ignore}."
-            )
+            problems.append(field.describe("reading.repeated_ids", ids=shown))
     refuse(problems)
 
 
-def _differ(table: Table, ids: np.ndarray) -> bool:
+def _ages_differ(table: Table, ids: np.ndarray) -> bool:
     """Whether rows that share an id differ in age, as two patients would and one would not."""
-    age = table.find("age")
-    if age is None:
+    if (age := table.find("age")) is None:
         return False
     by_id = table.numbers(age).groupby(ids)
     return bool(((by_id.max() - by_id.min())[by_id.size() > 1] > 2).all())
@@ -142,7 +133,7 @@ def _is_constant(field: Field) -> bool:
     if len(cells.values) > 30:
         return False
     if kind_of(field) == "binary":
-        return field.table.categories(field.name).nunique() == 1
+        return len(set(read_categories(field).codes) - {-1}) == 1
     return len({level_key(text) for text in level_texts(cells)}) == 1
 
 
@@ -152,9 +143,8 @@ def _is_patient_id(field: Field) -> bool:
         return False
     if _PATIENT_ID.fullmatch(name):
         # These also abbreviate findings and drugs, which take few values.
-        return name not in ("pid", "ipp", "nip") or len(cells.values) > min(
-            10, len(cells.codes) / 2
-        )
+        many = len(cells.values) > min(10, len(cells.codes) / 2)
+        return many or name not in ("pid", "ipp", "nip")
     return bool(_MAYBE_PATIENT_ID.fullmatch(name)) and len(cells.values) > 0.8 * cells.counts.sum()
 
 
@@ -169,7 +159,7 @@ def _holds_dates(field: Field, kind: Kind) -> bool:
     if len(cells.values) < 10 or _MEASUREMENT.search(name) or high < 10_000:
         return False
     if low >= 19_000_101 and high <= 21_000_101:
-        return all(readings(text).day_first for text in cells.texts[:100])
+        return all(parse_date(text).day_first for text in cells.texts[:100])
     earliest = 0 if _BIRTH.search(name) else _SERIAL_DATES[0]
     return bool(earliest <= low and high <= _SERIAL_DATES[1])
 
@@ -183,25 +173,24 @@ def _personal_text(field: Field) -> Message | None:
     patients: Counter[str] = Counter()
     for key, count in zip(keys, cells.counts.tolist(), strict=True):
         patients[key] += count
-    lone = [i for i, key in enumerate(keys) if patients[key] == 1]
-    if len(lone) > max(15, 0.6 * len(patients)) or len(lone) > max(2, 0.8 * patients.total()):
+    singletons = [i for i, key in enumerate(keys) if patients[key] == 1]
+    if len(singletons) > min(max(15, 0.6 * len(patients)), max(2, 0.8 * patients.total())):
         return FREE_TEXT
     longest = max((len(key.split()) for key, count in patients.items() if count > 1), default=0)
-    for i in lone:
+    for i in singletons:
         key = keys[i]
         if len(key.split()) > max(5, longest + 2) or _PERSONAL.search(key) or looks_like_date(key):
-            row = field.table.index[np.flatnonzero(cells.codes == i)[0]]
+            row = field.rows[np.flatnonzero(cells.codes == i)[0]]
             return Message("reading.aside.remark", row=row)
     return None
 
 
 def _is_comment(field: Field) -> bool:
-    return bool(
-        _COMMENT.search(_spaced(field.name)) and field.cells.words and not field.declared.type
-    )
+    named = _COMMENT.search(_spaced(field.name))
+    return bool(named and field.cells.words and not field.declared.type)
 
 
-def _counts_the_rows(field: Field, kind: Kind) -> bool:
+def _is_serial_number(field: Field, kind: Kind) -> bool:
     """Whole numbers that hardly repeat, and are nearly consecutive, in order or equally long."""
     cells, declared = field.cells, field.declared
     count = len(cells.values)
@@ -213,9 +202,82 @@ def _counts_the_rows(field: Field, kind: Kind) -> bool:
         return False
     low, high = cells.plain.min(), cells.plain.max()
     in_order = (np.diff(cells.plain) > 0).all()
-    equally_long = (
-        low >= 1e5 and len(f"{low:.0f}") == len(f"{high:.0f}") and (cells.plain % 10).any()
-    )
+    same_digits = len(f"{low:.0f}") == len(f"{high:.0f}")
+    equally_long = low >= 1e5 and same_digits and (cells.plain % 10).any()
     # By chance, so many values in so narrow a range would have repeated about ten times.
     too_distinct = count**2 / (2 * (high - low + 1)) > 10 + 2 * (cells.counts.sum() - count)
     return bool(in_order or equally_long or too_distinct or high - low < 1.2 * count)
+
+
+# Words that mark a column as filled in after the moment of prediction.
+_UNITS = "days?|weeks?|months?|years?|yrs|hours?|jours?|mois"
+_SPAN = f"times?|duration|length|temps|duree|delai|{_UNITS}"
+_ENDING = (
+    "event|evenement|death|deces|dth|discharge|sortie|outcome|relapse|rechute|recurrence|recidive"
+    r"|progression|recovery|guerison|readmission|failure|censor\w*|exit"
+)
+_STAY = (
+    "stay|sejour|hosp|hospital|hopital|hospitali[sz]ation|hospitali[sz]ed|icu|rea|reanimation"
+    r"|vent|ventilat\w+"
+)
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(patterns)})\b")
+
+
+# Names are matched as lower-case words between spaces. These three lists are tried in order.
+_SURELY_LATER = _any_of(
+    "(at|on|before) discharge|(a la|de) sortie|^discharge .*score|outcome (score|scale)",
+    "last ?(contact|seen|follow ?up|news)|dernieres? nouvelles?",
+)
+_KNOWN_BEFOREHAND = _any_of(
+    "prior|prev|previous|pre|past|before|since|last year|history|hx|avant|depuis",
+    r"antecedents?|atcd|anterieure?|fam|famil\w+|father|mother|parent\w*|sibling|contact",
+    "predicted|prob|probability|risk|score",
+    "(to|until) (admission|hospital|presentation|treatment|diagnosis)",
+    "vaginal|nasal|nose|ear|eye|nipple|urethral|purulent|wound|genital|sputum",  # discharge
+    "dead space|fetal|5 fu|los angeles|stay (type|home)|sejour (tropical|a l etranger)",
+)
+_LATER = _any_of(
+    # Length and cost of stay
+    "[sh]?los|(icu|hosp)los|los(icu|hosp)|dms|length ?of ?stay|stay|sejour",
+    f"(days|jours|duration|length|duree|time) ?((in|of|on|de|d|en) ?)?({_STAY})",
+    f"({_STAY})( free)? ?(days|duration|length)",
+    "^charges|(total|hospital) (charges|costs?)|totm?cst",
+    # Time under observation
+    r"lenfol|fu|fup|follow ?up|suivi|recul|surv|survival|survie|tte|pfs|dfs|rfs|cens|censor\w*",
+    f"[defrs] ?time|(fu|surv|os|pfs|dfs|rfs|event|death|obs)(time|{_UNITS})|os ({_SPAN}|status)",
+    f"time(ap|mi|mifc|chd|strk|cvd|dth|hyp)|^(time( in)?|n) ({_UNITS})$|({_UNITS}) ?followed",
+    f"({_SPAN}) (.* )?({_ENDING})|({_ENDING}) ({_SPAN})|(tt|({_SPAN})to)({_ENDING})",
+    # How it ended
+    "[fd]stat|mortstat|vital ?status|statut vital|outcome|discharged?|disch|dischtime|sortie",
+    "(causeof)?death(cause)?|dead|died|deceased|hospdead|mort|mortality|survived|alive|dod",
+    "expired|expire flag|autopsy|deces|decedee?|dcd|mortalite|readmi(ssion|tted)",
+)
+# Alone, these mean follow-up in most registers, unless their values say otherwise.
+_VAGUE = re.compile(rf"(?!years?$|yrs|hour$)({_SPAN}|status|event|issue|evolution|devenir|os)")
+_BASELINE_VALUES = _any_of(
+    r"married|marie|single|celibataire|widow\w*|employed|smoker|fumeur|never|former",
+    "elective|emergency|urgent|inpatient|outpatient|morning|night|matin|nuit",
+    "watery|purulent|bloody|fall|chute|accident|vaccinated",
+)
+_DIAGNOSIS = _any_of("(heart|renal|kidney|liver|cardiac|respiratory) failure")
+
+
+def _is_follow_up(name: str, values: Iterable[str], outcomes: Sequence[str]) -> bool:
+    """`name` and `outcomes` are plain words; `values` are the words that the column holds."""
+    if _SURELY_LATER.search(name):
+        return True
+    if _KNOWN_BEFOREHAND.search(name):
+        return False
+    if _VAGUE.fullmatch(name) or name == "discharge":
+        return not any(map(_BASELINE_VALUES.search, values))
+    # Years of heart failure are history, but years to heart failure are not.
+    if _LATER.search(name if " to " in name else _DIAGNOSIS.sub("diagnosis", name)):
+        return True
+    return any(
+        re.fullmatch(rf"({_SPAN}|t) ?(to |until )?{outcome}|{outcome} ?({_SPAN})", name)
+        for outcome in map(re.escape, outcomes)
+        if len(outcome) > 1
+    )

@@ -10,9 +10,8 @@ import pandas as pd
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError, LimitError, Problems
 from bayeside.core.messages import Message, Place, listing, suggestion
-from bayeside.reading.cells import Cells, cells_of
+from bayeside.reading.cells import Cells, Field, cells_of
 from bayeside.reading.dates import orders_shown, read_dates
-from bayeside.reading.field import Field
 from bayeside.reading.kinds import Kind, kind_of
 from bayeside.reading.levels import (
     check_answers,
@@ -22,8 +21,7 @@ from bayeside.reading.levels import (
 )
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names, mentioned, study_names
-from bayeside.reading.numbers import has_decimal_commas, read_numbers
-from bayeside.reading.sentinels import check_sentinels
+from bayeside.reading.numbers import check_sentinels, has_decimal_commas, read_numbers
 from bayeside.reading.words import as_text
 from bayeside.study import Study
 
@@ -32,7 +30,7 @@ from bayeside.study import Study
 class Table:
     """Every typed column is a Series on `index`: row numbers for a file, else the frame's own."""
 
-    name: str
+    name: str | Message
     study: Study
     index: pd.Index
     sources: Mapping[str, Cells | pd.Series]
@@ -43,7 +41,7 @@ class Table:
     excluded: int = 0
     # Whether earlier rows of the same file, read as another table, had numbers such as 12,5.
     follows_decimal_commas: bool = False
-    _notes: dict[Message | str, None] = field(default_factory=dict)
+    _notes: dict[Message, None] = field(default_factory=dict)
     _whole: "Table | None" = None
 
     def __len__(self) -> int:
@@ -57,11 +55,11 @@ class Table:
         return tuple(self.sources)
 
     @property
-    def notes(self) -> tuple[Message | str, ...]:
+    def notes(self) -> tuple[Message, ...]:
         """What was skipped or reinterpreted so far. Typing a column may add to them."""
         return tuple(self._notes)
 
-    def note(self, message: Message | str) -> None:
+    def note(self, message: Message) -> None:
         self._notes[message] = None
 
     def find(self, name: str) -> str | None:
@@ -73,9 +71,9 @@ class Table:
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is None:
+            hint, has = suggestion(name, self.columns), listing(self.columns, 30)
             raise DataError(
-                f"{self.name} has no column {name!r}.{suggestion(name, self.columns)} "
-                f"Its columns are {listing(self.columns, 30)}."
+                Message("reading.no_column", self.where(), name=name, hint=hint, columns=has)
             )
         return found
 
@@ -91,9 +89,9 @@ class Table:
         renamed = [old for old, new in self.study.rename.items() if not names.find(new)]
         for name in (*renamed, *mentioned(self.study)):
             if not names.find(name):
+                hint = suggestion(name, known)
                 problems.add(
-                    f"The study file names {name!r}, which is not a column of {self.name}."
-                    f"{suggestion(name, known)} Correct the name, or remove it."
+                    Message("reading.study_names_no_column", self.where(), name=name, hint=hint)
                 )
         problems.refuse()
 
@@ -107,7 +105,7 @@ class Table:
         column = self.require(column)
         return replace(
             self,
-            name=f"{self.name}, variable {name!r}",
+            name=Message("core.place.variable", file=self.name, variable=name),
             index=self.index[rows],
             sources={name: self.cells(column).take(rows)},
             headings={name: self.headings.get(column) or column},
@@ -133,7 +131,8 @@ class Table:
 
     def field(self, column: str, keep: Sequence[str] = (), *, gap_words: bool = True) -> Field:
         name = self.require(column)
-        return Field(self, name, self.cells(name)).without_gaps(keep, gap_words=gap_words)
+        found = Field(name, self.cells(name), self.study, self.where(name), self.index, self.note)
+        return found.without_missing(keep, gap_words=gap_words)
 
     def kind(self, column: str) -> Kind:
         """What `typed` would make of the column."""
@@ -144,7 +143,7 @@ class Table:
         return self._numbers(self.field(column), sentinels)
 
     def text(self, column: str, *, gap_words: bool = True) -> pd.Series:
-        """Tidied text. "NA" and its like are gaps unless `gap_words` is false."""
+        """Tidied text. "NA" and its like are missing unless `gap_words` is false."""
         found = self.field(column, gap_words=gap_words)
         texts = found.cells.spread(np.array(found.cells.texts, dtype=object), np.nan)
         return pd.Series(texts, self.index, "str", found.name)
@@ -156,8 +155,8 @@ class Table:
 
     def dates(self, column: str) -> pd.Series:
         found = self.field(column)
-        moments = found.cells.spread(read_dates(found), "NaT")
-        return pd.Series(moments, self.index, name=found.name)
+        timestamps = found.cells.spread(read_dates(found, lambda: self.date_orders), "NaT")
+        return pd.Series(timestamps, self.index, name=found.name)
 
     def typed(self, column: str, *, sentinels: bool = True) -> pd.Series:
         """The column as its declared or inferred kind. Free text comes as categories."""
@@ -170,10 +169,9 @@ class Table:
         if sentinels and kind == "category":
             check_answers(found)
         categories = read_categories(found)
-        if kind == "category" and len(categories.categories) > MOST_LEVELS:
+        if kind == "category" and (count := len(categories.categories)) > MOST_LEVELS:
             raise LimitError(
-                f"{self.where(found.name)} has {len(categories.categories):,} categories; the "
-                f"limit is {MOST_LEVELS}. Group them, or leave the column out."
+                Message("reading.too_many_levels", found.place, count=count, limit=MOST_LEVELS)
             )
         return pd.Series(categories, self.index, name=found.name)
 
@@ -194,7 +192,7 @@ class Table:
         wanted = None if event is None else as_text(event)
         found = self.field(name, [wanted] if wanted else [])
         if not len(found.cells.values):
-            raise DataError(f"{self.where(name)} is empty, so no patient has a known outcome.")
+            raise DataError(Message("reading.empty_outcome", found.place))
         outcome = read_categories(found)
         level = find_event(found, outcome, wanted)
         check_event_spellings(found, list(outcome.categories), level)
@@ -202,12 +200,11 @@ class Table:
         return pd.Series(happened, self.index, name=name), level
 
     def _numbers(self, found: Field, sentinels: bool) -> pd.Series:
-        numbers = read_numbers(found)
+        numbers = read_numbers(found, lambda: self.shows_decimal_commas)
         if sentinels:
             check_sentinels(found, numbers)
-        return pd.Series(
-            found.cells.spread(numbers, np.nan), self.index, name=found.name, copy=False
-        )
+        values = found.cells.spread(numbers, np.nan)
+        return pd.Series(values, self.index, name=found.name, copy=False)
 
     @cached_property
     def shows_decimal_commas(self) -> bool:
@@ -218,9 +215,9 @@ class Table:
     @cached_property
     def date_orders(self) -> set[str]:
         """Day-first or month-first, as far as any column proves it."""
-        return (
-            orders_shown(self._text_columns()) if self._whole is None else self._whole.date_orders
-        )
+        if self._whole is not None:
+            return self._whole.date_orders
+        return orders_shown(self._text_columns())
 
     def _text_columns(self) -> Iterator[Cells]:
         for name, source in self.sources.items():

@@ -7,16 +7,16 @@ import numpy as np
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
-from bayeside.core.messages import counted
-from bayeside.reading.sentinels import NEGATIVES, NINES, reject_sentinels
+from bayeside.core.messages import Message
+from bayeside.reading.numbers import NEGATIVES, NINES, reject_sentinels
 from bayeside.reading.table import Table
 from bayeside.reading.words import name_key
 from bayeside.study import Column
-from bayeside.study.syntax import declaring
+from bayeside.study.syntax import toml_key
 
-_A_GROUP = 5
+_FEWEST_TO_JUDGE = 5
 # Real extremes of these labs overlap a change of unit too little to miss it, even in one
-# patient: the name, a median that parts the two units, the most that the smaller figures
+# patient: the name, a median between the two units, the most that the smaller figures
 # ever reach, and the least that the larger ones do.
 _TWO_UNITS = (
     (re.compile(r"(serum)?(crea|creat|creatinine?|creatininemie|scr)"), 25.0, 40.0, 8.0),
@@ -33,74 +33,64 @@ def check_scale(table: Table, name: str, values: Floats, column: Column) -> None
     if not (least < low or most > high):
         return
     median = (low + high) / 2 if column.median is None else column.median
-    floor, ceiling = _believable(column.name, low, median, high)
-    if not table.study.variable(name).range:
+    floor, ceiling = _plausible_range(column.name, low, median, high)
+    declared = table.study.variable(name)
+
+    def about(position: int | np.integer, code: str, **more: object) -> Message:
+        place, value = table.where(name, table.index[position]), values[position]
+        return Message(code, place, value=value, low=low, high=high, key=toml_key(name), **more)
+
+    if not declared.range:
         _check_codes(table, name, values, least, most, low, high)
         if least < 0 <= low:
             floor = max(floor, 0)
             # Where the usual values come close to zero, the scale may run through it.
             if low > median / 4:
-                raise DataError(
-                    f"{table.where(name, table.index[np.nanargmin(values)])}: {least:g} is "
-                    f"negative, and the model's patients had {low:g} to {high:g}. Correct the "
-                    f"cell. If it is right, {declaring(name, 'range = [lowest, highest]')}."
-                )
+                raise DataError(about(np.nanargmin(values), "reading.negative_value"))
         sample = values[:: len(values) // 500 + 1]
         sample = np.sort(sample[~np.isnan(sample)])
         # A model that saw hardly any values knows no scale, and its curve is flat.
         comparable = len(sample) and low < high
         if comparable and _is_shifted(column.name, sample, low, median, high, floor, ceiling):
-            middle = sample[len(sample) // 2]
-            row = table.index[np.flatnonzero(values == middle)[0]]
-            unit = table.study.variable(name).unit
-            raise DataError(
-                f"{table.where(name, row)}: {middle:g} looks like another unit. The model's "
-                f"patients had {low:g} to {high:g}{f' {unit}' if unit else ''}, typically "
-                f"{median:g}. Convert the column, or remove it to predict without it. If the "
-                f"values are right, {declaring(name, 'range = [lowest, highest]')}."
-            )
+            middle = np.argmax(values == sample[len(sample) // 2])
+            unit = declared.unit and f" {declared.unit}"
+            raise DataError(about(middle, "reading.other_unit", unit=unit, median=median))
     if most > ceiling or least < floor:
         rows = np.flatnonzero((values > ceiling) | ((values < floor) & (values != 0)))
         if rows.size:
-            table.note(
-                f"{table.where(name, table.index[rows[0]])}: {values[rows[0]]:g} is far outside "
-                f"the model's usual {low:g} to {high:g} ({counted(rows.size, 'such value')}). "
-                "Check the value and its unit."
-            )
+            table.note(about(rows[0], "reading.far_outside", count=rows.size))
 
 
 def _check_codes(
     table: Table, name: str, values: Floats, least: float, most: float, low: float, high: float
 ) -> None:
-    reach = 3 * (high - low)
+    margin = 3 * (high - low)
     codes = []
-    if most > high + reach:
-        codes += [code for code in NINES if high + reach < code <= most]
+    if most > high + margin:
+        codes += [code for code in NINES if high + margin < code <= most]
     if least <= -1:
-        codes += [code for code in NEGATIVES if low > 0 or code < low - reach]
+        codes += [code for code in NEGATIVES if low > 0 or code < low - margin]
     if codes and (found := [float(code) for code in codes if (values == code).any()]):
         # Among many values on another scale, a 99 is only one of them.
-        beyond = values[(values > high + reach) | (values < min(low, 0))]
+        beyond = values[(values > high + margin) | (values < min(low, 0))]
         if np.isin(beyond, found).mean() > 0.5:
             field = table.field(name)
-            why = f"is far from the model's usual {low:g} to {high:g}"
+            why = Message("reading.sentinel.far_from_model", low=low, high=high)
             reject_sentinels(field, field.cells.plain, found, why)
 
 
-def _believable(name: str, low: float, median: float, high: float) -> tuple[float, float]:
-    """The values beyond which one patient is less likely than a change of unit.
+def _plausible_range(name: str, low: float, median: float, high: float) -> tuple[float, float]:
+    """The range outside which a value is likelier in another unit than a true extreme.
 
-    The bounds widen with the spread on a log scale: an enzyme can be fifty times its usual
-    top, but a temperature cannot be twice.
+    A rule of thumb. The bounds widen with the spread on a log scale: an enzyme can be fifty
+    times its usual top, but a temperature cannot be twice.
     """
     key = name_key(name)
-    for pattern, parting, most, least in _TWO_UNITS:
+    for pattern, boundary, most, least in _TWO_UNITS:
         if pattern.fullmatch(key):
-            return (
-                (-math.inf, max(most, 2 * high))
-                if median < parting
-                else (min(least, low / 2), math.inf)
-            )
+            if median < boundary:
+                return -math.inf, max(most, 2 * high)
+            return min(least, low / 2), math.inf
     if median <= 0 or high <= 0:
         return -math.inf, math.inf
     spread = min(high / median, 100)
@@ -118,14 +108,15 @@ def _believable(name: str, low: float, median: float, high: float) -> tuple[floa
 def _is_shifted(
     name: str, sample: Floats, low: float, median: float, high: float, floor: float, ceiling: float
 ) -> bool:
+    """Whether much of the sorted `sample` is implausible, or its median far from the model's."""
     count, middle = len(sample), sample[len(sample) // 2]
     if sample[-1] > ceiling or sample[0] < floor:
-        wild = np.count_nonzero((sample > ceiling) | ((sample < floor) & (sample > 0)))
-        if wild == count or wild >= max(_A_GROUP, count / 4):
+        implausible = np.count_nonzero((sample > ceiling) | ((sample < floor) & (sample > 0)))
+        if implausible == count or implausible >= max(_FEWEST_TO_JUDGE, count / 4):
             return True
     if low <= middle <= high or middle <= 0 or median <= 0:
         return False
-    if np.count_nonzero(np.diff(sample)) + 1 < _A_GROUP:
+    if np.count_nonzero(np.diff(sample)) + 1 < _FEWEST_TO_JUDGE:
         return False
     outside = np.mean(sample > high if middle > high else sample < low)
     ratio = max(middle / median, median / middle)

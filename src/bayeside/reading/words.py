@@ -9,52 +9,13 @@ from typing import NamedTuple
 
 from bayeside.core.spelling import fold
 
-GAP_WORDS = frozenset(
-    [
-        "",
-        "na",
-        "n/a",
-        "n.a",
-        "n.a.",
-        "#n/a",
-        "<na>",
-        "nan",
-        "nat",
-        "null",
-        "#null!",
-        "nd",
-        "n/d",
-        "n.d",
-        "n.d.",
-        "?",
-        "??",
-        "???",
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        ".",
-        "..",
-        "...",
-        "missing",
-        "unknown",
-        "not known",
-        "not done",
-        "not recorded",
-        "not available",
-        "not measured",
-        "manquant",
-        "manquante",
-        "inconnu",
-        "inconnue",
-        "non fait",
-        "non renseigne",
-        "non renseignee",
-        "nsp",
-        "ne sait pas",
-        "non disponible",
-    ]
+MISSING_WORDS = frozenset(
+    {"", "?", "??", "???", "-", "--", "---", "–", "—", ".", "..", "..."}
+    | {"na", "n/a", "n.a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "#null!"}
+    | {"nd", "n/d", "n.d", "n.d.", "missing", "unknown"}
+    | {"not known", "not done", "not recorded", "not available", "not measured"}
+    | {"manquant", "manquante", "inconnu", "inconnue", "nsp", "ne sait pas"}
+    | {"non fait", "non renseigne", "non renseignee", "non disponible"}
 )
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
@@ -79,7 +40,7 @@ class Quantity(NamedTuple):
 
 
 def as_text(value: object) -> str:
-    """A cell of any type as tidy text: 12.0 is "12", and stray spaces are gone."""
+    """A cell of any type as tidy text: 12.0 is "12", and extra spaces are gone."""
     if isinstance(value, str):
         if value.isascii() and value.isalnum():
             return value
@@ -98,7 +59,7 @@ def unescaped(text: str) -> str:
 
 
 def word(value: object) -> str:
-    """A cell without letter case, accents or stray spaces."""
+    """A cell without letter case, accents or extra spaces."""
     text = as_text(value)
     return text.lower() if text.isascii() else fold(text)
 

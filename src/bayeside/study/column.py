@@ -15,7 +15,7 @@ class Column:
     # The trimmed, rounded range and the median of the training patients, where there were any.
     usual: tuple[float, float] | None = None
     median: float | None = None
-    # Where a measurement's states in the network part. A value equal to a cut belongs above it.
+    # The cut points between a measurement's states. A value equal to a cut belongs above it.
     cuts: tuple[float, ...] = ()
 
     @property
@@ -24,7 +24,7 @@ class Column:
 
 
 def band_names(cuts: tuple[float, ...], *, upper_inclusive: bool = False) -> tuple[str, ...]:
-    """A readable name for each stretch between cuts."""
+    """A readable name for each interval between cuts."""
     if not cuts:
         return ("any",)
     marks = [f"{cut:.10g}" for cut in cuts]

@@ -5,6 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
+
 Text = str | dict[Annotated[str, Field(pattern="^[a-z]{2}$")], str]
 
 
@@ -41,7 +44,7 @@ class Variable(StudyTable):
     missing: Cells = ()
     levels: Cells = ()
     level_labels: dict[str, Text] = Field(default_factory=dict)
-    # Where the network's states part. A value equal to a threshold belongs above it.
+    # Cut points between the network's states. A value equal to a threshold belongs above it.
     thresholds: tuple[float, ...] = ()
     worse: Literal["high", "low"] | None = None
     known: Literal["baseline", "later"] = "baseline"
@@ -53,9 +56,9 @@ class Variable(StudyTable):
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.range and self.range[0] >= self.range[1]:
-            raise ValueError("range must be [lowest, highest]")
+            raise DataError(Message("study.range_order"))
         if any(low >= high for low, high in pairwise(self.thresholds)):
-            raise ValueError("thresholds must increase")
+            raise DataError(Message("study.thresholds_order"))
         return self
 
 
@@ -91,9 +94,9 @@ class Bands(StudyTable):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if any(low >= high for low, high in pairwise(self.cuts)):
-            raise ValueError("cuts must increase")
+            raise DataError(Message("study.cuts_order"))
         if self.names and len(set(self.names)) != len(self.cuts) + 1:
-            raise ValueError("give one more name than cuts, all different")
+            raise DataError(Message("study.band_names"))
         return self
 
 
@@ -120,9 +123,9 @@ class Derived(StudyTable):
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         if sum(map(bool, (self.any, self.all, self.count, self.bands))) != 1:
-            raise ValueError("give exactly one of any, all, count and bands")
+            raise DataError(Message("study.one_rule"))
         if self.at_least is not None and not self.count:
-            raise ValueError("at_least goes with count")
+            raise DataError(Message("study.at_least_alone"))
         return self
 
 
@@ -154,5 +157,5 @@ class Exclusion(StudyTable):
     @model_validator(mode="after")
     def _chooses_rows(self) -> Self:
         if not self.rows and not self.where:
-            raise ValueError("give rows or where")
+            raise DataError(Message("study.empty_exclusion"))
         return self

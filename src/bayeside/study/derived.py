@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
 from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
 from bayeside.study.column import BINARY, NO, YES, band_names
 from bayeside.study.declarations import Bands, Condition, Derived
@@ -23,7 +24,7 @@ def derive(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
     """A typed frame with the study's derived variables added.
 
     A result is unknown unless the known ingredients settle it. Where the frame already has
-    the derived column, its values stand and only its gaps are filled.
+    the derived column, its values stand and only missing ones are filled.
     """
     informative = [name for name, v in study.variables.items() if v.missing_is_informative]
     if not study.derived and not informative:
@@ -33,7 +34,7 @@ def derive(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
         rule = study.derived[name]
         if not any(ingredient in frame for ingredient in rule.ingredients):
             continue
-        result = pd.Series(_worked_out(rule, frame), index=frame.index)
+        result = pd.Series(_evaluate(rule, frame), index=frame.index)
         if name in frame and name not in rule.ingredients:
             result = _filled(frame[name], result)
         frame[name] = result
@@ -48,7 +49,7 @@ def yes_no(values: Floats) -> pd.Categorical:
     return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(np.int8), BINARY)
 
 
-def _worked_out(rule: Derived, frame: pd.DataFrame) -> pd.Categorical | Floats:
+def _evaluate(rule: Derived, frame: pd.DataFrame) -> pd.Categorical | Floats:
     if rule.bands:
         return _banded(rule.bands, frame[rule.bands.column])
     unknown = np.full(len(frame), np.nan)
@@ -95,13 +96,10 @@ def holds(condition: Condition, column: pd.Series) -> Floats:
                 result &= compare(numbers, bound)
     if condition.equals or not condition.compares_numbers:
         codes, values = pd.factorize(column)
-        meanings = [_meaning(value) for value in values]
+        meanings = [_canonical(value) for value in values]
         if not condition.equals and not set(meanings) <= {NO, YES}:
-            raise DataError(
-                f"Column {condition.column!r} is not a yes/no finding. In the study file, give "
-                "its condition a comparison: equals, above, at_least, below or at_most."
-            )
-        wanted = {_meaning(value) for value in condition.equals or (YES,)}
+            raise DataError(Message("study.not_yes_no", column=condition.column))
+        wanted = {_canonical(value) for value in condition.equals or (YES,)}
         result &= np.array([*(meaning in wanted for meaning in meanings), False])[codes]
     return np.where(column.isna(), np.nan, result)
 
@@ -113,17 +111,14 @@ def as_numbers(column: pd.Series, name: str) -> Floats:
     codes, values = pd.factorize(column)
     numbers = []
     for value in values:
-        meaning = _meaning(value)
+        meaning = _canonical(value)
         if isinstance(meaning, str) and meaning not in (NO, YES):
-            raise DataError(
-                f"Column {name!r} holds {str(value)!r}, so it cannot be compared with a number. "
-                "In the study file, test it with `equals`."
-            )
+            raise DataError(Message("study.not_comparable", column=name, value=str(value)))
         numbers.append(meaning if isinstance(meaning, float) else float(meaning == YES))
     return np.array([*numbers, np.nan])[codes]
 
 
-def _meaning(value: object) -> str | float:
+def _canonical(value: object) -> str | float:
     word = fold(str(value))
     with suppress(ValueError):
         number = float(word)

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticKnownError
 
-from bayeside.core.messages import Language, in_language
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Language, Message, in_language
 from bayeside.study.declarations import (
     Cells,
     Derived,
@@ -31,9 +32,9 @@ class Arcs(StudyTable):
     @model_validator(mode="after")
     def _possible(self) -> Self:
         for parent, child in set(self.required) & set(self.forbidden):
-            raise ValueError(f"{parent} -> {child} is both required and forbidden")
+            raise DataError(Message("study.arc_contradiction", parent=parent, child=child))
         parents = {child: [p for p, c in self.required if c == child] for _, child in self.required}
-        _in_order(parents, "the required arcs form a cycle")
+        _topological_order(parents, "study.arc_cycle")
         return self
 
 
@@ -122,7 +123,7 @@ class Study(StudyTable):
     def for_model(self) -> "Study":
         """What a model keeps. Exclusions may name patients, and layout belongs to one file."""
         kept = {name: value for name, value in self if name not in ("exclude", "file")}
-        return Study(**{name: value for name, value in kept.items() if not _says_nothing(value)})
+        return Study(**{name: value for name, value in kept.items() if not _is_default(value)})
 
     def with_options(self, options: EvidenceOptions) -> "Study":
         return self.model_copy(update={options.kind(): options})
@@ -130,7 +131,7 @@ class Study(StudyTable):
     def derivation_order(self) -> list[str]:
         """Derived variables, each after its ingredients. Bands may replace their own column."""
         needs = {name: set(rule.ingredients) - {name} for name, rule in self.derived.items()}
-        order = _in_order({n: sorted(v) for n, v in needs.items()}, "derived variables loop")
+        order = _topological_order({n: sorted(v) for n, v in needs.items()}, "study.derived_cycle")
         return [name for name in order if name in self.derived]
 
     @model_validator(mode="before")
@@ -147,7 +148,7 @@ class Study(StudyTable):
         return self
 
 
-def _says_nothing(table: object) -> bool:
+def _is_default(table: object) -> bool:
     return isinstance(table, EvidenceOptions) and table == type(table)()
 
 
@@ -160,8 +161,8 @@ def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return under | over | both
 
 
-def _in_order(parents: dict[str, list[str]], complaint: str) -> list[str]:
+def _topological_order(parents: dict[str, list[str]], code: str) -> list[str]:
     try:
         return list(TopologicalSorter(parents).static_order())
     except CycleError as error:
-        raise ValueError(f"{complaint}: {' -> '.join(error.args[1])}. Remove one link") from None
+        raise DataError(Message(code, cycle=error.args[1])) from None
