@@ -98,8 +98,8 @@ def test_impossible_evidence_in_a_tangle_names_its_row():
 def test_chains_that_disagree_are_refused(monkeypatch):
     from bayeside.network.gibbs import Sampler
 
-    scout = Sampler._scout
-    monkeypatch.setattr(Sampler, "_scout", lambda self, chains: (scout(self, chains)[0], None))
+    pilot = Sampler._pilot_runs
+    monkeypatch.setattr(Sampler, "_pilot_runs", lambda self, chains: (pilot(self, chains)[0], None))
     network, findings = all_pairs(26, 0.9)
     for seed in range(10):
         with pytest.raises(LimitError, match="chains do not agree about 'r"):

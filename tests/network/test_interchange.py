@@ -295,3 +295,13 @@ def test_damaged_files_give_a_network_or_a_data_error(tmp_path, format):
         except DataError:
             refused += 1
     assert 100 < refused < 400
+
+
+def test_each_problem_of_a_file_keeps_its_code_and_names_the_file(tmp_path):
+    path = tmp_path / "two.bif"
+    declared = [f"variable {name} {{ type discrete [ 2 ] {{ no, yes }}; }}" for name in "ab"]
+    path.write_text("\n".join([*declared, "probability ( a ) { table 0.5, 0.2; }"]))
+    with pytest.raises(DataError) as raised:
+        read(path)
+    found = [(m.place.file, m.parameters["problem"].code) for m in raised.value.messages]
+    assert found == [("two.bif", "network.row_total"), ("two.bif", "network.no_table")]

@@ -22,14 +22,14 @@ def test_the_equivalence_class_matches_enumeration(seed):
     rng = np.random.default_rng(seed)
     names = tuple(rng.permutation(list("abcde")).tolist())
     arcs = tuple(pair for pair in combinations(names, 2) if rng.random() < 0.65)
-    settled = tuple(arc for arc in arcs if seed % 2 and rng.random() < 0.3)
+    constrained = tuple(arc for arc in arcs if seed % 2 and rng.random() < 0.3)
     possible = set()
-    for turned in product(*([arc] if arc in settled else [arc, arc[::-1]] for arc in arcs)):
+    for turned in product(*([arc] if arc in constrained else [arc, arc[::-1]] for arc in arcs)):
         if colliders(turned) == colliders(arcs) and nx.is_directed_acyclic_graph(
             nx.DiGraph(turned)
         ):
             possible.update(turned)
-    assert Structure(names, arcs, settled=settled).cpdag() == possible
+    assert Structure(names, arcs, constrained=constrained).cpdag() == possible
 
 
 def test_distance_ignores_reversible_arcs():

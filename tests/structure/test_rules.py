@@ -8,8 +8,7 @@ from scipy import stats
 
 from bayeside.core.errors import DataError
 from bayeside.structure import Discrete, hybrid, implications, rule_measures
-from bayeside.structure.constraints import constrain
-from bayeside.structure.skeleton import screen
+from bayeside.structure.skeleton import constrain, screen
 
 
 @pytest.fixture

@@ -61,15 +61,15 @@ def test_one_tally_counts_small_and_large_tables_in_any_order():
     sizes = dict(zip("abcdef", (2, 3, 4, 9, 12, 14), strict=True))
     codes = [rng.integers(-(size % 2), size, 3000) for size in sizes.values()]
     data = Discrete(tuple(sizes), [tuple(map(str, range(size))) for size in sizes.values()], codes)
-    tally = data.tally()
+    cache = data.count_cache()
     for _ in range(200):
         names = rng.permutation(list(sizes))[: rng.integers(2, 6)].tolist()
-        tally.variables[: len(names)] = [data.ranks[name] for name in names]
-        independence.g_test(tally, len(names))
+        cache.variables[: len(names)] = [data.ranks[name] for name in names]
+        independence.g_test(cache, len(names))
         columns = np.array([codes[data.ranks[name]] for name in names])
         table = np.zeros([sizes[name] for name in names], int)
         np.add.at(table, tuple(columns[:, (columns >= 0).all(axis=0)]), 1)
-        assert np.array_equal(tally.counts[: table.size], table.ravel())
+        assert np.array_equal(cache.counts[: table.size], table.ravel())
 
 
 def test_one_parent_needs_no_list(cohort):

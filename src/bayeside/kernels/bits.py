@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from bayeside.kernels.compiling import part
+from bayeside.kernels.compiling import inlined
 
 Words = NDArray[np.uint64]
 
@@ -23,7 +23,7 @@ def _one_instruction(_context: Any, _word: Any) -> Any:
 _popcount: Any = intrinsic(_one_instruction)
 
 
-@part
+@inlined
 def intersect(left: Words, right: Words, shared: Words) -> int:
     """Write `left & right` to `shared`, and count its bits. All three have one length."""
     total = 0

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.kernels.compiling import lean_kernel, part
-from bayeside.kernels.counts import MOST_CELLS, Tally, count, identify, x_log_x
+from bayeside.kernels.compiling import inlined, nonallocating_kernel
+from bayeside.kernels.counts import MOST_CELLS, CountCache, count, identify, x_log_x
 
 # Equivalent graphs differ by rounding alone; the earlier move wins such a tie.
 _TIE = 1e-6
 _TABU_STEPS = 10
 
 
-class Climb(NamedTuple):
+class SearchState(NamedTuple):
     """The state of one search. Square arrays are indexed (child, parent)."""
 
     options: Integers  # the parents that each child may have, child after child
@@ -32,11 +32,11 @@ class Climb(NamedTuple):
     moved: Integers  # the step at which the pair last changed on the way downhill
 
 
-def new_climb(allowed: Flags, required: Flags, max_parents: int) -> Climb:
+def new_search(allowed: Flags, required: Flags, max_parents: int) -> SearchState:
     """A search that starts from the required arcs, which must form no cycle."""
     nodes = len(allowed)
     children, options = np.divmod(np.flatnonzero(allowed | required), nodes)
-    return Climb(
+    return SearchState(
         options=options,
         first=np.searchsorted(children, np.arange(nodes + 1)),
         required=required,
@@ -53,8 +53,8 @@ def new_climb(allowed: Flags, required: Flags, max_parents: int) -> Climb:
     )
 
 
-@part
-def _fit(counts: Integers, rows: int, states: int, prior_size: float) -> float:
+@inlined
+def _log_likelihood(counts: Integers, rows: int, states: int, prior_size: float) -> float:
     """Log-likelihood of a table: maximised if `prior_size` is 0, and otherwise marginal."""
     per_row, per_cell = prior_size / rows, prior_size / (rows * states)
     fit, filled_rows, filled_cells = 0.0, 0, 0
@@ -74,62 +74,64 @@ def _fit(counts: Integers, rows: int, states: int, prior_size: float) -> float:
     return fit
 
 
-@part
-def _advantage(tally: Tally, width: int, prior_size: float, floor: float) -> float:
+@inlined
+def _score_gain(cache: CountCache, width: int, prior_size: float, floor: float) -> float:
     """How far the last variable's score with the others as parents exceeds its score alone.
 
     Both are taken on the rows that have the whole family, so dropping rows earns nothing.
     With no parents this is the score itself. `prior_size` 0 means BIC, and otherwise BDeu.
     `floor` is the score to beat, if any: a family that cannot earn it may get -inf.
     """
-    # Between two variables the advantage is mutual, so one count serves both arcs.
-    cells, key, slot = identify(tally, width, 0 if width == 2 else width - 1)
-    states = tally.sizes[tally.variables[width - 1]]
+    # Between two variables the gain is symmetric, so one count serves both arcs.
+    cells, key, slot = identify(cache, width, 0 if width == 2 else width - 1)
+    states = cache.sizes[cache.variables[width - 1]]
     configurations = 1
     for axis in range(width - 1):
-        configurations *= tally.sizes[tally.variables[axis]]
-    per_configuration = 0.0 if prior_size else (states - 1) * tally.log_rows / 2
+        configurations *= cache.sizes[cache.variables[axis]]
+    per_configuration = 0.0 if prior_size else (states - 1) * cache.log_rows / 2
     penalty = configurations * per_configuration
     if cells > MOST_CELLS or -penalty < floor:
         return -inf
-    if tally.memo_keys[slot] == key:
-        return tally.memo[slot]
-    count(tally, width, cells)
-    score = _fit(tally.counts, configurations, states, prior_size) - penalty
+    if cache.memo_keys[slot] == key:
+        return cache.memo[slot]
+    count(cache, width, cells)
+    score = _log_likelihood(cache.counts, configurations, states, prior_size) - penalty
     for state in range(states):
-        tally.margin[state] = 0
+        cache.margin[state] = 0
     for row in range(configurations):
         for state in range(states):
-            tally.margin[state] += tally.counts[row * states + state]
+            cache.margin[state] += cache.counts[row * states + state]
     if prior_size and floor > -inf:
         rows = 0
         for state in range(states):
-            rows += tally.margin[state]
-        # BDeu flatters a nearly empty table, and gaps must not be a way to reach one.
-        if rows < min(cells, tally.rows):
+            rows += cache.margin[state]
+        # BDeu overrates a nearly empty table, and gaps must not be a way to reach one.
+        if rows < min(cells, cache.rows):
             return -inf
     if width > 1:
-        score -= _fit(tally.margin, 1, states, prior_size) - per_configuration
-    tally.memo_keys[slot], tally.memo[slot] = key, score
+        score -= _log_likelihood(cache.margin, 1, states, prior_size) - per_configuration
+    cache.memo_keys[slot], cache.memo[slot] = key, score
     return score
 
 
-@lean_kernel
-def family_score(tally: Tally, width: int, prior_size: float) -> float:
+@nonallocating_kernel
+def family_score(cache: CountCache, width: int, prior_size: float) -> float:
     """BIC (`prior_size` 0) or BDeu of the last of `width` variables, given the others.
 
     Schwarz (1978); Heckerman, Geiger and Chickering (1995), Machine Learning 20:197-243.
     """
     score = 0.0
     while width:  # the family, then the child alone: one call, so that it is compiled once
-        score += _advantage(tally, width, prior_size, -inf)
-        tally.variables[0] = tally.variables[width - 1]
+        score += _score_gain(cache, width, prior_size, -inf)
+        cache.variables[0] = cache.variables[width - 1]
         width = int(width > 1)
     return score
 
 
-@part
-def _rescore(tally: Tally, search: Climb, child: int, max_parents: int, prior_size: float) -> None:
+@inlined
+def _rescore(
+    cache: CountCache, search: SearchState, child: int, max_parents: int, prior_size: float
+) -> None:
     """Score the child's family, and every family one parent away from it."""
     options, degree = search.options[search.first[child] : search.first[child + 1]], 0
     for parent in options:
@@ -146,15 +148,15 @@ def _rescore(tally: Tally, search: Climb, child: int, max_parents: int, prior_si
             search.gain[child, other] = -inf
             if search.required[child, other] or (adding and degree >= max_parents):
                 continue
-        tally.variables[0], width = other, int(adding)
+        cache.variables[0], width = other, int(adding)
         for slot in range(degree if other > -2 else 0):
             if search.parents[child, slot] != other:
-                tally.variables[width] = search.parents[child, slot]
+                cache.variables[width] = search.parents[child, slot]
                 width += 1
-        tally.variables[width] = child
+        cache.variables[width] = child
         score = 0.0
         if width or other == -2:
-            score = _advantage(tally, width + 1, prior_size, floor if adding else -inf)
+            score = _score_gain(cache, width + 1, prior_size, floor if adding else -inf)
         if other == -2:
             alone = score
         elif other == -1:
@@ -165,19 +167,19 @@ def _rescore(tally: Tally, search: Climb, child: int, max_parents: int, prior_si
                 search.top[child] = max(search.top[child], alone + score - floor)
 
 
-@part
-def _leads(search: Climb, source: int, node: int) -> int:
+@inlined
+def _is_ancestor(search: SearchState, source: int, node: int) -> int:
     """1 if `source` is the node or one of its ancestors, and otherwise 0."""
     return search.ancestors[np.uint64(source >> 6), np.uint64(node)] >> (source & 63) & 1
 
 
-@part
-def _trace_ancestors(search: Climb, changed: int) -> None:
+@inlined
+def _trace_ancestors(search: SearchState, changed: int) -> None:
     """Bring the descendants of `changed` up to date; -1 stands for every node."""
     stale = 0
     for node in range(len(search.degree)):
         search.stale[stale] = node
-        stale += 1 if changed < 0 else _leads(search, changed, node)
+        stale += 1 if changed < 0 else _is_ancestor(search, changed, node)
     for word in range(len(search.ancestors)):
         ancestors = search.ancestors[word]
         for node in search.stale[:stale]:
@@ -195,12 +197,14 @@ def _trace_ancestors(search: Climb, changed: int) -> None:
                 grown |= before ^ after
 
 
-@part
-def _best_move(search: Climb, step: int, record: float, wander: bool) -> tuple[int, int, bool]:
+@inlined
+def _best_move(
+    search: SearchState, step: int, incumbent: float, plateau: bool
+) -> tuple[int, int, bool]:
     """The (child, parent) to toggle, and whether to turn the arc round; -1 when there is none.
 
-    A pair that changed lately may change again only to gain more than `record`.
-    To `wander` is to pick, by a fixed lottery, among reversals that leave the score as it is.
+    A pair that changed lately may change again only to gain more than `incumbent`.
+    On a `plateau`, a fixed hash picks among the reversals that leave the score as it is.
     """
     gain = search.gain
     best, move = -inf, (-1, -1, False)
@@ -210,62 +214,66 @@ def _best_move(search: Climb, step: int, record: float, wander: bool) -> tuple[i
             parent = search.options[place]
             change = gain[child, parent]
             if change > best + _TIE and not search.arcs[child, parent]:
-                free = change > record or step - search.moved[child, parent] >= _TABU_STEPS
-                if free and not _leads(search, child, parent):
+                free = change > incumbent or step - search.moved[child, parent] >= _TABU_STEPS
+                if free and not _is_ancestor(search, child, parent):
                     best, move = change, (child, parent, False)
         for slot in range(search.degree[child]):
             parent = search.parents[child, slot]
             change = gain[child, parent]
             if max(change, change + gain[parent, child]) < min(best, -_TIE):
                 continue
-            least = -inf if step - search.moved[child, parent] >= _TABU_STEPS else record
+            least = -inf if step - search.moved[child, parent] >= _TABU_STEPS else incumbent
             if change > max(best + _TIE, least):
                 best, move = change, (child, parent, False)
             change += gain[parent, child]
-            if wander and abs(change) < _TIE:
+            if plateau and abs(change) < _TIE:
                 change, least = 2 * _TIE * (1 + (step * 31 + child * 17 + 1) ** 3 % 251), -inf
             if change > max(best + _TIE, least):
                 routes = 0
                 for way in range(search.degree[child]):
-                    routes += _leads(search, parent, search.parents[child, way])
+                    routes += _is_ancestor(search, parent, search.parents[child, way])
                 if routes == 1:
                     best, move = change, (child, parent, True)
     return move
 
 
-@lean_kernel
-def climb(tally: Tally, search: Climb, max_parents: int, prior_size: float, tabu: int) -> float:
+@nonallocating_kernel
+def climb(
+    cache: CountCache, search: SearchState, max_parents: int, prior_size: float, tabu: int
+) -> float:
     """Add, drop or reverse one arc at a time; leave the best graph in `search.best`.
 
-    The search stops after `tabu` further moves that set no record, and returns the record.
-    The first half of them wander among equivalent graphs, whose neighbours differ (Castelo and
+    The search stops after `tabu` further moves with no new best score, and returns the best.
+    The first half of them move among equivalent graphs, whose neighbours differ (Castelo and
     Kočka 2003, JMLR 4:527-574). The second half may go downhill, and are not soon undone.
     """
     nodes = len(search.degree)
-    record, step, idle = -inf, 0, 0
+    incumbent, step, idle = -inf, 0, 0
     child, parent, reverse = -1, -1, False
     while True:
         total = 0.0
         for node in range(nodes):
             if step == 0 or node == child or (reverse and node == parent):
-                _rescore(tally, search, node, max_parents, prior_size)
+                _rescore(cache, search, node, max_parents, prior_size)
             total += search.local[node]
-        if total > record + _TIE:
+        if total > incumbent + _TIE:
             for node in range(nodes):
                 if idle or node in (child, parent):
                     for other in search.options[search.first[node] : search.first[node + 1]]:
                         search.best[node, other] = search.arcs[node, other]
-            record, idle = total, 0
+            incumbent, idle = total, 0
         else:
             idle += 1
             if idle > tabu // 2:
                 search.moved[child, parent] = search.moved[parent, child] = step
         if idle > tabu:
-            return record
+            return incumbent
         _trace_ancestors(search, parent if reverse else child)
         step += 1
-        child, parent, reverse = _best_move(search, step, record - total + _TIE, idle < tabu // 2)
+        child, parent, reverse = _best_move(
+            search, step, incumbent - total + _TIE, idle < tabu // 2
+        )
         if child < 0:
-            return record
+            return incumbent
         search.arcs[child, parent] = not search.arcs[child, parent]
         search.arcs[parent, child] = reverse

@@ -8,11 +8,12 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from bayeside.core import progress
+from bayeside.core.messages import Message
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# A part of a kernel: inlined, and barred from allocating, so that passing it arrays is free.
-part = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+# A helper of a kernel: inlined, and barred from allocating, so that passing it arrays is free.
+inlined = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 
 
 def kernel(function: Function, *, allocates: bool = True) -> Function:
@@ -25,7 +26,7 @@ def kernel(function: Function, *, allocates: bool = True) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
-def lean_kernel(function: Function) -> Function:
+def nonallocating_kernel(function: Function) -> Function:
     """A kernel that makes no array, and so is spared counting references to those it is given."""
     return kernel(function, allocates=False)
 
@@ -38,7 +39,7 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("bayeside"):
             self.said = True
-            progress.note("Compiling for this computer. This happens on first use only.")
+            progress.note(Message("kernels.compiling"))
 
     def on_end(self, ended: Any) -> None:
         pass

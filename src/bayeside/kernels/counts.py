@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.bits import LANES, intersect
-from bayeside.kernels.compiling import part
+from bayeside.kernels.compiling import inlined
 
 MOST_CELLS = 1 << 16
 MOST_VARIABLES = 16  # in one table
@@ -35,7 +35,7 @@ class Packed(NamedTuple):
     varies: Flags  # (variable,): whether two states occur
 
 
-class Tally(NamedTuple):
+class CountCache(NamedTuple):
     """What one search counts with: the packed columns, scratch space and remembered results."""
 
     sizes: Integers
@@ -80,12 +80,12 @@ def pack(codes: NDArray[np.int16], sizes: Integers, column: Integers) -> Packed:
     return Packed(sizes, first, bits, totals, observed, max(1, filled), codes, column, varies)
 
 
-def new_tally(packed: Packed) -> Tally:
+def new_cache(packed: Packed) -> CountCache:
     """Fresh scratch space. It remembers results, so it serves one score and one test."""
     masks = np.empty((_MOST_STRATA + 1, packed.bits.shape[1]), np.uint64)  # one to spare
     filled = np.empty(_MOST_STRATA, np.int64)
     masks[0], filled[0] = ~np.uint64(0), packed.rows
-    return Tally(
+    return CountCache(
         *packed[:8],
         log_rows=log(packed.rows),
         variables=np.zeros(MOST_VARIABLES, np.int64),
@@ -107,83 +107,83 @@ def _keys(variables: int) -> Integers:
     return np.random.default_rng(0).integers(1, 1 << 58, 2 * variables)
 
 
-@part
+@inlined
 def x_log_x(count: int) -> float:
     return _X_LOG_X[count] if count < len(_X_LOG_X) else count * log(count)
 
 
-@part
-def identify(tally: Tally, width: int, given: int) -> tuple[int, int, int]:
+@inlined
+def identify(cache: CountCache, width: int, given: int) -> tuple[int, int, int]:
     """The cells, memo key and memo slot of a table whose first `given` variables are conditions."""
     cells, key = 1, 0
     for axis in range(width):
-        variable = tally.variables[axis]
-        cells = min(cells * tally.sizes[variable], MOST_CELLS + 1)
-        key += tally.keys[2 * variable + (axis < given)]
+        variable = cache.variables[axis]
+        cells = min(cells * cache.sizes[variable], MOST_CELLS + 1)
+        key += cache.keys[2 * variable + (axis < given)]
     return cells, key, key & (_MEMO_SLOTS - 1)
 
 
-@part
-def count(tally: Tally, width: int, cells: int) -> None:
+@inlined
+def count(cache: CountCache, width: int, cells: int) -> None:
     """Fill `counts` with the table of the first `width` variables, over rows that have them all.
 
     Searches vary the first variable most often, so the strata of the later ones are kept.
     """
     start, strata = 0, 1
     for level in range(width - 1):
-        variable = tally.variables[width - 1 - level]
+        variable = cache.variables[width - 1 - level]
         end = start + strata
-        if end + strata * tally.sizes[variable] > _MOST_STRATA:
-            _count_rows(tally, width, cells)
+        if end + strata * cache.sizes[variable] > _MOST_STRATA:
+            _count_rows(cache, width, cells)
             return
-        if tally.split_by[level] != variable:
-            tally.split_by[level], tally.split_by[level + 1] = variable, -1
-            _split(tally, variable, start, strata)
-        start, strata = end, strata * tally.sizes[variable]
-    _count_within(tally, tally.variables[0], start, strata)
+        if cache.split_by[level] != variable:
+            cache.split_by[level], cache.split_by[level + 1] = variable, -1
+            _split(cache, variable, start, strata)
+        start, strata = end, strata * cache.sizes[variable]
+    _count_within(cache, cache.variables[0], start, strata)
 
 
-@part
-def _split(tally: Tally, variable: int, start: int, strata: int) -> None:
+@inlined
+def _split(cache: CountCache, variable: int, start: int, strata: int) -> None:
     """Divide the strata from `start` by the variable's states, into the slots that follow them."""
     # Unsigned indices spare a check for negative ones.
-    bits, masks, first = tally.bits, tally.masks, tally.first[variable]
+    bits, masks, first = cache.bits, cache.masks, cache.first[variable]
     slot = np.uint64(start + strata)
-    for state in range(np.uint64(first), np.uint64(first + tally.sizes[variable])):
+    for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
         for stratum in range(np.uint64(start), np.uint64(start + strata)):
-            found = tally.filled[stratum] and intersect(masks[stratum], bits[state], masks[slot])
-            tally.filled[slot] = found
+            found = cache.filled[stratum] and intersect(masks[stratum], bits[state], masks[slot])
+            cache.filled[slot] = found
             slot += np.uint64(1)
 
 
-@part
-def _count_within(tally: Tally, variable: int, start: int, strata: int) -> None:
+@inlined
+def _count_within(cache: CountCache, variable: int, start: int, strata: int) -> None:
     """If the variable has no gaps, its last state gets the rows that the others left."""
-    bits, masks, first = tally.bits, tally.masks, tally.first[variable]
-    last = np.uint64(first + tally.sizes[variable] - (tally.observed[variable] == tally.rows))
+    bits, masks, first = cache.bits, cache.masks, cache.first[variable]
+    last = np.uint64(first + cache.sizes[variable] - (cache.observed[variable] == cache.rows))
     for offset in range(strata):
         stratum, cell = np.uint64(start + offset), np.uint64(offset)
-        left = tally.filled[stratum]
-        for state in range(np.uint64(first), np.uint64(first + tally.sizes[variable])):
+        left = cache.filled[stratum]
+        for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
             found = left
             if left and state < last:
                 found = intersect(masks[stratum], bits[state], masks[_MOST_STRATA])
-            tally.counts[cell] = found
+            cache.counts[cell] = found
             left -= found
             cell += np.uint64(strata)
 
 
-@part
-def _count_rows(tally: Tally, width: int, cells: int) -> None:
-    rows = np.uint64(len(tally.cell))
+@inlined
+def _count_rows(cache: CountCache, width: int, cells: int) -> None:
+    rows = np.uint64(len(cache.cell))
     for axis in range(width):
-        variable = tally.variables[axis]
-        codes, states = tally.codes[tally.column[variable]], tally.sizes[variable]
+        variable = cache.variables[axis]
+        codes, states = cache.codes[cache.column[variable]], cache.sizes[variable]
         for row in range(rows):
-            above = tally.cell[row] if axis else 0
-            tally.cell[row] = -1 if (above | codes[row]) < 0 else above * states + codes[row]
+            above = cache.cell[row] if axis else 0
+            cache.cell[row] = -1 if (above | codes[row]) < 0 else above * states + codes[row]
     for cell in range(cells):
-        tally.counts[cell] = 0
+        cache.counts[cell] = 0
     for row in range(rows):
-        if tally.cell[row] >= 0:
-            tally.counts[tally.cell[row]] += 1
+        if cache.cell[row] >= 0:
+            cache.counts[cache.cell[row]] += 1

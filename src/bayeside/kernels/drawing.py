@@ -14,10 +14,10 @@ def draw_states(thresholds: Integers, rows: Integers, random: Integers, states: 
         left, a = len(thresholds) - first, thresholds[first]
         b, c = thresholds[first + (left > 1)], thresholds[first + 2 * (left > 2)]
         for patient in range(len(states)):
-            row, luck = rows[patient], np.int64(random[patient])
-            passed = np.int64(luck >= a[row])
+            row, uniform = rows[patient], np.int64(random[patient])
+            passed = np.int64(uniform >= a[row])
             if left > 1:
-                passed += luck >= b[row]
+                passed += uniform >= b[row]
             if left > 2:
-                passed += luck >= c[row]
+                passed += uniform >= c[row]
             states[patient] += passed

@@ -23,8 +23,8 @@ def expectations(
     bounds: Integers,
     factors: Complexes,
     codes: Integers,
-    vague: Flags,
-    mixes: Complexes,
+    unknown: Flags,
+    coefficients: Complexes,
     means: Floats,
     by_state: Floats,
     variances: Floats,
@@ -33,8 +33,8 @@ def expectations(
 
     A state slot numbers one state of one variable; `members[cell]` lists a cell's
     slots, its own node's first. Function m is the real part of the sum over lanes of
-    `mixes[patient, m, lane]` times the product of `factors[slot, lane]` over the
-    variables marked `vague[variable, patient]`. Lane 0 of `factors` must be 1.
+    `coefficients[patient, m, lane]` times the product of `factors[slot, lane]` over the
+    variables marked `unknown[variable, patient]`. Lane 0 of `factors` must be 1.
 
     Fills `means[patient, m]` (NaN for impossible findings); `by_state[patient, m, slot]`,
     the part of that mean that comes with each state, and for m = 2 the state's
@@ -59,9 +59,9 @@ def expectations(
                 possible &= allowed[members[cell, member]]
             if possible:
                 alive[cell], own = True, members[cell, 0]
-                open_ended = vague[slot_owners[own], patient]
+                is_unknown = unknown[slot_owners[own], patient]
                 for lane in range(lanes):
-                    work[cell, lane] = cells[cell] * (factors[own, lane] if open_ended else 1.0)
+                    work[cell, lane] = cells[cell] * (factors[own, lane] if is_unknown else 1.0)
                     slopes[cell, lane] = 0.0
         alive[unit] = True
         for lane in range(lanes):
@@ -95,7 +95,7 @@ def expectations(
         for lane in range(lanes):
             slopes[size - 1, lane] = 1.0
             for m in range(2):
-                means[patient, m] += (mixes[patient, m, lane] * work[size - 1, lane]).real
+                means[patient, m] += (coefficients[patient, m, lane] * work[size - 1, lane]).real
         for step in range(len(bounds) - 1, -1, -1):
             if scales[step] != 1.0:
                 for slot in range(bounds[step, 1], bounds[step, 2]):
@@ -119,13 +119,13 @@ def expectations(
                 first, second = 0.0, 0.0
                 for lane in range(lanes):
                     flow = work[cell, lane] * slopes[cell, lane]
-                    first += (mixes[patient, 0, lane] * flow).real
-                    second += (mixes[patient, 1, lane] * flow).real
+                    first += (coefficients[patient, 0, lane] * flow).real
+                    second += (coefficients[patient, 1, lane] * flow).real
                 chance = work[cell, 0].real * slopes[cell, 0].real
                 by_state[patient, 0, own] += first
                 by_state[patient, 1, own] += second
                 by_state[patient, 2, own] += chance
-                pull = first - means[patient, 0] * chance
-                variances[patient] += pull**2 / counts[cell]
-                row_sum += pull
+                centred = first - means[patient, 0] * chance
+                variances[patient] += centred**2 / counts[cell]
+                row_sum += centred
         variances[patient] -= row_sum**2 / row_count

@@ -6,16 +6,16 @@ Each test uses the rows that have all its variables, and yields the logarithm of
 from math import erfc, exp, inf, lgamma, log, pi, sqrt
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.kernels.compiling import lean_kernel, part
-from bayeside.kernels.counts import MOST_CELLS, Tally, count, identify, x_log_x
+from bayeside.kernels.compiling import inlined, nonallocating_kernel
+from bayeside.kernels.counts import MOST_CELLS, CountCache, count, identify, x_log_x
 
 _NO_TEST = -inf
 # Given several variables, a test with few rows to a cell parts true neighbours more often than
 # false ones. So max-min asks this many times more rows of it than of a test given one.
-_CAUTION = 10
+_ROWS_FACTOR = 10
 
 
-@part
+@inlined
 def _log_chi_square_tail(statistic: float, freedom: int) -> float:
     """By the finite series for whole degrees of freedom (Abramowitz and Stegun, 26.4.4-5)."""
     half, shape = statistic / 2, freedom / 2
@@ -23,7 +23,7 @@ def _log_chi_square_tail(statistic: float, freedom: int) -> float:
         return 0.0
     if freedom == 2:
         return -half
-    lead = (shape - 1) * log(half) - half - lgamma(shape)
+    log_first_term = (shape - 1) * log(half) - half - lgamma(shape)
     total, term = 0.0, 1.0
     while shape >= 1:
         total += term
@@ -31,56 +31,56 @@ def _log_chi_square_tail(statistic: float, freedom: int) -> float:
         term *= shape / half
     if shape > 0:
         total += term * (sqrt(pi * half) * exp(half) * erfc(sqrt(half)) if half < 600 else 1.0)
-    return min(0.0, lead + log(total))
+    return min(0.0, log_first_term + log(total))
 
 
-@part
-def _g_squared(tally: Tally, width: int, cells: int) -> tuple[float, int, int]:
+@inlined
+def _g_squared(cache: CountCache, width: int, cells: int) -> tuple[float, int, int]:
     """G², degrees of freedom and rows, for the last two variables given the others."""
-    count(tally, width, cells)
+    count(cache, width, cells)
     height, breadth = (
-        tally.sizes[tally.variables[width - 2]],
-        tally.sizes[tally.variables[width - 1]],
+        cache.sizes[cache.variables[width - 2]],
+        cache.sizes[cache.variables[width - 1]],
     )
     half, freedom, rows = 0.0, 0, 0
     for stratum in range(cells // (height * breadth)):
         total = filled_rows = filled_columns = 0
         for y in range(breadth):
-            tally.margin[y] = 0
+            cache.margin[y] = 0
         for x in range(height):
             across = 0
             for y in range(breadth):
-                found = tally.counts[(stratum * height + x) * breadth + y]
+                found = cache.counts[(stratum * height + x) * breadth + y]
                 half += x_log_x(found)
                 across += found
-                tally.margin[y] += found
+                cache.margin[y] += found
             half -= x_log_x(across)
             total += across
             filled_rows += across > 0
         if total:
             for y in range(breadth):
-                half -= x_log_x(tally.margin[y])
-                filled_columns += tally.margin[y] > 0
+                half -= x_log_x(cache.margin[y])
+                filled_columns += cache.margin[y] > 0
             half += x_log_x(total)
             freedom += (filled_rows - 1) * (filled_columns - 1)
             rows += total
     return max(0.0, 2 * half), freedom, rows
 
 
-@lean_kernel
-def g_test(tally: Tally, width: int) -> tuple[float, int, float]:
+@nonallocating_kernel
+def g_test(cache: CountCache, width: int) -> tuple[float, int, float]:
     """G², its degrees of freedom less empty margins, and log p, for the last two variables."""
-    statistic, freedom, _ = _g_squared(tally, width, identify(tally, width, width)[0])
+    statistic, freedom, _ = _g_squared(cache, width, identify(cache, width, width)[0])
     return statistic, freedom, _log_chi_square_tail(statistic, freedom)
 
 
-@part
+@inlined
 def _log_choose(n: int, k: int) -> float:
     return lgamma(n + 1.0) - lgamma(k + 1.0) - lgamma(n - k + 1.0)
 
 
-@part
-def _rule_p(tally: Tally, height: int, breadth: int, n: int) -> float:
+@inlined
+def _rule_p(cache: CountCache, height: int, breadth: int, n: int) -> float:
     """Fisher's one-sided p for the cell most in excess, times the number of distinct rules.
 
     It reads the two-way table and the column totals that `_g_squared` left in the tally.
@@ -89,9 +89,9 @@ def _rule_p(tally: Tally, height: int, breadth: int, n: int) -> float:
     for x in range(height):
         n_a = 0
         for y in range(breadth):
-            n_a += tally.counts[x * breadth + y]
+            n_a += cache.counts[x * breadth + y]
         for y in range(breadth):
-            n_b, n_ab = tally.margin[y], tally.counts[x * breadth + y]
+            n_b, n_ab = cache.margin[y], cache.counts[x * breadth + y]
             excess = float(n * n_ab - n_a * n_b)
             spread = float(n_a * (n - n_a)) * float(n_b * (n - n_b)) / n
             if excess > 0 and excess * excess > strongest * spread:
@@ -107,60 +107,60 @@ def _rule_p(tally: Tally, height: int, breadth: int, n: int) -> float:
     return min(1.0, tail * (2 if height * breadth == 4 else height * breadth))
 
 
-@lean_kernel
-def screen_pairs(tally: Tally, pairs: Flags, log_p: Floats, rule_p: Floats) -> None:
+@nonallocating_kernel
+def screen_pairs(cache: CountCache, pairs: Flags, log_p: Floats, rule_p: Floats) -> None:
     """For each marked pair, write G²'s log p and, unless `rule_p` is empty, its best rule's p."""
     for y in range(len(pairs)):
         for x in range(y + 1, len(pairs)):
-            cells = tally.sizes[x] * tally.sizes[y]
+            cells = cache.sizes[x] * cache.sizes[y]
             if pairs[x, y] and cells <= MOST_CELLS:
-                tally.variables[0], tally.variables[1] = x, y
-                statistic, freedom, rows = _g_squared(tally, 2, cells)
+                cache.variables[0], cache.variables[1] = x, y
+                statistic, freedom, rows = _g_squared(cache, 2, cells)
                 log_p[x, y] = log_p[y, x] = _log_chi_square_tail(statistic, freedom)
                 if len(rule_p) and freedom:
-                    p = _rule_p(tally, tally.sizes[x], tally.sizes[y], rows)
+                    p = _rule_p(cache, cache.sizes[x], cache.sizes[y], rows)
                     rule_p[x, y] = rule_p[y, x] = p
 
 
-@part
-def _conditional_log_p(tally: Tally, given: int, rows_per_cell: int) -> float:
+@inlined
+def _conditional_log_p(cache: CountCache, given: int, rows_per_cell: int) -> float:
     """A table too thin to test, or with no freedom left, is no evidence of independence."""
-    cells, key, slot = identify(tally, given + 2, given)
-    if cells > MOST_CELLS or cells * rows_per_cell > tally.rows:
+    cells, key, slot = identify(cache, given + 2, given)
+    if cells > MOST_CELLS or cells * rows_per_cell > cache.rows:
         return _NO_TEST
-    if tally.memo_keys[slot] != key:
-        statistic, freedom, rows = _g_squared(tally, given + 2, cells)
+    if cache.memo_keys[slot] != key:
+        statistic, freedom, rows = _g_squared(cache, given + 2, cells)
         testable = freedom > 0 and rows >= cells * rows_per_cell
-        tally.memo_keys[slot] = key
-        tally.memo[slot] = _log_chi_square_tail(statistic, freedom) if testable else _NO_TEST
-    return tally.memo[slot]
+        cache.memo_keys[slot] = key
+        cache.memo[slot] = _log_chi_square_tail(statistic, freedom) if testable else _NO_TEST
+    return cache.memo[slot]
 
 
-@part
-def _weakest(
-    tally: Tally,
+@inlined
+def _max_log_p(
+    cache: CountCache,
     pair: tuple[int, int],
     pool: Integers,
     picks: Integers,
     fixed: int,
-    rules: tuple[float, int, int],
+    settings: tuple[float, int, int],
 ) -> float:
     """The greatest log p given `len(picks)` of `pool`, and `fixed` more that follow in the tally.
 
     It stops at the first set that separates the pair, and leaves that set in the tally.
-    `rules` are the log level, the rows needed per cell and the most sets to try.
+    `settings` are the log level, the rows needed per cell and the most sets to try.
     Sets drawn from the front of the pool come first.
     """
-    log_level, rows_per_cell, most_sets = rules
-    size, weakest = len(picks), _NO_TEST
+    log_level, rows_per_cell, most_sets = settings
+    size, max_log_p = len(picks), _NO_TEST
     for place in range(size):
         picks[place] = place
-    tally.variables[fixed + size], tally.variables[fixed + size + 1] = pair
+    cache.variables[fixed + size], cache.variables[fixed + size + 1] = pair
     for _ in range(most_sets if size <= len(pool) else 0):
         for place in range(size):
-            tally.variables[place] = pool[picks[place]]
-        weakest = max(weakest, _conditional_log_p(tally, fixed + size, rows_per_cell))
-        if weakest > log_level or size == 0:
+            cache.variables[place] = pool[picks[place]]
+        max_log_p = max(max_log_p, _conditional_log_p(cache, fixed + size, rows_per_cell))
+        if max_log_p > log_level or size == 0:
             break
         place = 0
         while place < size - 1 and picks[place] + 1 == picks[place + 1]:
@@ -169,16 +169,16 @@ def _weakest(
         picks[place] += 1
         if picks[place] == len(pool):
             break
-    return weakest
+    return max_log_p
 
 
-@lean_kernel
+@nonallocating_kernel
 def separate_pairs(
-    tally: Tally,
+    cache: CountCache,
     adjacent: Flags,
     closest: Integers,
     pairs: Integers,
-    rules: tuple[float, int, int],
+    settings: tuple[float, int, int],
     scratch: Integers,
     separators: Integers,
     log_p: Floats,
@@ -199,21 +199,21 @@ def separate_pairs(
                 if adjacent[x, other] and other != y:
                     pool[members] = other
                     members += 1
-                    if members == size + rules[2]:
+                    if members == size + settings[2]:
                         break
-            log_p[pair] = _weakest(tally, (x, y), pool[:members], scratch[1][:size], 0, rules)
-            if log_p[pair] > rules[0]:
+            log_p[pair] = _max_log_p(cache, (x, y), pool[:members], scratch[1][:size], 0, settings)
+            if log_p[pair] > settings[0]:
                 break
         for place in range(size):
-            separators[pair, place] = tally.variables[place]
+            separators[pair, place] = cache.variables[place]
 
 
-@lean_kernel
+@nonallocating_kernel
 def max_min_neighbours(
-    tally: Tally,
+    cache: CountCache,
     log_p: Floats,
     depth: int,
-    rules: tuple[float, int, int],
+    settings: tuple[float, int, int],
     scratch: Integers,
     chosen: Flags,
 ) -> None:
@@ -223,20 +223,20 @@ def max_min_neighbours(
     """
     nodes, pool, picks = len(log_p), scratch[0], scratch[1]
     for target in range(nodes):
-        weakest, members = log_p[target], 0
+        max_log_p, members = log_p[target], 0
         for other in range(target):
             if not chosen[other, target]:
-                weakest[other] = 0.0  # already found independent from the other end
+                max_log_p[other] = 0.0  # already found independent from the other end
         while True:
-            newest, strongest = -1, rules[0]
+            newest, strongest = -1, settings[0]
             for other in range(nodes):
-                if not chosen[target, other] and weakest[other] < strongest:
-                    newest, strongest = other, weakest[other]
+                if not chosen[target, other] and max_log_p[other] < strongest:
+                    newest, strongest = other, max_log_p[other]
             if newest < 0:
                 break
             chosen[target, newest] = True
             for other in range(nodes):
-                if weakest[other] > rules[0] or other == newest:
+                if max_log_p[other] > settings[0] or other == newest:
                     continue
                 # Members are retested too, which does the backward phase's work as the set grows.
                 rest = 0
@@ -244,14 +244,14 @@ def max_min_neighbours(
                     if scratch[2, member] != other:
                         pool[rest] = scratch[2, member]
                         rest += 1
-                        if rest == depth + rules[2]:  # no set reaches further
+                        if rest == depth + settings[2]:  # no set reaches further
                             break
                 for size in range(min(rest + 1, depth)):
-                    tally.variables[size] = newest
-                    asked = rules[0], rules[1] * (_CAUTION if size else 1), rules[2]
-                    found = _weakest(tally, (other, target), pool[:rest], picks[:size], 1, asked)
-                    weakest[other] = max(weakest[other], found)
-                    if found > rules[0]:
+                    cache.variables[size] = newest
+                    asked = settings[0], settings[1] * (_ROWS_FACTOR if size else 1), settings[2]
+                    found = _max_log_p(cache, (other, target), pool[:rest], picks[:size], 1, asked)
+                    max_log_p[other] = max(max_log_p[other], found)
+                    if found > settings[0]:
                         chosen[target, other] = False
                         break
             kept = 0

@@ -7,15 +7,15 @@ from bayeside.kernels.compiling import kernel
 
 
 @kernel
-def fill_by_vote(rows: Integers, donors: Integers, neighbours: int, head_starts: Floats) -> None:
+def fill_by_vote(rows: Integers, donors: Integers, neighbours: int, tie_breaks: Floats) -> None:
     """Fill the gaps (-1) of `rows[row, variable]` from `donors[variable, donor]`.
 
     The `neighbours` nearest donors that have the variable vote, and so do any as near as the
-    last of them. `head_starts[variable, state]`, each under one vote, settle tied votes.
+    last of them. `tie_breaks[variable, state]`, each under one vote, settle tied votes.
     """
     variables, count = donors.shape
     agreements, ranked = np.empty(count, np.int16), np.empty(count, np.uint32)
-    ends, votes = np.empty(variables + 2, np.uint32), np.empty(head_starts.shape[1])
+    ends, votes = np.empty(variables + 2, np.uint32), np.empty(tie_breaks.shape[1])
     for row in range(len(rows)):
         for donor in range(count):
             agreements[donor] = 0
@@ -40,7 +40,7 @@ def fill_by_vote(rows: Integers, donors: Integers, neighbours: int, head_starts:
         for variable in range(variables):
             if rows[row, variable] < 0:
                 for option in range(len(votes)):
-                    votes[option] = head_starts[variable, option]
+                    votes[option] = tie_breaks[variable, option]
                 voters, last = 0, 0
                 for position in range(count):
                     nearest = ranked[position]

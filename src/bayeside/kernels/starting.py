@@ -1,4 +1,4 @@
-"""Sparing a very small job the second that it takes to load the compiler."""
+"""Running a very small job as plain Python, since loading the compiler takes a second."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +10,7 @@ MOST_STEPS_INTERPRETED = 600_000
 _steps_interpreted = 0
 
 
-def quickest(loop: Callable[..., Any], steps: int) -> Callable[..., Any]:
+def compiled_if_needed(loop: Callable[..., Any], steps: int) -> Callable[..., Any]:
     """`loop` as it is, while the work so far is slight; from then on, compiled."""
     global _steps_interpreted
     _steps_interpreted += steps

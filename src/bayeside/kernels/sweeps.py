@@ -21,20 +21,20 @@ def sweep(
     inputs: Integers,
     buckets: Integers,
     blocks: Integers,
-    core: int,
+    ancestral: int,
     chances: Floats,
-    landmarks: Integers,
+    modes: Integers,
     generator: np.random.Generator,
     burn_in: int,
     draws: int,
     states: Integers,
-    tallies: Floats,
+    sums: Floats,
     scores: Floats,
 ) -> None:
     """Advance each chain in `states[chain, variable]`, and leave its log probability in `scores`.
 
-    `tallies[chain, batch, state slot]` sums the probabilities that states were drawn from.
-    After each sweep, two rows of `landmarks` are picked, and the chain is offered the move
+    `sums[chain, batch, state slot]` sums the probabilities that states were drawn from.
+    After each sweep, two rows of `modes` are picked, and the chain is offered the move
     that swaps their states. That move undoes itself, so only the odds of its two ends matter.
     """
     state, other = np.zeros(states.shape[1], np.uint32), np.zeros(states.shape[1], np.uint32)
@@ -62,13 +62,13 @@ def sweep(
         for variable in range(len(state)):
             state[variable] = states[own, variable]
         for turn in range(-burn_in, draws if chain >= 0 else 1 - burn_in):
-            batch = turn * tallies.shape[1] // draws if turn > 0 else 0
+            batch = turn * sums.shape[1] // draws if turn > 0 else 0
             counted = 1.0 if turn >= 0 else 0.0
             for block in range(len(blocks)):
                 begin, end = blocks[block, 0], blocks[block, 1]
                 for bucket in range(begin, end if blocks[block, 2] == (chain < 0) else begin):
                     variable, size = buckets[bucket, 0], buckets[bucket, 1]
-                    message = np.uint64(core + bucket)
+                    message = np.uint64(ancestral + bucket)
                     for member in range(factors[message, 1], factors[message, 2]):
                         state[members[member, 0]] = 0
                     for cell in range(buckets[bucket, 6]):
@@ -110,31 +110,31 @@ def sweep(
 
                 for back in range(end - begin if chain >= 0 else np.uint64(0)):
                     bucket = end - back - np.uint32(1)
-                    size, message = buckets[bucket, 1], np.uint64(core + bucket)
+                    size, message = buckets[bucket, 1], np.uint64(ancestral + bucket)
                     row = buckets[bucket, 5] + (place(message) - factors[message, 0]) * size
                     # Rounding in the row's total must not push a draw past its last state.
                     left, drawn = generator.random() * (1.0 - 1e-12), 0
                     for option in range(size):
                         chance = chances[row + option]
-                        tallies[own, batch, buckets[bucket, 2] + option] += counted * chance
+                        sums[own, batch, buckets[bucket, 2] + option] += counted * chance
                         left -= chance
                         drawn += left >= 0.0
                     state[buckets[bucket, 0]] = drawn
 
             moving = False
-            if len(landmarks) > 1:
-                one = int(generator.random() * len(landmarks))
-                two = (one + 1 + int(generator.random() * (len(landmarks) - 1))) % len(landmarks)
+            if len(modes) > 1:
+                one = int(generator.random() * len(modes))
+                two = (one + 1 + int(generator.random() * (len(modes) - 1))) % len(modes)
                 for variable in range(len(state)):
                     now = state[variable]
-                    first, second = landmarks[one, variable], landmarks[two, variable]
+                    first, second = modes[one, variable], modes[two, variable]
                     other[variable] = second if now == first else first if now == second else now
                     moving |= other[variable] != now
             # Score the present state, then the offered one, then go back if that is refused.
             present = 0.0
             for offered in range(2 if moving else 1 if turn == draws - 1 else 0):
                 score = 0.0
-                for factor in range(np.uint64(core)):
+                for factor in range(np.uint64(ancestral)):
                     if factors[factor, 3]:
                         score += log_outcome(factor, log_odds(factor))
                     else:

@@ -78,11 +78,11 @@ def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], keep: int = -1)
     free = unit + 1
     steps: list[Elimination] = []
     order = [variable for variable, _ in elimination_order(scopes, sizes, keep)]
-    turn = {variable: position for position, variable in enumerate(order)}
+    positions = {variable: position for position, variable in enumerate(order)}
     buckets: list[list[tuple[Scope, int]]] = [[] for _ in range(len(order) + 1)]
 
     def place(scope: Scope, start: int) -> None:
-        first = min((turn.get(variable, len(order)) for variable in scope), default=len(order))
+        first = min((positions.get(variable, len(order)) for variable in scope), default=len(order))
         buckets[first].append((scope, start))
 
     for scope, start in zip(scopes, starts, strict=True):
@@ -108,9 +108,9 @@ def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], keep: int = -1)
 def elimination_order(
     scopes: Sequence[Scope], sizes: Sequence[int], keep: int
 ) -> Iterator[tuple[int, set[int]]]:
-    """Each variable but `keep`, with its neighbours when its turn comes.
+    """Each variable but `keep`, with its neighbours when it is eliminated.
 
-    Greedily takes the variable whose removal adds the fewest links, then the smallest table.
+    The min-fill heuristic: the variable that adds the fewest links, then the smallest table.
     """
     neighbours: dict[int, set[int]] = {}
     for scope in scopes:

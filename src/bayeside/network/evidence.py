@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,23 +11,24 @@ import pandas as pd
 from bayeside.core import progress
 from bayeside.core.arrays import Integers
 from bayeside.core.errors import DataError, refuse
+from bayeside.core.messages import Message, listing, suggestion
 from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
-from bayeside.network.network import Findings, Network
+from bayeside.network.nodes import Dag
 
-MOST_STRAYS_NAMED = 20
-NO_CHANCE = (
-    "the network gives those findings, together, a probability of zero. Correct one, or leave it "
-    "blank."
-)
+MOST_COLUMNS_SUGGESTED = 20
+
+# A row per patient, or one patient's states by node.
+Findings: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, object]
+# Each patient's state number, by node.
+Evidence = Mapping[str, Integers]
 
 
-def encode(network: Network, frame: pd.DataFrame) -> dict[str, Integers]:
+def encode(network: Dag, frame: pd.DataFrame) -> dict[str, Integers]:
     """The state numbers of each node that has a value in some row; -1 is unknown."""
     codes: dict[str, Integers] = {}
     problems = []
-    for name, (column, values) in zip(
-        _nodes_of(network, frame.columns), frame.items(), strict=True
-    ):
+    names = _nodes_of(network, frame.columns)
+    for name, (column, values) in zip(names, frame.items(), strict=True):
         if name is None:
             continue
         if isinstance(values.dtype, pd.CategoricalDtype):
@@ -37,10 +39,12 @@ def encode(network: Network, frame: pd.DataFrame) -> dict[str, Integers]:
         numbers = [_state_number(label, states) for label in labels.tolist()]
         for position, number in enumerate(numbers):
             if number is None and (rows := np.flatnonzero(found == position)).size:
-                problems.append(
-                    f"Column {column!r}, row {frame.index[rows[0]]}: {labels[position]!r} is not "
-                    f"one of its states ({', '.join(states)}). Correct it, or leave it blank."
-                )
+                cell = {
+                    "column": column,
+                    "row": str(frame.index[rows[0]]),
+                    "value": labels[position],
+                }
+                problems.append(Message("network.not_a_state", None, states=states, **cell))
         coded = np.array([-1 if n is None else n for n in (*numbers, -1)], np.int16).take(found)
         if coded.size and coded.max() >= 0:
             codes[name] = coded
@@ -48,14 +52,14 @@ def encode(network: Network, frame: pd.DataFrame) -> dict[str, Integers]:
     return codes
 
 
-def encode_patient(network: Network, findings: Findings) -> dict[str, int]:
+def encode_patient(network: Dag, findings: Findings) -> dict[str, int]:
     """One patient's known states, as numbers. Every name must be a node's."""
     frame = as_frame(findings)
     if len(frame) != 1:
-        raise DataError(f"Give the findings of one patient; there are {len(frame):,} rows.")
+        raise DataError(Message("network.not_one_patient", count=len(frame)))
     folded = {fold(name) for name in network.names}
-    strays = [name for name in frame.columns if fold(str(name)) not in folded]
-    refuse(f"The network has no node {name!r}." for name in strays)
+    unmatched = [name for name in frame.columns if fold(str(name)) not in folded]
+    refuse(Message("network.no_node", name=name) for name in unmatched)
     return {name: int(codes[0]) for name, codes in encode(network, frame).items()}
 
 
@@ -64,10 +68,7 @@ def as_frame(findings: Findings) -> pd.DataFrame:
     if isinstance(findings, pd.DataFrame):
         return findings
     if not isinstance(findings, Mapping | pd.Series):
-        raise DataError(
-            "Give the findings as a pandas DataFrame, or as a dictionary for one patient, not as "
-            f"{type(findings).__name__}."
-        )
+        raise DataError(Message("network.not_findings", type=type(findings).__name__))
     return pd.DataFrame([dict(findings.items())], dtype=object)
 
 
@@ -75,41 +76,36 @@ def _factorized(values: pd.Series) -> tuple[Integers, pd.Index]:
     try:
         return pd.factorize(values)
     except TypeError:
-        raise DataError(
-            f"Column {values.name!r} holds lists or the like. Give one state to a cell, and "
-            "several patients as a DataFrame."
-        ) from None
+        raise DataError(Message("network.nested_cells", column=values.name)) from None
 
 
-def _nodes_of(network: Network, columns: pd.Index) -> list[str | None]:
+def _nodes_of(network: Dag, columns: pd.Index) -> list[str | None]:
     """The node that each column stands for, if any."""
     loose = defaultdict(list)
     for name in network.names:
         loose[fold(name)].append(name)
-    nodes, strays, problems = [], [], []
+    nodes, unmatched, problems = [], [], []
     for column in map(str, columns.tolist()):
         matches = [column] if column in network else loose.get(fold(column), [])
         if len(matches) > 1:
-            problems.append(
-                f"Column {column!r} could stand for any of {matches}. Spell it exactly."
-            )
-        strays += [column] * (not matches)
+            problems.append(Message("network.ambiguous_column", column=column, matches=matches))
+        unmatched += [column] * (not matches)
         nodes.append(matches[0] if matches else None)
     twice = [name for name, count in Counter(nodes).items() if name and count > 1]
-    refuse(problems + [f"Two columns stand for the node {name!r}. Remove one." for name in twice])
-    if nodes and len(strays) == len(nodes):
-        raise DataError(f"No column is a node of the network, such as {network.names[0]!r}.")
-    if strays:
-        from bayeside.core.messages import listing, suggestion
-
+    refuse(problems + [Message("network.repeated_column", name=name) for name in twice])
+    if nodes and len(unmatched) == len(nodes):
+        raise DataError(Message("network.no_columns", example=network.names[0]))
+    if unmatched:
         absent = sorted(set(network.names).difference(nodes))
-        hints = {column: suggestion(column, absent) for column in strays[:MOST_STRAYS_NAMED]}
+        hints = {
+            column: suggestion(column, absent) for column in unmatched[:MOST_COLUMNS_SUGGESTED]
+        }
         for column, hint in hints.items():
             if hint:
-                progress.note(f"Column {column!r} is not a node, so it is left out.{hint}")
+                progress.note(Message("network.misspelt_column", column=column, hint=hint))
         # Any of the rest may be a finding under another name, unless only a target lacks one.
-        if len(absent) > 1 and (rest := [column for column in strays if not hints.get(column)]):
-            progress.note(f"These columns are not nodes, so they are left out: {listing(rest)}.")
+        if len(absent) > 1 and (rest := [column for column in unmatched if not hints.get(column)]):
+            progress.note(Message("network.unused_columns", columns=listing(rest)))
     return nodes
 
 

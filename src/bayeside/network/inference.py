@@ -1,21 +1,17 @@
-"""Posteriors of one node for a whole frame of patients: exact wherever that is affordable."""
+"""Exact posteriors of one node for many patients, and an additive node as the table it implies."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from math import prod
 
 import numpy as np
 import pandas as pd
 
-from bayeside.core import progress
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.core.errors import DataError, ImpossibleEvidenceError, LimitError
+from bayeside.core.errors import ImpossibleEvidenceError, LimitError
+from bayeside.core.messages import Message
 from bayeside.network.circuit import Circuit, elimination_order
-from bayeside.network.evidence import NO_CHANCE, as_frame, encode
-from bayeside.network.expansion import as_table, table_rows
-from bayeside.network.gibbs import ChainSettings, ConvergenceError, GibbsResult, Sampler
-from bayeside.network.network import Findings, Network
-from bayeside.network.nodes import AdditiveNode, Node
+from bayeside.network.evidence import Evidence
+from bayeside.network.nodes import AdditiveNode, Dag, Node, TableNode
 from bayeside.network.plan import AdditivePlan
 from bayeside.network.tables import MOST_PRODUCTS, Tables, blocks
 
@@ -26,56 +22,29 @@ MOST_LANES = 256
 MOST_TABLED_ROWS = 1024
 # The sum of sines errs by about 1e-9, too much to divide by an outcome rarer than this.
 RAREST_SEEN_OUTCOME = 1e-5
-
-MOST_SAMPLED_ROWS = 10_000
-LARGEST_STANDARD_ERROR = 0.004
-LONGER_RUNS = (1, 4, 16)
-
-Evidence = Mapping[str, Integers]
-
-
-def posterior(network: Network, target: str, given: Findings, seed: int) -> pd.DataFrame:
-    """See `Network.posterior`."""
-    frame = as_frame(given)
-    evidence = encode(network, frame)
-    # Every finding is kept, even one that cannot move the target, for it may be impossible.
-    needed = [network[name] for name in network.ancestry([target, *evidence])]
-    chances = _exact(network, needed, target, evidence, len(frame))
-    refuse_impossible(frame.index[chances.sum(axis=1) == 0])
-    remarks: dict[str, object] = {"method": "exact"}
-    if (rows := np.flatnonzero(np.isnan(chances[:, 0]))).size:
-        findings = {name: codes[rows] for name, codes in evidence.items()}
-        results = _sampled(network, target, findings, frame.index[rows], seed)
-        chances[rows] = [result.probabilities for result in results]
-        remarks = {
-            "method": "gibbs",
-            "standard_error": max(max(result.standard_errors) for result in results),
-            "r_hat": max(result.r_hat for result in results),
-        }
-    chances /= chances.sum(axis=1, keepdims=True)
-    answer = pd.DataFrame(chances, frame.index, list(network[target].states), copy=False)
-    answer.attrs.update(remarks)
-    return answer
+MOST_EXPANDED_ROWS = 65_536
+TAIL_PROBABILITY = 1e-5
 
 
 def refuse_impossible(rows: pd.Index) -> None:
     """Raise for these rows, if there are any."""
-    if len(rows):
-        listed = ", ".join(map(str, rows[:10])) + (" and others" if len(rows) > 10 else "")
-        raise ImpossibleEvidenceError(
-            f"Impossible evidence in row{'s' * (len(rows) > 1)} {listed}: {NO_CHANCE}"
-        )
+    if count := len(rows):
+        shown, more = map(str, rows[:10]), Message("network.and_others") if count > 10 else None
+        problem = Message("network.impossible_rows", rows=shown, more=more, count=count)
+        raise ImpossibleEvidenceError(problem)
 
 
-def _exact(
-    network: Network, needed: Sequence[Node], target: str, evidence: Evidence, patients: int
-) -> Floats:
-    """Each row up to a factor: zeros if it is impossible, and NaN if it has to be sampled."""
+def exact_posteriors(network: Dag, target: str, evidence: Evidence, patients: int) -> Floats:
+    """P(target, findings) up to a factor per row: 0 if impossible, NaN if it must be sampled."""
+    # Every finding is kept, even one that cannot move the target, for it may be impossible.
+    needed = [network[name] for name in network.ancestry([target, *evidence])]
     additive = [node for node in needed if isinstance(node, AdditiveNode)]
     wide = [node for node in additive if table_rows(network, node) > MOST_TABLED_ROWS]
     if not wide or (len(wide) == 1 and not any(wide[0].name in n.parents for n in needed)):
         tables = Tables([as_table(network, node) for node in needed if node not in wide])
-        codes = _stacked(tables, evidence, patients)
+        unknown = np.full(patients, -1, np.int16)
+        codes = np.array([evidence.get(name, unknown) for name in tables.numbers], np.int16)
+        codes = codes.reshape(len(tables.nodes), patients)
         if wide:
             plan = AdditivePlan(tables, wide[0])
             if _affordable(tables, -1, MOST_PRODUCTS // len(plan.frequencies)):
@@ -88,65 +57,16 @@ def _exact(
 
 
 def _affordable(tables: Tables, keep: int, most: int) -> bool:
-    """Settled before any memory is taken. A hopeless tangle is not even planned to its end."""
-    turns = elimination_order(tables.scopes, tables.sizes, keep)
-    if any(prod(tables.sizes[other] for other in around) > most for _, around in turns):
+    """Whether elimination takes at most `most` products. Planning stops at a larger clique."""
+    order = elimination_order(tables.scopes, tables.sizes, keep)
+    if any(prod(tables.sizes[other] for other in around) > most for _, around in order):
         return False
     return tables.circuit(keep).cost <= most
 
 
-def _sampled(
-    network: Network, target: str, evidence: Evidence, rows: pd.Index, seed: int
-) -> list[GibbsResult]:
-    """Rows with the same findings share one run, and no row's answer depends on the others."""
-    codes = np.array([*evidence.values()], np.int16).reshape(len(evidence), len(rows)).T
-    kinds, firsts, kind_of_row = np.unique(codes, axis=0, return_index=True, return_inverse=True)
-    if len(kinds) > MOST_SAMPLED_ROWS:
-        raise LimitError(
-            f"This question about {target!r} needs sampling, which takes at most "
-            f"{MOST_SAMPLED_ROWS:,} different rows at once; there are {len(kinds):,}. Give fewer."
-        )
-    progress.note(
-        f"Exact inference cannot answer this question about {target!r}, so Gibbs sampling is "
-        f"used. Each probability has a standard error of at most {LARGEST_STANDARD_ERROR}."
-    )
-    results = []
-    for kind, first in progress.track(zip(kinds, firsts, strict=True), "Sampling", len(kinds)):
-        seen = {name: n for name, n in zip(evidence, kind.tolist(), strict=True) if n >= 0}
-        try:
-            results.append(_precisely(Sampler(network, [target], seen, seed)))
-        except DataError as error:
-            raise type(error)(f"Row {rows[first]}: {error}") from None
-    return [results[kind] for kind in kind_of_row]
-
-
-def _precisely(sampler: Sampler) -> GibbsResult:
-    for factor in LONGER_RUNS:
-        try:
-            result = sampler.run(ChainSettings(draws=factor * ChainSettings().draws))
-        except ConvergenceError:
-            if factor > LONGER_RUNS[0]:
-                raise
-            continue
-        if max(result.standard_errors) <= LARGEST_STANDARD_ERROR:
-            return result
-    raise ConvergenceError(
-        f"Sampling leaves a standard error of {max(result.standard_errors):.2g}, above the "
-        f"{LARGEST_STANDARD_ERROR} that is accepted. Call Network.gibbs with more draws."
-    )
-
-
-def _stacked(tables: Tables, evidence: Evidence, patients: int) -> Integers:
-    codes = np.full((len(tables.nodes), patients), -1, np.int16)
-    for name, number in tables.numbers.items():
-        if name in evidence:
-            codes[number] = evidence[name]
-    return codes
-
-
 def _among_tables(tables: Tables, circuit: Circuit, codes: Integers) -> tuple[Floats, Flags]:
-    """Each row up to a factor, and whether it was too lopsided for plain floating point."""
-    from bayeside.kernels.messages import SAFE_ABOVE, sum_product
+    """Sum-product, each row up to a factor; and which rows underflowed and were redone in logs."""
+    from bayeside.kernels.sum_product import SAFE_ABOVE, sum_product
 
     patients, shapes = codes.shape[1], [node.counts.shape for node in tables.nodes]
     owners = np.repeat(np.arange(len(shapes), dtype=np.int32), list(map(prod, shapes)))
@@ -168,7 +88,7 @@ def _among_tables(tables: Tables, circuit: Circuit, codes: Integers) -> tuple[Fl
 
 
 def _in_logarithms(cells: Floats, circuit: Circuit) -> Floats:
-    """The same circuit, slowly, for evidence so lopsided that rescaling cannot hold it."""
+    """The same circuit by log-sum-exp: slow, but it cannot underflow."""
     work = np.full((circuit.size, cells.shape[1]), -np.inf)
     np.log(cells, out=work[: circuit.unit], where=cells > 0)
     work[circuit.unit] = 0.0
@@ -183,19 +103,18 @@ def _with_additive(plan: AdditivePlan, target: str, codes: Integers, evidence: E
     patients, is_outcome = codes.shape[1], target == plan.node.name
     outcome = evidence.get(plan.node.name, np.full(patients, -1))
     slots = slice(0, 2) if is_outcome else plan.tables.slots[plan.tables.numbers[target]]
-    totals, lopsided = _among_tables(plan.tables, plan.tables.circuit(), codes)
+    totals, underflowed = _among_tables(plan.tables, plan.tables.circuit(), codes)
     chances = np.zeros((patients, slots.stop - slots.start))
-    chances[lopsided & (totals[:, 0] > 0)] = np.nan
-    ordinary = np.flatnonzero(~lopsided & (totals[:, 0] > 0))
+    chances[underflowed & (totals[:, 0] > 0)] = np.nan
+    ordinary = np.flatnonzero(~underflowed & (totals[:, 0] > 0))
     for block in blocks(len(ordinary)):
         rows = ordinary[block]
         # Only states are given, so each curve still varies within its state.
         found = plan.evaluate(codes[:, rows], np.full((len(codes), len(rows)), np.nan))
         seen = outcome[rows, None]
         if is_outcome:
-            given = np.where(
-                seen < 0, np.column_stack([1 - found.risk, found.risk]), seen == [0, 1]
-            )
+            predicted = np.column_stack([1 - found.risk, found.risk])
+            given = np.where(seen < 0, predicted, seen == [0, 1])
         else:
             with_event = found.chances_with_event[:, slots].clip(0)
             without = (found.chances[:, slots] - with_event).clip(0)
@@ -203,3 +122,46 @@ def _with_additive(plan: AdditivePlan, target: str, codes: Integers, evidence: E
             given[given.sum(axis=1) < RAREST_SEEN_OUTCOME] = np.nan
         chances[rows] = given
     return chances
+
+
+def table_rows(network: Dag, node: Node) -> int:
+    """How many combinations of states the node's parents have."""
+    return prod(len(network[parent].states) for parent in node.parents)
+
+
+def as_table(network: Dag, node: Node) -> TableNode:
+    """The risk for each combination of states. A curve is averaged within each of its states."""
+    if not isinstance(node, AdditiveNode):
+        return node
+    if (rows := table_rows(network, node)) > MOST_EXPANDED_ROWS:
+        size = {"inputs": len(node.parents), "rows": rows, "limit": MOST_EXPANDED_ROWS}
+        raise LimitError(Message("network.too_wide", None, name=node.name, **size))
+    states = {parent: network[parent].states for parent in node.parents}
+    shape = tuple(map(len, states.values()))
+    roots = [
+        TableNode(name, own, (), np.ones(len(own)), fixed=True) for name, own in states.items()
+    ]
+    plan = AdditivePlan(Tables(roots), node)
+    codes = np.indices(shape, np.int16).reshape(len(shape), rows)
+    values = codes.astype(float)
+    values[[term.spread is not None for term in node.terms]] = np.nan
+    parts = [plan.evaluate(codes[:, block], values[:, block]).risk for block in blocks(rows)]
+    risk = np.concatenate(parts).reshape(shape)
+    table = np.stack([_refined_tail(node, -1, 1 - risk), _refined_tail(node, 1, risk)], axis=-1)
+    return TableNode(node.name, node.states, node.parents, table, fixed=True)
+
+
+def _refined_tail(node: AdditiveNode, sign: int, chances: Floats) -> Floats:
+    """A tiny chance, as E[odds], whose relative error is below E[odds²] / E[odds]."""
+
+    def log_moment(power: int) -> Floats:
+        total = np.asarray(power * node.weights[0])
+        for term, effect in zip(node.terms, node.effects, strict=True):
+            with np.errstate(divide="ignore"):
+                logs = np.log(term.points_by_state) + power * effect
+            total = np.add.outer(total, np.logaddexp.reduce(logs, axis=1))
+        return total
+
+    odds = log_moment(sign)
+    tiny = log_moment(2 * sign) - odds < np.log(TAIL_PROBABILITY)
+    return np.where(tiny, np.exp(odds.clip(-700, 0)), chances.clip(1e-300))

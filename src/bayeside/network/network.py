@@ -1,76 +1,22 @@
-"""A Bayesian network: its nodes, and the questions that can be put to it."""
+"""A Bayesian network, and the questions that can be put to it."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Self, TypeAlias
+from collections.abc import Iterable
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from bayeside.core.errors import DataError, refuse
-from bayeside.network.nodes import AdditiveNode, Node, TableNode
-
-if TYPE_CHECKING:
-    from bayeside.network.gibbs import GibbsResult
-
-# A row per patient, or one patient's states by node.
-Findings: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, object]
+from bayeside.core.arrays import category_type
+from bayeside.network.evidence import Findings, as_frame, encode, encode_patient
+from bayeside.network.gibbs import ChainSettings, GibbsResult, Sampler, sampled_posteriors
+from bayeside.network.inference import exact_posteriors, refuse_impossible
+from bayeside.network.nodes import Dag
+from bayeside.network.sampling import draw
 
 
-@dataclass(frozen=True, eq=False)
-class Network:
+@dataclass(frozen=True, eq=False, repr=False)
+class Network(Dag):
     """An unchangeable set of nodes that form no cycle."""
-
-    nodes: tuple[Node, ...]
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "nodes", tuple(self.nodes))
-        if len(self._by_name) < len(self.nodes):
-            raise DataError("Two nodes of the network have the same name.")
-        refuse(problem for node in self.nodes for problem in self._misfits(node))
-        _ = self.order
-
-    def __getitem__(self, name: str) -> Node:
-        if name not in self._by_name:
-            raise DataError(f"The network has no node {name!r}.")
-        return self._by_name[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._by_name
-
-    def __repr__(self) -> str:
-        return f"Network({len(self.nodes)} nodes, {len(self.edges)} arcs)"
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self._by_name)
-
-    @cached_property
-    def edges(self) -> tuple[tuple[str, str], ...]:
-        """(parent, child) pairs."""
-        return tuple((parent, node.name) for node in self.nodes for parent in node.parents)
-
-    @cached_property
-    def order(self) -> tuple[str, ...]:
-        """Names, parents before children."""
-        try:
-            return tuple(TopologicalSorter({n.name: n.parents for n in self.nodes}).static_order())
-        except CycleError as error:
-            raise DataError(f"The network has a cycle: {' -> '.join(error.args[1])}.") from None
-
-    @cached_property
-    def tables(self) -> dict[str, TableNode]:
-        return {node.name: node for node in self.nodes if isinstance(node, TableNode)}
-
-    @cached_property
-    def additive(self) -> dict[str, AdditiveNode]:
-        return {node.name: node for node in self.nodes if isinstance(node, AdditiveNode)}
-
-    def replacing(self, nodes: Iterable[Node]) -> Self:
-        """This network with these nodes in place of their namesakes."""
-        new = {node.name: node for node in nodes}
-        return replace(self, nodes=tuple(new.get(node.name, node) for node in self.nodes))
 
     def posterior(self, target: str, frame: Findings, seed: int = 0) -> pd.DataFrame:
         """The probability of each state of `target`, a row per row of `frame`.
@@ -79,9 +25,24 @@ class Network:
         be given as a dictionary. The answer is exact unless that would take too much memory. Then
         it is sampled from `seed`, and its `attrs["method"]` is "gibbs" instead of "exact".
         """
-        from bayeside.network.inference import posterior
-
-        return posterior(self, target, frame, seed)
+        frame = as_frame(frame)
+        evidence = encode(self, frame)
+        chances = exact_posteriors(self, target, evidence, len(frame))
+        refuse_impossible(frame.index[chances.sum(axis=1) == 0])
+        remarks: dict[str, object] = {"method": "exact"}
+        if (rows := np.flatnonzero(np.isnan(chances[:, 0]))).size:
+            findings = {name: codes[rows] for name, codes in evidence.items()}
+            results = sampled_posteriors(self, target, findings, frame.index[rows], seed)
+            chances[rows] = [result.probabilities for result in results]
+            remarks = {
+                "method": "gibbs",
+                "standard_error": max(max(result.standard_errors) for result in results),
+                "r_hat": max(result.r_hat for result in results),
+            }
+        chances /= chances.sum(axis=1, keepdims=True)
+        answer = pd.DataFrame(chances, frame.index, list(self[target].states), copy=False)
+        answer.attrs.update(remarks)
+        return answer
 
     def gibbs(
         self,
@@ -92,39 +53,21 @@ class Network:
         burn_in: int = 1_000,
         chains: int = 4,
         seed: int = 0,
-    ) -> "GibbsResult":
+    ) -> GibbsResult:
         """The posteriors of `targets` (every node by default) for one patient, by Gibbs sampling.
 
         `draws` and `burn_in` count sweeps in each chain. Chains that disagree raise `LimitError`.
         """
-        from bayeside.network.gibbs import ChainSettings, gibbs
-
-        findings = {} if evidence is None else evidence
-        return gibbs(self, findings, targets, ChainSettings(draws, burn_in, chains), seed)
+        settings = ChainSettings(draws, burn_in, chains)
+        names = [targets] if isinstance(targets, str) else targets
+        names = list(dict.fromkeys(self.names if names is None else names))
+        seen = encode_patient(self, {} if evidence is None else evidence)
+        return Sampler(self, names, seen, seed).run(settings)
 
     def sample(self, n: int, seed: int = 0) -> pd.DataFrame:
         """`n` simulated patients: a categorical column of states per node."""
-        from bayeside.network.sampling import sample
-
-        return sample(self, n, seed)
-
-    def ancestry(self, names: Iterable[str]) -> tuple[str, ...]:
-        """`names` and all their ancestors, parents before children."""
-        wanted = {self[name].name for name in names}
-        for name in reversed(self.order):
-            if name in wanted:
-                wanted.update(self[name].parents)
-        return tuple(name for name in self.order if name in wanted)
-
-    @cached_property
-    def _by_name(self) -> dict[str, Node]:
-        return {node.name: node for node in self.nodes}
-
-    def _misfits(self, node: Node) -> Iterable[str]:
-        if len(set(node.states)) < len(node.states) or len(set(node.parents)) < len(node.parents):
-            yield f"{node.name!r} lists a state or a parent twice."
-        for parent, size in zip(node.parents, node.parent_sizes, strict=True):
-            if parent not in self:
-                yield f"{node.name!r} has a parent {parent!r} that is not in the network."
-            elif len(self[parent].states) != size:
-                yield f"{node.name!r} does not fit the number of states of its parent {parent!r}."
+        columns = {}
+        for name, codes in draw(self, n, np.random.default_rng(seed)).items():
+            dtype = category_type(self[name].states)
+            columns[name] = pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+        return pd.DataFrame(columns, copy=False)

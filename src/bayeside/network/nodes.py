@@ -1,14 +1,16 @@
-"""The two kinds of node."""
+"""The two kinds of node, and the graph that they form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import Self
 
 import numpy as np
 
 from bayeside.core.arrays import Floats, freeze, frozen
-from bayeside.core.errors import DataError
+from bayeside.core.errors import DataError, refuse
+from bayeside.core.messages import Message
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +28,11 @@ class TableNode:
         freeze(self, "counts")
         counts = self.counts
         if counts.ndim != len(self.parents) + 1 or counts.shape[-1] != len(self.states):
-            raise DataError(f"The table of {self.name!r} does not fit its parents and states.")
+            raise DataError(Message("network.table_shape", name=self.name))
         if not (counts.size and 0 <= counts.min() <= counts.max() < np.inf):
-            raise DataError(f"The table of {self.name!r} has a negative or unreadable entry.")
+            raise DataError(Message("network.table_entry", name=self.name))
         if not counts.sum(axis=-1).all():
-            raise DataError(f"The table of {self.name!r} has a row of zeros.")
+            raise DataError(Message("network.table_zero_row", name=self.name))
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -133,7 +135,7 @@ class AdditiveNode:
         size = 1 + sum(term.basis.shape[1] for term in self.terms)
         shapes = {(*part.mean.shape, *part.covariance.shape) for part in self.posterior}
         if self.weights.shape != (size,) or shapes != {(size, size, size)}:
-            raise DataError(f"The weights of {self.name!r} do not fit its terms.")
+            raise DataError(Message("network.weights_shape", name=self.name))
 
     @cached_property
     def parents(self) -> tuple[str, ...]:
@@ -152,7 +154,7 @@ class AdditiveNode:
 
     @cached_property
     def moments(self) -> Gaussian:
-        """The mean and covariance of the whole mixture."""
+        """The mixture's mean Σ w m and covariance Σ w (S + (m − mean)(m − mean)')."""
         if len(self.posterior) == 1:
             return self.posterior[0]
         shares = [part.share for part in self.posterior]
@@ -181,3 +183,79 @@ class AdditiveNode:
 
 
 Node = TableNode | AdditiveNode
+
+
+@dataclass(frozen=True, eq=False)
+class Dag:
+    """Nodes that form a directed acyclic graph. The algorithms take this; `Network` calls them."""
+
+    nodes: tuple[Node, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "nodes", tuple(self.nodes))
+        if len(self._by_name) < len(self.nodes):
+            raise DataError(Message("network.repeated_node"))
+        refuse(problem for node in self.nodes for problem in self._problems(node))
+        _ = self.order
+
+    def __getitem__(self, name: str) -> Node:
+        if name not in self._by_name:
+            raise DataError(Message("network.no_node", name=name))
+        return self._by_name[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._by_name
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.nodes)} nodes, {len(self.edges)} arcs)"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._by_name)
+
+    @cached_property
+    def edges(self) -> tuple[tuple[str, str], ...]:
+        """(parent, child) pairs."""
+        return tuple((parent, node.name) for node in self.nodes for parent in node.parents)
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """Names, parents before children."""
+        try:
+            return tuple(TopologicalSorter({n.name: n.parents for n in self.nodes}).static_order())
+        except CycleError as error:
+            raise DataError(Message("network.cycle", nodes=error.args[1])) from None
+
+    @cached_property
+    def tables(self) -> dict[str, TableNode]:
+        return {node.name: node for node in self.nodes if isinstance(node, TableNode)}
+
+    @cached_property
+    def additive(self) -> dict[str, AdditiveNode]:
+        return {node.name: node for node in self.nodes if isinstance(node, AdditiveNode)}
+
+    def replacing(self, nodes: Iterable[Node]) -> Self:
+        """This network with these nodes in place of their namesakes."""
+        new = {node.name: node for node in nodes}
+        return replace(self, nodes=tuple(new.get(node.name, node) for node in self.nodes))
+
+    def ancestry(self, names: Iterable[str]) -> tuple[str, ...]:
+        """`names` and all their ancestors, parents before children."""
+        wanted = {self[name].name for name in names}
+        for name in reversed(self.order):
+            if name in wanted:
+                wanted.update(self[name].parents)
+        return tuple(name for name in self.order if name in wanted)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
+
+    def _problems(self, node: Node) -> Iterable[Message]:
+        if len(set(node.states)) < len(node.states) or len(set(node.parents)) < len(node.parents):
+            yield Message("network.repeated_label", name=node.name)
+        for parent, size in zip(node.parents, node.parent_sizes, strict=True):
+            if parent not in self:
+                yield Message("network.unknown_parent", name=node.name, parent=parent)
+            elif len(self[parent].states) != size:
+                yield Message("network.parent_states", name=node.name, parent=parent)

@@ -22,8 +22,7 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.logistic import Z_95, expit, logit
 from bayeside.core.messages import Message
-from bayeside.network.network import Network
-from bayeside.network.nodes import AdditiveNode, TableNode
+from bayeside.network.nodes import AdditiveNode, Dag, TableNode
 from bayeside.network.tables import MOST_PRODUCTS, Tables
 
 # The sum of sines is cut at this frequency, and repeats this far beyond the largest
@@ -73,7 +72,7 @@ class Plan(ABC):
     node: TableNode | AdditiveNode
 
     @staticmethod
-    def of(network: Network, outcome: str, evidence: Iterable[str]) -> "Plan":
+    def of(network: Dag, outcome: str, evidence: Iterable[str]) -> "Plan":
         needed = network.ancestry([outcome, *evidence])
         additive = network.additive.get(outcome)
         beyond = [name for name in needed if additive and outcome in network[name].parents]
@@ -125,14 +124,17 @@ class Plan(ABC):
         return self.evaluate(nothing, np.full(nothing.shape, np.nan))
 
     def interval(self, found: Evaluation, *, new_setting: bool = False) -> tuple[Floats, Floats]:
-        """The 95% credible interval, by the delta method on the risk's log-odds."""
+        """The 95% interval, by the delta method on the log-odds: expit(centre ± 1.96 √variance).
+
+        The variance is g'Σg for the weights plus that of the tables, taken to be independent.
+        """
         centre, variance = self._log_odds_moments(found, new_setting)
-        reach = Z_95 * np.sqrt(variance.clip(0))
-        low, high = expit(centre - reach), expit(centre + reach)
+        half_width = Z_95 * np.sqrt(variance.clip(0))
+        low, high = expit(centre - half_width), expit(centre + half_width)
         return np.minimum(low, found.risk), np.maximum(high, found.risk)
 
     def information(self, found: Evaluation) -> Floats:
-        """What learning each variable would tell about the outcome: (patient, variable), nats."""
+        """Mutual information H(Y) − Σ P(x) H(Y | x) of each variable: (patient, variable), nats."""
         chances = found.chances.clip(0)
         risks = found.chances_with_event / np.maximum(chances, 1e-300)
         gains = chances * (_entropy(found.risk)[:, None] - _entropy(risks))
@@ -144,15 +146,9 @@ class Plan(ABC):
 
     def _check_limits(self) -> None:
         if self._cost * self.amplitudes.shape[1] > MOST_PRODUCTS:
-            raise LimitError(
-                f"The network around {self.node.name!r} is too tangled to sum out missing values "
-                f"({self._cost:,} steps a patient). Require fewer arcs."
-            )
+            raise LimitError(Message("network.too_tangled", name=self.node.name, steps=self._cost))
         if self.tables.strongest_evidence > MOST_LOG_RATIO:
-            raise LimitError(
-                f"The findings for {self.node.name!r} could together have a likelihood ratio "
-                "beyond 1e260, which cannot be computed with. Use fewer, or merge related ones."
-            )
+            raise LimitError(Message("network.ratio_overflow", name=self.node.name))
 
     @cached_property
     def _cost(self) -> int:
@@ -173,8 +169,10 @@ class TablePlan(Plan):
 
     def evaluate(self, codes: Integers, values: Floats | None = None) -> Evaluation:
         self._check_limits()
-        mixes = np.broadcast_to(self.amplitudes, (codes.shape[1], 2, 2))
-        means, by_state, variance = self.tables.expectations(codes, codes < 0, self.factors, mixes)
+        coefficients = np.broadcast_to(self.amplitudes, (codes.shape[1], 2, 2))
+        means, by_state, variance = self.tables.expectations(
+            codes, codes < 0, self.factors, coefficients
+        )
         risk = means[:, 0].clip(0, 1)
         variance = variance.clip(0) / np.maximum(risk * (1 - risk), 1e-15) ** 2
         return Evaluation(risk, np.zeros((len(risk), 0)), variance, by_state[:, 2], by_state[:, 0])
@@ -254,11 +252,11 @@ class AdditivePlan(Plan):
 
     def evaluate(self, codes: Integers, values: Floats) -> Evaluation:
         node = self.node
-        patients, vague = codes.shape[1], np.isnan(values)
+        patients, unknown = codes.shape[1], np.isnan(values)
         design = np.ones((patients, len(node.weights)), order="F")
         for number, term, span in zip(self.parent_numbers, node.terms, node.spans, strict=True):
             design[:, span] = term.at(values[number])
-        rows = np.flatnonzero(vague[self.parent_numbers].any(axis=0))
+        rows = np.flatnonzero(unknown[self.parent_numbers].any(axis=0))
         if len(rows):
             design[np.isnan(design)] = 0.0
         log_odds = design @ node.weights
@@ -268,9 +266,11 @@ class AdditivePlan(Plan):
             return found
 
         self._check_limits()
-        mixes = np.exp(1j * np.outer(log_odds[rows], self.frequencies))[:, None] * self.amplitudes
+        coefficients = (
+            np.exp(1j * np.outer(log_odds[rows], self.frequencies))[:, None] * self.amplitudes
+        )
         means, by_state, variance = self.tables.expectations(
-            codes[:, rows], vague[:, rows], self.factors, mixes
+            codes[:, rows], unknown[:, rows], self.factors, coefficients
         )
         risk, slope = means.T
         # So close to certainty, the unknown terms are simply taken at their means.
@@ -280,8 +280,8 @@ class AdditivePlan(Plan):
         gradient = design[rows] * np.where(extreme, 1.0, slope / spread)[:, None]
         parents = zip(self.parent_numbers, node.terms, node.spans, strict=True)
         for number, term, span in parents:
-            unknown = vague[number, rows, None]
-            gradient[:, span] += unknown * (
+            missing = unknown[number, rows, None]
+            gradient[:, span] += missing * (
                 slopes[:, self.tables.slots[number]] @ term.basis_by_state
             )
         found.risk[rows] = np.where(extreme, expit(np.nan_to_num(gradient @ node.weights)), risk)
@@ -305,8 +305,8 @@ class AdditivePlan(Plan):
         centred = term.basis - mass @ term.basis
         effect = centred @ self.node.weights[span]
         variance = ((centred @ self.node.moments.covariance[span, span]) * centred).sum(axis=1)
-        centre, reach = logit(self.overall.risk) + effect, Z_95 * np.sqrt(variance.clip(0))
-        risk, low, high = (expit(centre + side * reach) for side in (0, -1, 1))
+        centre, half_width = logit(self.overall.risk) + effect, Z_95 * np.sqrt(variance.clip(0))
+        risk, low, high = (expit(centre + side * half_width) for side in (0, -1, 1))
         points = np.arange(len(effect), dtype=float) if term.knots is None else term.knots
         return Effect(points, risk, low, high, float(np.sqrt(mass @ effect**2)))
 

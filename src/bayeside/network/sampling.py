@@ -4,31 +4,19 @@ from collections.abc import Mapping
 from graphlib import TopologicalSorter
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayeside.core.arrays import Floats, Integers, category_type
+from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.logistic import expit
-from bayeside.network.network import Network
-from bayeside.network.nodes import AdditiveNode, TableNode
+from bayeside.core.messages import Message
+from bayeside.network.nodes import AdditiveNode, Dag, TableNode
 
 MOST_SAMPLED_CELLS = 1_000_000_000
 
 
-def sample(network: Network, n: int, seed: int) -> pd.DataFrame:
-    """See `Network.sample`."""
-    columns = {
-        name: pd.Categorical.from_codes(
-            codes, dtype=category_type(network[name].states), validate=False
-        )
-        for name, codes in draw(network, n, np.random.default_rng(seed)).items()
-    }
-    return pd.DataFrame(columns, copy=False)
-
-
 def draw(
-    network: Network,
+    network: Dag,
     n: int,
     generator: np.random.Generator,
     held: Mapping[str, ArrayLike] | None = None,
@@ -37,14 +25,15 @@ def draw(
 
     `held` sets nodes whatever their parents are, as an intervention does: one state number
     for all, or one per patient, with -1 for "draw it". The same random numbers are used
-    whatever is held, so two scenarios from equal generators share their luck.
+    whatever is held, so scenarios from equal generators differ only by the intervention.
     """
     if n < 0:
-        raise DataError(f"The number of patients to draw cannot be negative; it is {n}.")
+        raise DataError(Message("network.negative_size", n=n))
     if n * len(network.nodes) > MOST_SAMPLED_CELLS:
         raise LimitError(
-            f"{n:,} patients by {len(network.nodes):,} nodes is past the limit of "
-            f"{MOST_SAMPLED_CELLS:,} cells. Draw several smaller samples, with different seeds."
+            Message(
+                "network.sample_too_large", n=n, nodes=len(network.nodes), limit=MOST_SAMPLED_CELLS
+            )
         )
     fixed = {name: _held(network, name, states, n) for name, states in (held or {}).items()}
     blank = np.zeros((len(network.nodes), n), np.int16)
@@ -62,10 +51,10 @@ def draw(
     return codes
 
 
-def _held(network: Network, name: str, states: ArrayLike, n: int) -> Integers:
+def _held(network: Dag, name: str, states: ArrayLike, n: int) -> Integers:
     numbers, count = np.broadcast_to(states, n), len(network[name].states)
     if n and not (numbers.dtype.kind in "iub" and -1 <= numbers.min() <= numbers.max() < count):
-        raise DataError(f"{name!r} can be held only at state numbers from 0 to {count - 1}, or -1.")
+        raise DataError(Message("network.held_out_of_range", name=name, last=count - 1))
     return numbers.astype(np.int16)
 
 

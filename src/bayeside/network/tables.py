@@ -9,7 +9,7 @@ import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.expectations import expectations
-from bayeside.kernels.starting import quickest
+from bayeside.kernels.starting import compiled_if_needed
 from bayeside.network.circuit import Circuit, Scope, eliminate
 from bayeside.network.nodes import TableNode
 
@@ -95,13 +95,13 @@ class Tables:
         return eliminate(self.scopes, self.sizes, keep)
 
     def expectations(
-        self, codes: Integers, vague: Flags, factors: np.ndarray, mixes: np.ndarray
+        self, codes: Integers, unknown: Flags, factors: np.ndarray, coefficients: np.ndarray
     ) -> Expectations:
         patients, circuit = codes.shape[1], self._whole
         found = Expectations(
             np.zeros((patients, 2)), np.zeros((patients, 3, len(factors))), np.zeros(patients)
         )
-        quickest(expectations, patients * circuit.cost * (2 + factors.shape[1]))(
+        compiled_if_needed(expectations, patients * circuit.cost * (2 + factors.shape[1]))(
             self.cells,
             self.counts,
             self.members,
@@ -111,8 +111,8 @@ class Tables:
             circuit.bounds,
             np.array(factors, np.complex128, order="C"),
             np.array(codes, np.int16, order="C"),
-            np.array(vague, np.bool_, order="C"),
-            np.array(mixes, np.complex128, order="C"),
+            np.array(unknown, np.bool_, order="C"),
+            np.array(coefficients, np.complex128, order="C"),
             *found,
         )
         return found
@@ -123,8 +123,8 @@ class Tables:
         chances = np.empty((codes.shape[1], len(factors)))
         for block in blocks(codes.shape[1]):
             part = codes[:, block]
-            mixes = np.zeros((part.shape[1], 2, 1))
-            chances[block] = self.expectations(part, part < 0, factors, mixes).by_state[:, 2]
+            coefficients = np.zeros((part.shape[1], 2, 1))
+            chances[block] = self.expectations(part, part < 0, factors, coefficients).by_state[:, 2]
         return chances
 
     @cached_property

@@ -3,8 +3,7 @@
 from bayeside.structure.discrete import Discrete
 from bayeside.structure.graph import Structure
 from bayeside.structure.implicative import Implications
-from bayeside.structure.measures import rule_measures
-from bayeside.structure.rules import implications
+from bayeside.structure.rules import implications, rule_measures
 from bayeside.structure.scores import g_test, local_score, mutual_information
 from bayeside.structure.searches import hill_climb, hybrid, mmhc, pc
 from bayeside.structure.stability import bootstrap

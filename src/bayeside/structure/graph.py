@@ -1,31 +1,32 @@
-"""A learned graph, and the questions that can be put to it."""
+"""A learned graph, and the partially directed graph by which its edges are oriented."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, islice
 from math import nan
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from bayeside.core.errors import DataError, LimitError
-from bayeside.structure.orienting import PartlyDirected
+from bayeside.core.messages import Message
 
 Arc = tuple[str, str]
 MOST_PATHS = 100_000
+Node = TypeVar("Node", bound=Hashable)
 
 
 @dataclass(frozen=True)
 class Structure:
     """A directed acyclic graph. `edges` are (parent, child) pairs.
 
-    `settled` are the arcs whose direction was given rather than learned, and `set_aside` the
+    `constrained` are the arcs whose direction was given rather than learned, and `set_aside` the
     columns left out as identifiers. The hybrid search fills `reasons`.
     """
 
     nodes: tuple[str, ...]
     edges: tuple[Arc, ...]
     score: float = field(default=nan, compare=False)
-    settled: tuple[Arc, ...] = ()
+    constrained: tuple[Arc, ...] = ()
     set_aside: tuple[str, ...] = ()
     reasons: Mapping[Arc, tuple[str, ...]] = field(default_factory=dict, compare=False)
 
@@ -44,8 +45,8 @@ class Structure:
     @cached_property
     def undirected(self) -> tuple[Arc, ...]:
         """The arcs whose direction neither the data nor the constraints can tell."""
-        graph = PartlyDirected(self.edges)
-        for parent, child in self.settled:
+        graph = Pdag(self.edges)
+        for parent, child in self.constrained:
             graph.parents[child].add(parent)
         for child, parents in self.parents.items():
             for x, y in combinations(parents, 2):
@@ -66,7 +67,7 @@ class Structure:
         return frozenset(self.edges).union(arc[::-1] for arc in self.undirected)
 
     def hamming_distance(self, other: "Structure | Iterable[Arc]") -> int:
-        """How many pairs are joined differently in the two graphs' equivalence classes."""
+        """The structural Hamming distance: how many pairs the two CPDAGs join differently."""
         if not isinstance(other, Structure):
             arcs = tuple((parent, child) for parent, child in other)
             other = Structure(tuple({name for arc in arcs for name in arc}), arcs)
@@ -96,7 +97,7 @@ class Structure:
         walks = nx.all_simple_paths(self.to_networkx().reverse(), node, roots)
         paths = [tuple(reversed(walk)) for walk in islice(walks, MOST_PATHS + 1)]
         if len(paths) > MOST_PATHS:
-            raise LimitError(f"Over {MOST_PATHS:,} paths lead to {node!r}. Use a sparser graph.")
+            raise LimitError(Message("structure.many_paths", limit=MOST_PATHS, node=node))
         return tuple(sorted(paths, key=lambda path: (len(path), str(path))))
 
     def to_networkx(self) -> Any:
@@ -110,4 +111,81 @@ class Structure:
 
     def _require(self, node: str) -> None:
         if node not in self.parents:
-            raise DataError(f"The graph has no node {node!r}. Check its spelling.")
+            raise DataError(Message("structure.no_node", node=node))
+
+
+class Pdag(Generic[Node]):
+    """A skeleton whose edges are directed one by one. Ties follow the order of `edges`."""
+
+    def __init__(self, edges: Iterable[tuple[Node, Node]]) -> None:
+        self.edges = list(edges)
+        # Dictionaries, as sets that keep their order.
+        self.neighbours: dict[Node, dict[Node, None]] = {}
+        for x, y in self.edges:
+            self.neighbours.setdefault(x, {})[y] = None
+            self.neighbours.setdefault(y, {})[x] = None
+        self.parents: dict[Node, set[Node]] = {node: set() for node in self.neighbours}
+
+    def is_open(self, x: Node, y: Node) -> bool:
+        """Whether the edge between two neighbours is still undirected."""
+        return x not in self.parents[y] and y not in self.parents[x]
+
+    def can_direct(self, parent: Node, child: Node) -> bool:
+        """Whether the arc would close no cycle."""
+        seen, waiting = {parent}, [parent]
+        while waiting:
+            fresh = self.parents[waiting.pop()] - seen
+            seen |= fresh
+            waiting += fresh
+        return child not in seen
+
+    def direct(self, parent: Node, child: Node) -> None:
+        """Draw the arc, or its reverse if that alone avoids a cycle."""
+        if not self.can_direct(parent, child):
+            parent, child = child, parent
+        self.parents[child].add(parent)
+
+    def unshielded(self) -> Iterator[tuple[Node, Node, Node]]:
+        """Each path x - middle - y whose ends are not neighbours."""
+        for middle, neighbours in self.neighbours.items():
+            for x, y in combinations(neighbours, 2):
+                if y not in self.neighbours[x]:
+                    yield x, middle, y
+
+    def propagate(self) -> None:
+        """Direct every edge that Meek's (1995) four rules compel."""
+        changed = True
+        while changed:
+            changed = False
+            for edge in self.edges:
+                for x, y in (edge, edge[::-1]):
+                    if self.is_open(x, y) and self.compels(x, y):
+                        self.direct(x, y)
+                        changed = True
+
+    def complete(self) -> None:
+        """Direct all the rest, with no new collider wherever the arcs so far allow that."""
+        self.propagate()
+        for x, y in self.edges:
+            if self.is_open(x, y):
+                self.direct(x, y)
+                self.propagate()
+
+    def compels(self, x: Node, y: Node) -> bool:
+        """Whether one of Meek's rules directs an open edge from `x` to `y`."""
+        parents, neighbours = self.parents, self.neighbours
+        if not parents[x] <= neighbours[y].keys():
+            return True
+        if not parents[y]:
+            return False
+        if any(x in parents[z] for z in parents[y]):
+            return True
+        beside = [z for z in parents[y] if z in neighbours[x] and self.is_open(x, z)]
+        if any(w not in neighbours[z] for z, w in combinations(beside, 2)):
+            return True
+        return any(
+            w in neighbours[x] and w not in neighbours[y]
+            for z in parents[y]
+            if z in neighbours[x]
+            for w in parents[z]
+        )

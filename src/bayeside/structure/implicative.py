@@ -4,15 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from math import inf, log, prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core.errors import refuse
+from bayeside.core.messages import Message
 from bayeside.structure.graph import Structure
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Tiers = Mapping[str, int] | None
 
@@ -25,14 +24,14 @@ class Implications:
     So the graph follows `tiers` where they differ, and puts `outcomes` last. Both name variables.
     """
 
-    rules: "pd.DataFrame"
+    rules: pd.DataFrame
     variables: Mapping[str, str]
 
     def __repr__(self) -> str:
         return f"Implications({len(self.significant)} of {len(self.rules)} rules significant)"
 
     @property
-    def significant(self) -> "pd.DataFrame":
+    def significant(self) -> pd.DataFrame:
         return self.rules[self.rules["significant"]].reset_index(drop=True)
 
     def graph(
@@ -45,13 +44,12 @@ class Implications:
         edges = self._network(self._findings_of(outcomes), tiers, reduced).edges
         return Structure(tuple(self.variables), tuple(sorted(edges, key=str)))
 
-    def critical_paths(self, outcomes: Iterable[str], *, tiers: Tiers = None) -> "pd.DataFrame":
+    def critical_paths(self, outcomes: Iterable[str], *, tiers: Tiers = None) -> pd.DataFrame:
         """The strongest chain of rules from each of the reduced graph's starts to each outcome.
 
         A chain's `intensity` is the product of its rules'; `confidence` is that of its weakest.
         """
         import networkx as nx
-        import pandas as pd
 
         ends = self._findings_of(outcomes)
         backwards = self._network(ends, tiers, reduced=True).reverse()
@@ -70,10 +68,9 @@ class Implications:
 
     def transition_variables(
         self, outcomes: Iterable[str] = (), *, tiers: Tiers = None
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Findings that chains of rules pass through, by betweenness in the reduced graph."""
         import networkx as nx
-        import pandas as pd
 
         network = self._network(self._findings_of(outcomes), tiers, reduced=True)
         passed = [
@@ -84,14 +81,12 @@ class Implications:
         table = pd.DataFrame(passed, columns=["finding", "betweenness", "implied_by", "implies"])
         return table.sort_values("betweenness", ascending=False, kind="stable", ignore_index=True)
 
-    def cohesive_tree(self) -> "pd.DataFrame":
+    def cohesive_tree(self) -> pd.DataFrame:
         """The merges of ordered classes of findings, in order: `left` implies `right`.
 
         A class's cohesion is the geometric mean over its pairs, each read from earlier to later.
         The tree rests on all rules, significant or not.
         """
-        import pandas as pd
-
         # Antecedents of strong rules come first, and so win where cohesions round to 1.
         place = {name: i for i, name in enumerate(dict.fromkeys(self.rules["antecedent"]))}
         cohesive = self.rules[self.rules["cohesion"] > 0]
@@ -117,7 +112,7 @@ class Implications:
     def _findings_of(self, names: Iterable[str]) -> list[str]:
         wanted = [names] if isinstance(names, str) else list(names)
         known = set(self.variables.values())
-        refuse(f"The rules have no variable {name!r}." for name in wanted if name not in known)
+        refuse(Message("structure.no_variable", name=name) for name in wanted if name not in known)
         return [finding for finding, variable in self.variables.items() if variable in wanted]
 
     def _network(self, ends: list[str], tiers: Tiers, reduced: bool) -> Any:

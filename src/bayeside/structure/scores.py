@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import exp, inf, log
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
 from bayeside.structure.discrete import Data, Discrete
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -24,17 +22,17 @@ class IndependenceTest:
 
 
 def prior_for(score: str, prior_size: float) -> float:
-    """The kernels' name for a score: the prior size for BDeu, and 0 for BIC."""
+    """A score as the kernels take it: the prior size for BDeu, and 0 for BIC."""
     if score not in ("bic", "bdeu"):
-        raise DataError(f"The score must be 'bic' or 'bdeu', not {score!r}.")
+        raise DataError(Message("structure.unknown_score", score=score))
     if not 0 < prior_size < inf:
-        raise DataError(f"`prior_size` must be above 0, not {prior_size!r}.")
+        raise DataError(Message("structure.prior_size_range", given=prior_size))
     return float(prior_size) if score == "bdeu" else 0.0
 
 
 def check_level(level: float) -> None:
     if not 0 < level < 1:
-        raise DataError(f"`level` must lie between 0 and 1, such as 0.05, not {level!r}.")
+        raise DataError(Message("structure.level_range", given=level))
 
 
 def local_score(
@@ -47,28 +45,32 @@ def local_score(
 ) -> float:
     """BIC or BDeu of one node given its parents; higher is better.
 
-    With gaps, it is the node's score alone on all its rows, plus what the parents add on the
-    rows that have the whole family.
+    For r states and c parent configurations, BIC is Σ N_jk ln(N_jk / N_j) − c (r − 1) ln(n) / 2.
+    BDeu is the log marginal likelihood under Dirichlet(prior_size / (c r)) cells (Heckerman, Geiger
+    and Chickering 1995). With gaps, assumed unrelated to the values, it is the node's score alone
+    on all its rows, plus what the parents add on the rows that have the whole family.
     """
     from bayeside.kernels.climbing import family_score
 
     family = (*_names(parents), node)
-    return family_score(Discrete.of(data).tally(*family), len(family), prior_for(score, prior_size))
+    return family_score(
+        Discrete.of(data).count_cache(*family), len(family), prior_for(score, prior_size)
+    )
 
 
 def g_test(data: Data, x: str, y: str, given: Iterable[str] = ()) -> IndependenceTest:
-    """Test whether `x` and `y` are independent within each stratum of `given`."""
+    """Test `x` against `y` within strata of `given`: G² = 2 Σ O ln(O / E), χ² for large samples."""
     from bayeside.kernels import independence
 
     names = (*_names(given), x, y)
-    statistic, freedom, log_p = independence.g_test(Discrete.of(data).tally(*names), len(names))
+    statistic, freedom, log_p = independence.g_test(
+        Discrete.of(data).count_cache(*names), len(names)
+    )
     return IndependenceTest(statistic, freedom, exp(log_p))
 
 
-def mutual_information(data: Data, target: str) -> "pd.Series":
-    """Each other variable's mutual information with `target`, in bits, greatest first."""
-    import pandas as pd
-
+def mutual_information(data: Data, target: str) -> pd.Series:
+    """Each variable's mutual information with `target`, G² / (2 n ln 2) bits, greatest first."""
     data = Discrete.of(data)
     data.require([target])
     known = dict(zip(data.names, data.codes >= 0, strict=True))

@@ -12,12 +12,19 @@ import numpy as np
 
 from bayeside.core.arrays import Flags
 from bayeside.core.errors import DataError
-from bayeside.structure.constraints import Constraints, constrain
+from bayeside.core.messages import Message
 from bayeside.structure.discrete import Data, Discrete
-from bayeside.structure.graph import Arc, Structure
-from bayeside.structure.orienting import PartlyDirected
+from bayeside.structure.graph import Arc, Pdag, Structure
 from bayeside.structure.scores import prior_for
-from bayeside.structure.skeleton import Separators, colliders, max_min_skeleton, pc_skeleton, screen
+from bayeside.structure.skeleton import (
+    Constraints,
+    Separators,
+    colliders,
+    constrain,
+    max_min_skeleton,
+    pc_skeleton,
+    screen,
+)
 
 
 def hill_climb(
@@ -34,7 +41,7 @@ def hill_climb(
 ) -> Structure:
     """Add, drop or reverse one arc at a time, to raise `score`: "bic" or "bdeu".
 
-    At a summit, the search makes `tabu` more moves in the hope of a higher one.
+    At a local maximum, the search makes `tabu` more moves to look for a higher one.
     """
     prior = prior_for(score, prior_size)
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
@@ -87,9 +94,8 @@ def pc(
     Colombo and Maathuis (2014), Journal of Machine Learning Research 15:3921-3962.
     """
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
-    adjacent, separators = pc_skeleton(
-        known, screen(known)[0], known.pairs, level, depth, max_tests
-    )
+    log_p, _ = screen(known)
+    adjacent, separators = pc_skeleton(known, log_p, known.pairs, level, depth, max_tests)
     return known.structure(_orient(known, adjacent, separators, level), nan)
 
 
@@ -110,14 +116,14 @@ def hybrid(
 
     A rule links a state of one variable to a state of another. A pair's best rule is corrected
     for the number of rules in the pair, and then for false discoveries among pairs at `level`.
-    `.reasons` gives each arc's backers: "expert", "rule" and "pc".
+    `.reasons` gives what proposed each arc: "expert", "rule" and "pc".
     """
+    from scipy.stats import false_discovery_control
+
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
     log_p, rule_p = screen(known, rules=True)
     tested = np.triu(known.pairs)
     by_rule = np.zeros_like(tested)
-    from scipy.stats import false_discovery_control
-
     by_rule[tested] = false_discovery_control(rule_p[tested]) <= level
     by_rule |= by_rule.T
     by_pc, _ = pc_skeleton(known, log_p, ~by_rule, level, depth, max_tests)
@@ -126,11 +132,11 @@ def hybrid(
     by_pc |= pc_skeleton(known, log_p, by_rule & (arcs | arcs.T), level, depth, max_tests)[0]
     found = known.structure(arcs, score)
     # PC never tests a required arc, so it cannot be said to back one.
-    backers = {"expert": known.required, "rule": by_rule, "pc": by_pc & ~known.required}
-    votes = np.stack(list(backers.values())).T[arcs.T].tolist()
+    sources = {"expert": known.required, "rule": by_rule, "pc": by_pc & ~known.required}
+    by_arc = np.stack(list(sources.values())).T[arcs.T].tolist()
     reasons = {
-        arc: tuple(name for name, backs in zip(backers, vote, strict=True) if backs)
-        for arc, vote in zip(found.edges, votes, strict=True)
+        arc: tuple(name for name, proposed in zip(sources, flags, strict=True) if proposed)
+        for arc, flags in zip(found.edges, by_arc, strict=True)
     }
     return replace(found, reasons=reasons)
 
@@ -138,22 +144,22 @@ def hybrid(
 def _climb(
     known: Constraints, pairs: Flags, max_parents: int | None, prior: float, tabu: int
 ) -> tuple[Flags, float]:
-    from bayeside.kernels.climbing import climb, new_climb
+    from bayeside.kernels.climbing import climb, new_search
     from bayeside.kernels.counts import MOST_VARIABLES
 
     most = MOST_VARIABLES - 1 if max_parents is None else min(int(max_parents), MOST_VARIABLES - 1)
     if most < 0 or tabu < 0:
-        raise DataError("`max_parents` and `tabu` must be 0 or more.")
-    search = new_climb(known.allowed & pairs, known.required, most)
-    return search.best, climb(known.data.tally(), search, most, prior, int(tabu))
+        raise DataError(Message("structure.search_range"))
+    search = new_search(known.allowed & pairs, known.required, most)
+    return search.best, climb(known.data.count_cache(), search, most, prior, int(tabu))
 
 
 def _orient(known: Constraints, adjacent: Flags, separators: Separators, level: float) -> Flags:
     """Knowledge first, then colliders that contradict nothing, then what follows from those."""
-    graph = PartlyDirected((x, y) for x, y in np.argwhere(np.triu(adjacent)).tolist())
+    graph = Pdag((x, y) for x, y in np.argwhere(np.triu(adjacent)).tolist())
     one_way = adjacent & ~known.allowed.T
-    for settled in (known.required, one_way & ~known.required):
-        for child, parent in np.argwhere(settled).tolist():
+    for constrained in (known.required, one_way & ~known.required):
+        for child, parent in np.argwhere(constrained).tolist():
             if graph.can_direct(parent, child):
                 graph.direct(parent, child)
     for x, middle, y in colliders(known, graph.unshielded(), separators, level):

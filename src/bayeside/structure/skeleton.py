@@ -1,19 +1,103 @@
-"""Which pairs of variables the tests of independence leave joined."""
+"""Constraints on the arcs, and the skeletons that tests of independence leave under them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from math import log, prod
 
 import numpy as np
 
 from bayeside.core.arrays import Flags, Floats
-from bayeside.core.errors import DataError
-from bayeside.structure.constraints import Constraints
+from bayeside.core.errors import DataError, refuse
+from bayeside.core.messages import Message
+from bayeside.structure.discrete import Discrete
+from bayeside.structure.graph import Arc, Structure
 from bayeside.structure.scores import check_level
 
 Separators = dict[tuple[int, int], list[int]]
 Triple = tuple[int, int, int]
-
 _ROWS_PER_CELL_IN_MMHC = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """Both arrays are indexed (child, parent), by the ranks of `data`."""
+
+    data: Discrete
+    allowed: Flags
+    required: Flags
+
+    @property
+    def pairs(self) -> Flags:
+        """Which variables may be joined, in one direction or the other."""
+        return self.allowed | self.allowed.T
+
+    def named(self, arcs: Flags) -> tuple[Arc, ...]:
+        """The (parent, child) pairs of a matrix, in alphabetical order."""
+        names = np.fromiter(self.data.ranks, dtype=object)
+        parents, children = np.nonzero(arcs.T)
+        return tuple(zip(names[parents].tolist(), names[children].tolist(), strict=True))
+
+    def structure(self, arcs: Flags, score: float) -> Structure:
+        constrained = self.named(arcs & (self.required | ~self.allowed.T))
+        return Structure(self.data.names, self.named(arcs), score, constrained, self.data.set_aside)
+
+
+def constrain(
+    data: Discrete,
+    tiers: Mapping[str, int] | None,
+    required: Iterable[Arc],
+    forbidden: Iterable[Arc],
+    roots: Iterable[str],
+) -> Constraints:
+    """Check the user's knowledge against the data and itself. A name with no tier is free."""
+    if not isinstance(tiers, Mapping | None):
+        raise DataError(Message("structure.not_tiers"))
+    tiers, roots = tiers or {}, [roots] if isinstance(roots, str) else list(roots)
+    required, forbidden = _arcs(required, "required"), _arcs(forbidden, "forbidden")
+    mentioned = {*tiers, *roots}.union(*forbidden).difference(data.set_aside).union(*required)
+    data.require(sorted(mentioned, key=str))
+    ranks = data.ranks
+    allowed = ~np.eye(len(ranks), dtype=bool)
+    if tiers:
+        tier = np.array([tiers.get(name, np.nan) for name in ranks], dtype=float)
+        allowed &= ~(tier[:, None] < tier)
+    for root in ranks.keys() & roots:
+        allowed[ranks[root]] = False
+    for parent, child in forbidden:
+        if parent in ranks and child in ranks:
+            allowed[ranks[child], ranks[parent]] = False
+    refuse(
+        Message("structure.contradictory_arc", parent=parent, child=child)
+        for parent, child in required
+        if not allowed[ranks[child], ranks[parent]]
+    )
+    allowed &= data.packed.varies & data.packed.varies[:, None]
+    needed = np.zeros_like(allowed)
+    for parent, child in required:
+        needed[ranks[child], ranks[parent]] = True
+    if required:
+        _check_families(data, required)
+    return Constraints(data, (allowed | needed) & ~needed.T, needed)
+
+
+def _arcs(arcs: Iterable[Arc], kind: str) -> list[Arc]:
+    listed = list(arcs)
+    if any(isinstance(arc, str) or len(arc) != 2 for arc in listed):
+        raise DataError(Message("structure.not_arcs", option=kind))
+    return list(dict.fromkeys((parent, child) for parent, child in listed))
+
+
+def _check_families(data: Discrete, required: list[Arc]) -> None:
+    families: dict[str, list[str]] = {}
+    for parent, child in required:
+        families.setdefault(child, []).append(parent)
+    try:
+        TopologicalSorter(families).prepare()
+    except CycleError as error:
+        raise DataError(Message("structure.required_cycle", nodes=error.args[1])) from None
+    for child, parents in families.items():
+        data.require_countable((*parents, child))
 
 
 def screen(known: Constraints, *, rules: bool = False) -> tuple[Floats, Floats]:
@@ -22,7 +106,7 @@ def screen(known: Constraints, *, rules: bool = False) -> tuple[Floats, Floats]:
 
     log_p = np.zeros(known.allowed.shape)
     rule_p = np.ones(log_p.shape if rules else (0, 0))
-    screen_pairs(known.data.tally(), known.pairs, log_p, rule_p)
+    screen_pairs(known.data.count_cache(), known.pairs, log_p, rule_p)
     return log_p, rule_p
 
 
@@ -40,20 +124,20 @@ def pc_skeleton(
     """
     from bayeside.kernels.independence import separate_pairs
 
-    rules = _test_rules(level, 0, max_tests)
+    settings = _test_settings(level, 0, max_tests)
     kept = known.required | known.required.T
-    adjacent = (marginal <= rules[0]) | kept
+    adjacent = (marginal <= settings[0]) | kept
     tested = np.triu(asked & ~kept)
     closest = np.argsort(marginal, axis=1, kind="stable")
-    tally, scratch = known.data.tally(), np.empty((2, len(adjacent)), np.int64)
+    cache, scratch = known.data.count_cache(), np.empty((2, len(adjacent)), np.int64)
     separators: Separators = {}
     for size in range(1, _depth(depth) + 1):
         pairs = np.argwhere(adjacent & tested).copy(order="C")
         if not len(pairs) or adjacent.sum(axis=1).max() <= size:
             break
         sets, log_p = np.empty((len(pairs), size), np.int64), np.empty(len(pairs))
-        separate_pairs(tally, adjacent, closest, pairs, rules, scratch, sets, log_p)
-        parted = log_p > rules[0]
+        separate_pairs(cache, adjacent, closest, pairs, settings, scratch, sets, log_p)
+        parted = log_p > settings[0]
         x, y = pairs[parted].T
         adjacent[x, y] = adjacent[y, x] = False
         keys = zip(x.tolist(), y.tolist(), strict=True)
@@ -71,15 +155,15 @@ def colliders(
     from bayeside.kernels.counts import MOST_CELLS, MOST_VARIABLES
     from bayeside.kernels.independence import g_test
 
-    tally, tested, found = known.data.tally(), known.pairs, []
-    sizes = tally.sizes.tolist()
+    cache, tested, found = known.data.count_cache(), known.pairs, []
+    sizes = cache.sizes.tolist()
     for x, middle, y in triples:
         given = separators.get((min(x, y), max(x, y)), [])
         table = [middle, *given, x, y]
         countable = len(table) <= MOST_VARIABLES and prod(sizes[v] for v in table) <= MOST_CELLS
         if tested[x, y] and middle not in given and countable:
-            tally.variables[: len(table)] = table
-            found.append((g_test(tally, len(table))[2], (x, middle, y)))
+            cache.variables[: len(table)] = table
+            found.append((g_test(cache, len(table))[2], (x, middle, y)))
     return [triple for log_p, triple in sorted(found) if log_p <= log(level)]
 
 
@@ -87,17 +171,17 @@ def max_min_skeleton(known: Constraints, level: float, depth: int | None, max_te
     """The pairs in which each variable keeps the other as a candidate parent or child."""
     from bayeside.kernels.independence import max_min_neighbours
 
-    rules = _test_rules(level, _ROWS_PER_CELL_IN_MMHC, max_tests)
+    settings = _test_settings(level, _ROWS_PER_CELL_IN_MMHC, max_tests)
     log_p, _ = screen(known)
     chosen, scratch = np.zeros_like(known.allowed), np.empty((3, len(log_p)), np.int64)
-    max_min_neighbours(known.data.tally(), log_p, _depth(depth), rules, scratch, chosen)
+    max_min_neighbours(known.data.count_cache(), log_p, _depth(depth), settings, scratch, chosen)
     return chosen & chosen.T
 
 
-def _test_rules(level: float, rows_per_cell: int, max_tests: int) -> tuple[float, int, int]:
+def _test_settings(level: float, rows_per_cell: int, max_tests: int) -> tuple[float, int, int]:
     check_level(level)
     if max_tests < 1:
-        raise DataError(f"`max_tests` must be 1 or more, not {max_tests!r}.")
+        raise DataError(Message("structure.max_tests_range", given=max_tests))
     return log(level), rows_per_cell, int(max_tests)
 
 
@@ -105,5 +189,5 @@ def _depth(depth: int | None) -> int:
     from bayeside.kernels.counts import MOST_VARIABLES
 
     if depth is not None and depth < 0:
-        raise DataError(f"`depth` must be 0 or more, not {depth!r}.")
+        raise DataError(Message("structure.depth_range", given=depth))
     return MOST_VARIABLES - 2 if depth is None else min(int(depth), MOST_VARIABLES - 2)

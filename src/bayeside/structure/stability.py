@@ -4,19 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Integers
 from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
 from bayeside.structure import searches
 from bayeside.structure.discrete import Data, Discrete
 from bayeside.structure.graph import Arc, Structure
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 METHODS: dict[str, Callable[..., Structure]] = {
     "hill_climb": searches.hill_climb,
@@ -45,7 +44,7 @@ def bootstrap(
     jobs: int = 1,
     seed: int = 0,
     **options: Any,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Relearn the graph on resamples, each `fraction` of the rows drawn with replacement.
 
     The result has a row for each arc seen, strongest first. `strength` is the share of resamples
@@ -55,19 +54,16 @@ def bootstrap(
     `groups`, a column's name or one label per row, makes it draw whole patients instead of rows.
     `options` go to the search that `method` names.
     """
-    import pandas as pd
-
     if method not in METHODS:
-        raise DataError(f"`method` must be one of {', '.join(METHODS)}, not {method!r}.")
+        raise DataError(Message("structure.unknown_method", choices=list(METHODS), given=method))
     if resamples < 1 or not 0 < fraction <= 1:
-        raise DataError("`resamples` must be 1 or more, and `fraction` above 0 and at most 1.")
+        raise DataError(Message("structure.resampling_range"))
     discrete, labels = (Discrete.of(data), None) if groups is None else _grouped(data, groups)
     order, sizes = _units(discrete, labels)
     # An iterator would be spent on the first resample.
     options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
-    plan = _Resampling(
-        discrete, order, sizes, max(1, round(fraction * len(sizes))), method, options
-    )
+    draws = max(1, round(fraction * len(sizes)))
+    plan = _Resampling(discrete, order, sizes, draws, method, options)
     seeds = parallel.seeds(seed, resamples)
     graphs = parallel.spread(_relearn, plan, seeds, jobs=jobs, label="Resampling the graph")
     shares: defaultdict[Arc, float] = defaultdict(float)
@@ -86,21 +82,19 @@ def bootstrap(
 
 def _grouped(data: Data, groups: Any) -> tuple[Discrete, Integers]:
     """The data without the column that the groups come from, and each row's group number."""
-    import pandas as pd
-
     if np.ndim(groups) == 0:
         groups = _named(data, groups)
     elif isinstance(groups, pd.Series) and isinstance(data, pd.DataFrame):
         groups = _aligned(groups, data.index)
     rows = data.codes.shape[1] if isinstance(data, Discrete) else len(data)
     if np.shape(groups) != (rows,):
-        raise DataError(f"`groups` needs one label for each of the {rows} rows.")
+        raise DataError(Message("structure.groups_length", rows=rows))
     groups = pd.Series(groups)
     labels, distinct = pd.factorize(groups, sort=True)
     if (labels < 0).any():
-        raise DataError(f"`groups` is blank in {(labels < 0).sum()} rows. Give each row a label.")
+        raise DataError(Message("structure.groups_blank", count=(labels < 0).sum()))
     if len(distinct) < 2:
-        raise DataError("`groups` must tell two patients apart, at least, to resample them.")
+        raise DataError(Message("structure.one_group"))
     if not isinstance(data, pd.DataFrame):
         return Discrete.of(data), labels
     cells = groups.tolist()
@@ -109,7 +103,7 @@ def _grouped(data: Data, groups: Any) -> tuple[Discrete, Integers]:
     return replace(discrete, set_aside=(*discrete.set_aside, *sources)), labels
 
 
-def _holds(column: "pd.Series", cells: list[Any]) -> bool:
+def _holds(column: pd.Series, cells: list[Any]) -> bool:
     return column.dtype.kind != "b" and not column.hasnans and column.tolist() == cells
 
 
@@ -119,20 +113,17 @@ def _named(data: Data, name: Any) -> Any:
             return data[name]
         if name in data.index.names:
             return data.index.get_level_values(name)
-    raise DataError(f"There is no column {name!r} to take the groups from.")
+    raise DataError(Message("structure.groups_column", name=name))
 
 
-def _aligned(groups: "pd.Series", index: "pd.Index") -> "pd.Series":
+def _aligned(groups: pd.Series, index: pd.Index) -> pd.Series:
     """By label if the frame is a part of the series' rows, and otherwise by position."""
     if groups.index.equals(index) or not (
         groups.index.is_unique and index.isin(groups.index).all()
     ):
         return groups
     if len(groups) == len(index):
-        raise DataError(
-            "`groups` lists the frame's rows in another order. Give groups.loc[frame.index] to "
-            "match them by label, or groups.to_numpy() to match them by position."
-        )
+        raise DataError(Message("structure.groups_order"))
     return groups.loc[index]
 
 

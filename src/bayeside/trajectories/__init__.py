@@ -5,9 +5,9 @@ shaped (series, step, channel), or a list of series of any lengths. Trailing ste
 wholly NaN are padding. Channels count in their own units, so standardise them first.
 """
 
-from bayeside.trajectories.prototypes import barycenter
 from bayeside.trajectories.warping import (
     alignment,
+    barycenter,
     divergence,
     divergences,
     soft_dtw,

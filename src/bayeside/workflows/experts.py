@@ -7,12 +7,11 @@ from bayeside import reading
 from bayeside.core import progress
 from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import listing
-from bayeside.evidence.experts import building, tables
+from bayeside.core.messages import Message, listing
+from bayeside.evidence.experts import building, pooling
 from bayeside.evidence.experts import report as pages
-from bayeside.evidence.experts.agreement import check_cases
 from bayeside.evidence.experts.answers import named_sheet, read_answers
-from bayeside.evidence.experts.cases import SHEETS, Cases, read_cases
+from bayeside.evidence.experts.cases import SHEETS, Cases, check_cases, read_cases
 from bayeside.evidence.experts.options import ExpertsOptions
 from bayeside.evidence.experts.panel import Panel
 from bayeside.evidence.experts.report import cases_finding, cases_section, cases_summary
@@ -75,25 +74,25 @@ def _rated_cases(
     if cases is None:
         return read_cases(source, panel) if named_sheet(source, SHEETS) else None
     if (rated := read_cases(cases, panel)) is None:
-        raise DataError("No case has been rated. Give each expert's verdicts a column.")
+        raise DataError(Message("experts.no_rated_case"))
     return rated
 
 
-def _undefined(panel: Panel, study: Study) -> list[str]:
+def _undefined(panel: Panel, study: Study) -> list[Message]:
     """A rule that nothing uses is most likely a factor's name, misspelt."""
     roots = [*panel.factors, panel.outcome, *ExpertsOptions.of(study).merge]
     used = set(roots).union(*map(study.ingredients, roots))
     if idle := [name for name in study.derived if name not in used]:
-        return [f"The study file derives {listing(idle)}, which the panel was not asked about."]
+        return [Message("experts.unused_rules", names=listing(idle))]
     return []
 
 
 def _summary(panel: Panel) -> dict[str, Any]:
-    prior = float(tables.answers(panel)["pooled"].iloc[0])
+    prior = float(pooling.answers(panel)["pooled"].iloc[0])
     return {
         "outcome": panel.outcome,
         "experts": len(panel.experts),
         "prior": prior,
         "prior_odds": prior / (1 - prior),
-        "factors": tables.likelihood_ratios(panel).set_index("factor").to_dict("index"),
+        "factors": pooling.likelihood_ratios(panel).set_index("factor").to_dict("index"),
     }

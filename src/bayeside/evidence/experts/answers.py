@@ -1,28 +1,24 @@
 """Reading a panel's answers: the workbook's layout, or one row per answer."""
 
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal
+from itertools import combinations
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from bayeside.core.errors import DataError
-from bayeside.core.messages import listing, quoted
-from bayeside.evidence.experts.panel import Ballot, Item, Panel, count_of
-from bayeside.evidence.experts.typos import Asked, misspelt_factors
+from bayeside.core.messages import Message, Place, listing, suggestion
+from bayeside.evidence.experts.panel import Item, Panel, PanelBuilder, count_of
 from bayeside.reading.opening import Source, read_table, sheet_names
 from bayeside.reading.table import Table
 from bayeside.reading.words import name_key, word
 from bayeside.study import BINARY, Study
 
 _SHEETS = ("Answers", "Réponses")
-_WIDE = {
-    "name": ("nom",),
-    "description": (),
-    "among": ("parmi",),
-    "question": (),
-}
+_WIDE = {"name": ("nom",), "description": (), "among": ("parmi",), "question": ()}
 _LONG = {
     "expert": (),
     "quantity": ("quantité",),
@@ -54,11 +50,8 @@ def read_answers(source: Source, study: Study) -> Panel:
         return _wide(table, columns, study)
     columns = columns_by_role(table, _LONG)
     if absent := [name for name in ("expert", "factor", "outcome", "count") if name not in columns]:
-        raise DataError(
-            f"{table.name} has no column {listing(absent)}; it has {listing(table.columns, 12)}. "
-            "Fill in the workbook from `bayeside template experts`, or give one row per answer "
-            "with the columns expert, factor, outcome, count and out_of."
-        )
+        names = {"absent": listing(absent), "found": listing(table.columns, 12)}
+        raise DataError(Message("experts.missing_columns", table.where(), **names))
     return _long(table, columns, study)
 
 
@@ -91,15 +84,12 @@ def expert_columns(table: Table, taken: Sequence[str]) -> list[str]:
     """The remaining columns, but for the averages and remarks that people add beside them."""
     rest = [name for name in table.columns if name not in taken]
     if extra := [name for name in rest if _NO_EXPERT.fullmatch(word(name))]:
-        table.note(f"{table.name}: not counted as an expert: {listing(extra)}.")
+        table.note(Message("experts.not_experts", table.where(), names=listing(extra)))
     for name in rest:
         if table.headings.get(name) == "":
-            raise DataError(f"{table.name}: {name} has no heading. Name its expert, or delete it.")
+            raise DataError(Message("experts.no_heading", table.where(), name=name))
         if word(name) in _NAME_OR_SUMMARY:
-            raise DataError(
-                f"{table.where(name)} could be an expert or a summary of the others. Delete it, "
-                "or give the expert's full name."
-            )
+            raise DataError(Message("experts.expert_or_summary", table.where(name)))
     return [name for name in rest if name not in extra]
 
 
@@ -123,13 +113,10 @@ def _wide(table: Table, columns: dict[str, str], study: Study) -> Panel:
     ]
     first = next((cells for _, cells, among in rows if among == "all"), {})
     if not (outcome := first.get("name") or first.get("description")):
-        raise DataError(
-            f"{table.where(columns['name'])}: the outcome has no name. Type one, such as "
-            "'death', in the row of the first question."
-        )
-    ballot = Ballot(table.name, outcome, study)
+        raise DataError(Message("experts.unnamed_outcome", table.where(columns["name"])))
+    builder = PanelBuilder(table.where(), outcome, study)
     if first.get("description"):
-        ballot.labels[ballot.outcome] = first["description"]
+        builder.labels[builder.outcome] = first["description"]
     above = ""
     for row, cells, among in rows:
         said = {name: text for name in experts if (text := given[row][f"by {name}"])}
@@ -138,19 +125,17 @@ def _wide(table: Table, columns: dict[str, str], study: Study) -> Panel:
         name = own or (above if among == "without" else "")
         above = own if among == "with" else ""
         if among and name:
-            factor = "" if among == "all" else ballot.factor(name, cells.get("description", ""))
+            factor = "" if among == "all" else builder.factor(name, cells.get("description", ""))
             for expert, text in said.items():
-                ballot.answer(table.where(expert, row), expert, Item(among, factor), text)
+                builder.answer(table.where(expert, row), expert, Item(among, factor), text)
         elif said and among:
-            ballot.problems.add(
-                f"{table.where(columns['name'], row)}: these answers have no factor. Type its name."
+            builder.problems.add(
+                Message("experts.unnamed_factor", table.where(columns["name"], row))
             )
         elif said:
-            ballot.problems.add(
-                f"{table.where(columns['among'], row)}: {quoted(cells['among'])} does not say "
-                "which patients were asked about. Copy this cell from another factor's rows."
-            )
-    return ballot.panel(table.notes)
+            place = table.where(columns["among"], row)
+            builder.problems.add(Message("experts.unknown_group", place, text=cells["among"]))
+    return builder.panel(table.notes)
 
 
 def _long(table: Table, columns: dict[str, str], study: Study) -> Panel:
@@ -159,24 +144,27 @@ def _long(table: Table, columns: dict[str, str], study: Study) -> Panel:
     priors = outcomes[[not cells["factor"] for _, cells in rows]]
     event, otherwise = _event(table, outcomes, priors, study)
     name = next(iter(study.outcomes), "outcome") if event in BINARY else event
-    ballot, asked = Ballot(table.name, name, study), []
+    builder, asked = PanelBuilder(table.where(), name, study), []
     for (row, cells), outcome in zip(rows, outcomes, strict=True):
         label = cells.get("factor_name", "").replace("_", " ")
-        factor = cells["factor"] and ballot.factor(cells["factor"], label[:1].upper() + label[1:])
+        factor = cells["factor"] and builder.factor(cells["factor"], label[:1].upper() + label[1:])
         if _NO_EXPERT.fullmatch(word(cells["expert"])):
-            table.note(f"{table.name}: not counted as an expert: {cells['expert']!r}.")
+            table.note(
+                Message("experts.not_experts", table.where(), names=listing([cells["expert"]]))
+            )
             continue
         # With neither factor nor outcome, a row asks how many patients have the event.
         happened = outcome == event or (not factor and pd.isna(outcome))
         if factor:
             place = table.where(columns["factor"], row)
-            asked.append(Asked(place, factor, happened, name_key(cells["expert"])))
+            asked.append(FactorRow(place, factor, happened, name_key(cells["expert"])))
         if cells["count"]:
             out_of = count_of(cells.get("out_of", "10"))
-            if fault := _fault(cells, out_of, has_outcome=pd.notna(outcome)):
-                ballot.problems.add(f"{table.where(columns[fault[0]], row)}: {fault[1]}")
+            if role := _unclear_cell(cells, out_of, has_outcome=pd.notna(outcome)):
+                place = table.where(columns[role], row)
+                builder.problems.add(Message(f"experts.unclear.{role}", place, text=cells[role]))
                 continue
-            ballot.answer(
+            builder.answer(
                 table.where(columns["count"], row),
                 cells["expert"],
                 Item("with" if happened else "without", factor) if factor else Item("all"),
@@ -184,39 +172,30 @@ def _long(table: Table, columns: dict[str, str], study: Study) -> Panel:
                 out_of or 0,
                 complement=not (factor or happened),
             )
-    ballot.problems.found += misspelt_factors(asked)
-    return ballot.panel(table.notes, otherwise)
+    builder.problems.found += misspelt_factors(asked)
+    return builder.panel(table.notes, otherwise)
 
 
-def _fault(
-    cells: dict[str, str], out_of: float | None, *, has_outcome: bool
-) -> tuple[str, str] | None:
-    """The role of a cell that leaves a row's question unclear, and what to do about it."""
+def _unclear_cell(cells: dict[str, str], out_of: float | None, *, has_outcome: bool) -> str | None:
+    """The role of a cell that leaves a row's question unclear, if there is one."""
     expected = "factor_given_outcome" if cells["factor"] else "prior"
     if not cells["expert"]:
-        return "expert", "this answer has no expert. Name one."
+        return "expert"
     if not out_of:
-        return "out_of", "say how many patients the answer is out of, such as 10."
-    if name_key(stated := cells.get("quantity") or expected) != name_key(expected):
-        return "quantity", (
-            f"{quoted(stated)} does not fit this row. Write 'prior' with no factor, or "
-            "'factor_given_outcome' with one."
-        )
-    if cells["factor"] and not has_outcome:
-        return "outcome", "say which patients this answer is about, such as 'death' or 'survival'."
-    return None
+        return "out_of"
+    if name_key(cells.get("quantity") or expected) != name_key(expected):
+        return "quantity"
+    return "outcome" if cells["factor"] and not has_outcome else None
 
 
 def _event(table: Table, outcomes: pd.Series, priors: pd.Series, study: Study) -> tuple[str, str]:
     """The outcome that is predicted, and the file's word for its absence."""
     column, levels = str(outcomes.name), list(outcomes.cat.categories)
     if len(levels) != 2:
-        firsts = outcomes.dropna().drop_duplicates()
-        seen = ", ".join(f"{quoted(text)} (row {row})" for row, text in firsts.head(6).items())
-        raise DataError(
-            f"{table.where(column)} needs two values, such as 'death' and 'survival', but has "
-            f"{seen or 'none'}. Ask about each factor among patients with and without the outcome."
-        )
+        firsts = outcomes.dropna().drop_duplicates().head(6).items()
+        rows = [Message("experts.value_in_row", text=text, row=row) for row, text in firsts]
+        seen = rows or [Message("experts.no_values")]
+        raise DataError(Message("experts.outcome_values", table.where(column), seen=seen))
     declared = set(map(name_key, study.outcomes))
     events = [level for level in levels if name_key(level) in declared]
     if len(events) != 1:
@@ -225,7 +204,33 @@ def _event(table: Table, outcomes: pd.Series, priors: pd.Series, study: Study) -
             events = [table.event(column)[1]]
     if len(events) != 1:
         raise DataError(
-            f"{table.where(column)}: it is not evident which of {listing(levels)} is to be "
-            "predicted. Ask how many patients have that one only, in rows with no factor."
+            Message("experts.unclear_event", table.where(column), levels=listing(levels))
         )
     return events[0], levels[1 - levels.index(events[0])]
+
+
+class FactorRow(NamedTuple):
+    """A row about a factor, answered or not."""
+
+    place: Place
+    factor: str
+    with_outcome: bool
+    expert: str
+
+
+def misspelt_factors(rows: Iterable[FactorRow]) -> Iterator[Message]:
+    """A problem for each factor whose rows are just those that another factor lacks.
+
+    Experts may share out the factors between them. So the names must also be alike, or else the
+    rarer must have only one of its two questions while the other has both.
+    """
+    asked: dict[str, dict[tuple[bool, str], Place]] = defaultdict(dict)
+    for row in rows:
+        asked[row.factor][row.with_outcome, row.expert] = row.place
+    sides = {name: len({side for side, _ in found}) for name, found in asked.items()}
+    for usual, rare in combinations(sorted(asked, key=lambda name: -len(asked[name])), 2):
+        if asked[usual].keys().isdisjoint(asked[rare]) and (
+            sides[rare] < sides[usual] or suggestion(rare, [usual])
+        ):
+            place = next(iter(asked[rare].values()))
+            yield Message("experts.misspelt_factor", place, rare=rare, usual=usual)

@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from bayeside.core.errors import DataError, refuse
-from bayeside.core.messages import listing, suggestion
+from bayeside.core.messages import Message, listing, suggestion
 from bayeside.evidence.experts.options import ExpertsOptions
 from bayeside.evidence.experts.panel import PRIOR, WITH, WITHOUT, Panel
-from bayeside.evidence.experts.pooling import pool, worth
+from bayeside.evidence.experts.pooling import effective_size, pool
 from bayeside.model import RiskModel, Source, Target
 from bayeside.network import Network
 from bayeside.network.nodes import TableNode
@@ -42,7 +42,7 @@ def factors_to_ask(study: Study) -> list[str]:
 
 def study_for(panel: Panel, study: Study) -> Study:
     """The study, with the panel's own descriptions where it has none, and its merges as rules."""
-    refuse(_misfits(panel, study))
+    refuse(_merge_problems(panel, study))
     labels = {name: {"label": label} for name, label in panel.labels.items()}
     outcome = labels.pop(panel.outcome, {}) if not study.variable(panel.outcome).label else {}
     described = {
@@ -59,9 +59,8 @@ def usable(panel: Panel, study: Study) -> Panel:
     Merged factors are taken to overlap as far as they can, so that an expert's answer for
     "any of them" is their highest answer for one.
     """
-    into = {
-        member: name for name, group in ExpertsOptions.of(study).merge.items() for member in group
-    }
+    merge = ExpertsOptions.of(study).merge
+    into = {member: name for name, group in merge.items() for member in group}
     groups: dict[str, list[int]] = {}
     for number, factor in enumerate(panel.factors):
         groups.setdefault(into.get(factor, factor), []).append(number)
@@ -70,9 +69,7 @@ def usable(panel: Panel, study: Study) -> Panel:
     merged = {name: pairs[:, :, members].max(axis=2) for name, members in groups.items()}
     kept = {name: pair for name, pair in merged.items() if np.isfinite(pair[0]).any(axis=0).all()}
     if not kept:
-        raise DataError(
-            "No factor has an answer both for patients with the outcome and for those without it."
-        )
+        raise DataError(Message("experts.no_usable_factor"))
     shares, out_of = np.concatenate([answers[..., [PRIOR]], *kept.values()], axis=-1)
     heard = np.isfinite(shares).any(axis=1)
     experts = tuple(name for name, counts in zip(panel.experts, heard, strict=True) if counts)
@@ -83,16 +80,15 @@ def usable(panel: Panel, study: Study) -> Panel:
 
 def left_out(asked: Panel, used: Panel, study: Study) -> list[str]:
     """The factors that were asked about, yet are no part of the model."""
-    merged = {
-        member for name in used.factors for member in ExpertsOptions.of(study).merge.get(name, ())
-    }
-    return [name for name in asked.factors if name not in {*used.factors, *merged}]
+    merge = ExpertsOptions.of(study).merge
+    covered = set(used.factors).union(*(merge.get(name, ()) for name in used.factors))
+    return [name for name in asked.factors if name not in covered]
 
 
 def build(panel: Panel, study: Study) -> RiskModel:
     """The model whose mean tables are the pooled answers of a `usable` panel."""
     pooled = pool(panel.shares, panel.out_of)
-    counts = np.column_stack([1 - pooled, pooled]) * worth(panel)[:, None]
+    counts = np.column_stack([1 - pooled, pooled]) * effective_size(panel)[:, None]
     tables = np.stack([counts[WITHOUT], counts[WITH]], axis=1)
     nodes = [
         TableNode(name, BINARY, (panel.outcome,), table)
@@ -120,19 +116,14 @@ def overlaps(panel: Panel, study: Study) -> list[tuple[str, str]]:
     ]
 
 
-def _misfits(panel: Panel, study: Study) -> Iterator[str]:
+def _merge_problems(panel: Panel, study: Study) -> Iterator[Message]:
     for name, group in ExpertsOptions.of(study).merge.items():
         if name in (*panel.factors, panel.outcome, *study.derived):
-            yield f"The study file merges factors into {name!r}, a name in use. Choose a new one."
+            yield Message("experts.merge_name_taken", name=name)
         for member in group:
             if member not in panel.factors:
-                yield (
-                    f"The study file merges {member!r}, which is not one of the factors "
-                    f"({listing(panel.factors, 12)}).{suggestion(member, panel.factors)}"
-                )
+                known, hint = listing(panel.factors, 12), suggestion(member, panel.factors)
+                yield Message("experts.merge_unknown", member=member, factors=known, hint=hint)
     for name in panel.factors:
         if name in study.derived and not is_yes_no(study.derived[name]):
-            yield (
-                f"The factor {name!r} is present or absent, but the study file derives a number "
-                "or bands. Define it with any, all, or count with at_least."
-            )
+            yield Message("experts.factor_not_binary", name=name)

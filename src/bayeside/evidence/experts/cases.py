@@ -1,22 +1,30 @@
-"""Reading hypothetical cases, and what each expert expects of them."""
+"""Hypothetical cases: the experts' verdicts on them, and the model's agreement with those.
+
+This shows whether the model says what the experts think. It is no check on patients.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from bayeside.core.errors import DataError, Problems
-from bayeside.core.messages import listing, quoted
+from bayeside.core.errors import DataError, Problems, refuse
+from bayeside.core.messages import Message, Place, listing
 from bayeside.core.spelling import NO_WORDS, YES_WORDS
 from bayeside.evidence.experts.answers import columns_by_role, expert_columns, open_sheet, records
 from bayeside.evidence.experts.panel import Panel, count_of
+from bayeside.model import RiskModel
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source
 from bayeside.reading.table import Table
 from bayeside.reading.words import level_key
 from bayeside.study import BINARY
+from bayeside.study.derived import derive, yes_no
+from bayeside.validation.decisions import Confusion, kappa
+from bayeside.validation.discrimination import Estimate
 
 SHEETS = ("Cases", "Cas")
 _ROLES = {
@@ -28,6 +36,10 @@ _ROLES = {
     "consensus": (),
     "description": (),
 }
+CUTOFFS = (np.arange(1, 10) / 10).tolist()
+EVEN_ODDS = 0.5
+# A risk or a mean that equals the cut-off reaches it, whatever rounding did.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +54,7 @@ class Cases:
     second: pd.DataFrame
     consensus: pd.Series
     counted: bool
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
 
 
 def read_cases(source: Source, panel: Panel) -> Cases | None:
@@ -53,17 +65,14 @@ def read_cases(source: Source, panel: Panel) -> Cases | None:
     columns = {role: name for role, name in columns.items() if name not in factors.values()}
     # Otherwise a misspelt factor would pass for an expert.
     if "present" not in columns and (absent := [f for f in panel.factors if f not in factors]):
-        raise DataError(
-            f"{table.name} has no column for {listing(absent)}. Give each factor a column, empty "
-            "where it is unknown, or list each case's factors in a column 'present'."
-        )
+        raise DataError(Message("experts.factors_missing", table.where(), names=listing(absent)))
     experts = expert_columns(table, [*columns.values(), *factors.values()])
     raters = [*experts, *filter(None, [columns.get("consensus")])]
     texts = pd.DataFrame({name: table.text(name) for name in raters}, table.index)
     if texts.isna().all(axis=None):
         return None
     if not factors and not table.text(columns["present"], gap_words=False).count():
-        raise DataError(f"{table.where(columns['present'])} is empty. List each case's factors.")
+        raise DataError(Message("experts.no_factors_listed", table.where(columns["present"])))
     problems = Problems()
     findings = _findings(table, columns, factors, panel, problems)
     ratings = pd.DataFrame(np.nan, table.index, raters)
@@ -72,16 +81,21 @@ def read_cases(source: Source, panel: Panel) -> Cases | None:
         case = level_key(cells.get("case") or f"row {row}")
         keys.append((case, level_key(cells.get("round") or "1")))
         if keys[-1][1] not in ("1", "2"):
-            problems.add(f"{table.where(columns['round'], row)}: the round must be 1 or 2.")
+            problems.add(Message("experts.round_range", table.where(columns["round"], row)))
         for rater, text in texts.loc[row].dropna().items():
             out_of = None if rater == columns.get("consensus") else cells.get("out_of")
             with problems.gather():
                 ratings.loc[row, rater] = _rating(table.where(rater, row), text, out_of, panel)
     index = pd.MultiIndex.from_tuples(keys, names=["case", "round"])
-    for row, (case, turn) in zip(
-        table.index[index.duplicated()], index[index.duplicated()], strict=True
+    for row, (case, round_number), repeated in zip(
+        table.index, keys, index.duplicated(), strict=True
     ):
-        problems.add(f"{table.where(row=row)}: case {case!r} is listed twice in round {turn}.")
+        if repeated:
+            problems.add(
+                Message(
+                    "experts.repeated_case", table.where(row=row), case=case, round=round_number
+                )
+            )
     problems.refuse()
 
     ratings = ratings.set_axis(index)
@@ -90,8 +104,10 @@ def read_cases(source: Source, panel: Panel) -> Cases | None:
     ratings = ratings.dropna(how="all")
     cases = ratings.index.unique("case")
     first, second = (
-        ratings[ratings.index.get_level_values("round") == turn].droplevel("round").reindex(cases)
-        for turn in "12"
+        ratings[ratings.index.get_level_values("round") == round_number]
+        .droplevel("round")
+        .reindex(cases)
+        for round_number in "12"
     )
     agreed = pd.Series(np.nan, cases)
     if "consensus" in columns:
@@ -107,23 +123,17 @@ def read_cases(source: Source, panel: Panel) -> Cases | None:
     )
 
 
-def _rating(place: str, text: str, out_of: str | None, panel: Panel) -> float:
+def _rating(place: Place, text: str, out_of: str | None, panel: Panel) -> float:
     if out_of is not None:
         total = count_of(out_of)
         if not total or (count := count_of(text, total)) is None:
-            raise DataError(
-                f"{place}: {quoted(text)} out of {quoted(out_of)} is not a number of patients. "
-                "Correct the cell, or its row's out_of."
-            )
+            raise DataError(Message("experts.bad_rating", place, text=text, out_of=out_of))
         return count / total
     if level_key(text) in YES_WORDS | {level_key(panel.outcome)}:
         return 1.0
     if level_key(text) in NO_WORDS | {level_key(panel.otherwise)}:
         return 0.0
-    raise DataError(
-        f"{place}: {quoted(text)} is neither yes nor no. Say whether the case would have the "
-        "outcome. For experts' numbers of patients, add a column 'out_of'."
-    )
+    raise DataError(Message("experts.not_yes_no", place, text=text))
 
 
 def _findings(
@@ -152,9 +162,9 @@ def _findings(
                 if None not in chosen:
                     found.loc[row, chosen] = value
                 elif level_key(part) not in ("none", "aucun", "-"):
+                    place, known = table.where(columns[role], row), listing(panel.factors, 12)
                     problems.add(
-                        f"{table.where(columns[role], row)}: {quoted(part.strip())} is not one of "
-                        f"the factors ({listing(panel.factors, 12)}). Part names with commas."
+                        Message("experts.unknown_factor", place, text=part.strip(), factors=known)
                     )
     return found
 
@@ -176,19 +186,105 @@ def _described(
     cases, rounds = (findings.index.get_level_values(level) for level in ("case", "round"))
     repeated = (rounds == "2") & cases.isin(cases[rounds == "1"])
     described = findings[~repeated].droplevel("round")
-    problems = Problems()
-    for position in np.flatnonzero(
-        (rounds == "2") & ~repeated & blank & ratings.notna().any(axis=1)
-    ):
-        problems.add(
-            f"{table.where(row=table.index[position])}: case {cases[position]!r} is not "
-            "described in round 1. Check its name."
-        )
-    for position in np.flatnonzero(repeated & ~blank):
-        if not findings.iloc[position].equals(described.loc[cases[position]]):
-            problems.add(
-                f"{table.where(row=table.index[position])}: case {cases[position]!r} has other "
-                "findings than in round 1. Leave them empty in round 2, or make it a new case."
-            )
-    problems.refuse()
+    undescribed = (rounds == "2") & ~repeated & blank & ratings.notna().any(axis=1)
+    faults = [("experts.undescribed_case", at) for at in np.flatnonzero(undescribed)]
+    for at in np.flatnonzero(repeated & ~blank):
+        if not findings.iloc[at].equals(described.loc[cases[at]]):
+            faults.append(("experts.changed_case", at))
+    refuse(Message(code, table.where(row=table.index[at]), case=cases[at]) for code, at in faults)
     return described
+
+
+@dataclass(frozen=True, eq=False)
+class CaseCheck:
+    cutoff: float
+    # A row per case: `risk`, the experts' `mean_rating`, and `consensus` (NaN for a tie).
+    cases: pd.DataFrame
+    confusion: Confusion
+    # Counts and measures at each cut-off, all against the same consensus.
+    cutoffs: pd.DataFrame
+    # A row per pair of raters, of the `kind` "within", "between" or "model".
+    kappas: pd.DataFrame
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        return _measures(self.confusion)
+
+    @property
+    def judged(self) -> int:
+        return int(self.cases["consensus"].count())
+
+    @property
+    def events(self) -> int:
+        return self.confusion.tp + self.confusion.fn
+
+    @property
+    def constant_accuracy(self) -> float:
+        """What always giving the commoner verdict would score."""
+        return max(self.events, self.judged - self.events) / self.judged
+
+    def mean_kappa(self, kind: str) -> float:
+        return float(self.kappas.loc[self.kappas["kind"] == kind, "kappa"].mean())
+
+
+def check_cases(model: RiskModel, cases: Cases) -> CaseCheck:
+    """Compare at the panel's cut-off, or at even odds. No cut-off is tuned on the cases."""
+    cutoff = model.target().cutoff or EVEN_ODDS
+    typed = pd.DataFrame({name: yes_no(v.to_numpy(float)) for name, v in cases.findings.items()})
+    risk = pd.Series(model.risks(derive(typed, model.study)), cases.findings.index)
+    latest = cases.second.fillna(cases.first)
+    mean = latest.mean(axis=1).astype(float)
+    agreed = _reaches(mean, cutoff if cases.counted else EVEN_ODDS)
+    consensus = cases.consensus.fillna(agreed if cases.counted else agreed.mask(mean == EVEN_ODDS))
+    if not consensus.count():
+        raise DataError(Message("experts.all_tied"))
+
+    rows = []
+    for value in sorted({*CUTOFFS, cutoff}):
+        counts = _confusion(consensus, _reaches(risk, value))
+        rows.append({"cutoff": value, **asdict(counts), **_flat(_measures(counts))})
+    first, second, final = (
+        {name: _reaches(ratings[name], cutoff) for name in ratings}
+        for ratings in (cases.first, cases.second, latest)
+    )
+    flagged = _reaches(risk, cutoff)
+    pairs = [
+        *(("within", name, name, first[name], second[name]) for name in final),
+        *(("between", a, b, final[a], final[b]) for a, b in combinations(final, 2)),
+        *(("model", name, "model", final[name], flagged) for name in final),
+    ]
+    kappas = [
+        (kind, a, b, both, *asdict(kappa(_confusion(one, other))).values())
+        for kind, a, b, one, other in pairs
+        if (both := int((one + other).count()))
+    ]
+    return CaseCheck(
+        cutoff,
+        pd.DataFrame({"risk": risk, "mean_rating": mean, "consensus": consensus}),
+        _confusion(consensus, flagged),
+        pd.DataFrame(rows),
+        pd.DataFrame(kappas, columns=["kind", "rater", "other", "cases", "kappa", "low", "high"]),
+    )
+
+
+def _reaches(values: pd.Series, cutoff: float) -> pd.Series:
+    return (values >= cutoff - _ROUNDING).astype(float).where(values.notna())
+
+
+def _confusion(reference: pd.Series, verdicts: pd.Series) -> Confusion:
+    one, other = reference.to_numpy(float), verdicts.to_numpy(float)
+    both = np.isfinite(one + other)
+    return Confusion.of(one[both], other[both] == 1)
+
+
+def _measures(counts: Confusion) -> dict[str, Estimate]:
+    shares = {name: found for name, found in counts.metrics().items() if name != "f1"}
+    return shares | {"kappa": kappa(counts)}
+
+
+def _flat(measures: dict[str, Estimate]) -> dict[str, float]:
+    return {
+        name + suffix: value
+        for name, found in measures.items()
+        for suffix, value in (("", found.value), ("_low", found.low), ("_high", found.high))
+    }

@@ -4,6 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
 from bayeside.study.study import EvidenceOptions
 
 
@@ -21,7 +23,7 @@ class ExpertsOptions(EvidenceOptions):
     def _merges_once(self) -> Self:
         members = [member for group in self.merge.values() for member in group]
         if any(len(group) < 2 for group in self.merge.values()):
-            raise ValueError("each merge lists at least two factors")
+            raise DataError(Message("experts.merge_too_few"))
         if len({*members, *self.merge}) < len(members) + len(self.merge):
-            raise ValueError("merge each factor only once, and under a new name")
+            raise DataError(Message("experts.merged_twice"))
         return self

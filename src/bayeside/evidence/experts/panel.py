@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayeside.core.arrays import Floats, freeze
+from bayeside.core.arrays import Floats, Integers, freeze
 from bayeside.core.errors import DataError, LimitError, Problems
-from bayeside.core.messages import quoted
+from bayeside.core.messages import Message, Place
 from bayeside.reading.names import study_names
 from bayeside.reading.words import name_key, quantity, word
 from bayeside.study import Study
@@ -25,10 +25,8 @@ class Item(NamedTuple):
     among: Literal["all", "with", "without"]
     factor: str = ""
 
-    def wording(self, outcome: str) -> str:
-        if self.among == "all":
-            return f"how many patients have the outcome {outcome!r}"
-        return f"how many patients {self.among} the outcome {outcome!r} show {self.factor!r}"
+    def wording(self, outcome: str) -> Message:
+        return Message(f"experts.item.{self.among}", outcome=outcome, factor=self.factor)
 
 
 def questions(factors: tuple[str, ...]) -> list[Item]:
@@ -50,10 +48,15 @@ class Panel:
     # The file's word for not having the outcome, and its descriptions by name.
     otherwise: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
 
     def __post_init__(self) -> None:
         freeze(self, "shares", "out_of")
+
+    @property
+    def answered(self) -> Integers:
+        """How many experts answered each question."""
+        return np.isfinite(self.shares).sum(axis=0)
 
 
 def count_of(text: str, out_of: float = np.inf) -> float | None:
@@ -65,10 +68,10 @@ def count_of(text: str, out_of: float = np.inf) -> float | None:
     return value if value is not None and 0 <= value <= out_of else None
 
 
-class Ballot:
+class PanelBuilder:
     """Gathers answers, and every problem with them, into a `Panel`."""
 
-    def __init__(self, source: str, outcome: str, study: Study) -> None:
+    def __init__(self, source: Place, outcome: str, study: Study) -> None:
         self.source, self.study, self.problems = source, study, Problems()
         self.outcome = study_names([outcome], study)[0]
         self.labels: dict[str, str] = {}
@@ -80,16 +83,19 @@ class Ballot:
         """Declare a factor, and give the one spelling that it goes by."""
         if (key := name_key(name)) not in self._factors:
             self._factors[key] = study_names([name], self.study)[0]
-            self._within(len(self._factors), MOST_FACTORS, "factors")
+            if len(self._factors) > MOST_FACTORS:
+                raise LimitError(
+                    Message("experts.too_many_factors", self.source, limit=MOST_FACTORS)
+                )
             if key == name_key(self.outcome):
-                self.problems.add(f"{self.source}: the outcome {name!r} is also a factor.")
+                self.problems.add(Message("experts.outcome_is_factor", self.source, name=name))
         if label:
             self.labels.setdefault(self._factors[key], label)
         return self._factors[key]
 
     def answer(
         self,
-        place: str,
+        place: Place,
         expert: str,
         question: Item,
         text: str,
@@ -98,41 +104,33 @@ class Ballot:
         complement: bool = False,
     ) -> None:
         expert = self._experts.setdefault(name_key(expert), expert)
-        self._within(len(self._experts), MOST_EXPERTS, "experts")
-        asked = f"{place}: asked {question.wording(self.outcome)}, expert {expert!r} answered"
+        if len(self._experts) > MOST_EXPERTS:
+            raise LimitError(Message("experts.too_many_experts", self.source, limit=MOST_EXPERTS))
+        asked = {"item": question.wording(self.outcome), "expert": expert}
         if (count := count_of(text, out_of)) is None:
             self.problems.add(
-                f"{asked} {quoted(text)} out of {out_of:g}. Give one number from 0 to "
-                f"{out_of:g}, or leave the cell empty to skip the question."
+                Message("experts.bad_answer", place, text=text, out_of=out_of, **asked)
             )
             return
         share = (out_of - count if complement else count) / out_of
         if abs(self._answers.setdefault((expert, question), (share, out_of))[0] - share) > 1e-9:
-            self.problems.add(f"{asked} twice, differently. Keep one answer.")
+            self.problems.add(Message("experts.two_answers", place, **asked))
 
-    def panel(self, notes: tuple[str, ...], otherwise: str = "") -> Panel:
+    def panel(self, notes: tuple[Message, ...], otherwise: str = "") -> Panel:
         self.problems.refuse()
         experts, factors = tuple(self._experts.values()), tuple(self._factors.values())
         if not experts:
-            raise DataError(f"{self.source} holds no answers yet. Fill it in, and save it.")
+            raise DataError(Message("experts.no_answers", self.source))
         skipped, asked = (np.nan, np.nan), questions(factors)
         found = [[self._answers.get((name, q), skipped) for q in asked] for name in experts]
         shares, out_of = np.moveaxis(np.array(found), 2, 0)
         for expert, counts in zip(experts, shares * out_of, strict=True):
             fractions = counts[(counts > 1e-9) & (counts < 1 - 1e-9)]
             if len(fractions) and np.nanmax(counts) <= 1 + 1e-9 and np.nanmin(out_of) > 1:
-                self.problems.add(
-                    f"{self.source}: the answers of expert {expert!r}, such as {fractions[0]:g}, "
-                    "look like probabilities. Give numbers of patients: 7 for 7 out of 10."
-                )
+                given = {"expert": expert, "example": fractions[0]}
+                self.problems.add(Message("experts.probabilities", self.source, **given))
         if np.isnan(shares[:, PRIOR]).all():
-            self.problems.add(
-                f"{self.source}: no expert said {asked[PRIOR].wording(self.outcome)}. Every "
-                "risk starts from that figure, so at least one must answer."
-            )
+            item = asked[PRIOR].wording(self.outcome)
+            self.problems.add(Message("experts.no_prior", self.source, item=item))
         self.problems.refuse()
         return Panel(self.outcome, experts, factors, shares, out_of, otherwise, self.labels, notes)
-
-    def _within(self, count: int, limit: int, what: str) -> None:
-        if count > limit:
-            raise LimitError(f"{self.source} has more than {limit} {what}, which is the limit.")

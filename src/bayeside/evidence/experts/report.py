@@ -7,14 +7,15 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from bayeside.evidence.experts import pooling, tables
-from bayeside.evidence.experts.agreement import CaseCheck
+from bayeside.core.messages import Message, series
+from bayeside.evidence.experts import pooling
 from bayeside.evidence.experts.building import overlaps
+from bayeside.evidence.experts.cases import CaseCheck
 from bayeside.evidence.experts.figures import LETTERS, answers_chart, ratios_chart
 from bayeside.evidence.experts.panel import PRIOR, WITH, WITHOUT, Panel
 from bayeside.model import RiskModel
 from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section, Verdict
-from bayeside.report.formatting import percent
+from bayeside.report.formatting import percent, ratio, ratio_with_interval, risk_figure
 from bayeside.report.provenance import NEVER_CHECKED, built_from
 from bayeside.study import Study
 from bayeside.validation.discrimination import Estimate
@@ -28,51 +29,47 @@ _AMONG = {
     "with": "patients with the outcome",
     "without": "patients without the outcome",
 }
+_MEASURES = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "accuracy": "Accuracy",
+    "kappa": "Kappa",
+}
+_KINDS = {
+    "within": "Each expert, between the two rounds",
+    "between": "Between experts",
+    "model": "Each expert with the model",
+}
 
 
 def opening(model: RiskModel, panel: Panel, unused: Sequence[str]) -> Verdict:
-    study, ratios = model.study, tables.likelihood_ratios(panel)
-    overall = tables.profiles(model, panel, np.full((1, len(panel.factors)), np.nan)).iloc[0]
+    study, ratios = model.study, pooling.likelihood_ratios(panel)
+    overall = pooling.profiles(model, panel, np.full((1, len(panel.factors)), np.nan)).iloc[0]
     strength = np.log(ratios["lr_present"] / ratios["lr_absent"]).abs().sort_values(kind="stable")
-    strongest = "; ".join(study.label(panel.factors[i]) for i in strength.index[:-4:-1])
+    top = [study.labels(panel.factors[i]) for i in strength.index[:-4:-1]]
+    strongest = Message("experts.strongest", factors=top) if len(panel.factors) > 3 else None
+    risks = {"risk": risk_figure(overall["risk"]), "range": _span(overall["low"], overall["high"])}
     findings = [
-        f"{study.label(panel.outcome)}: these risks are opinion, not observation. {NEVER_CHECKED}",
-        f"{built_from(model)} With nothing known of a patient, the risk is "
-        f"{percent(overall['risk'])} ({_span(overall['low'], overall['high'])})."
-        + f" The factors that weigh most: {strongest}."
-        * (len(panel.factors) > 3),
+        Message("experts.opinion", outcome=study.labels(panel.outcome), unchecked=NEVER_CHECKED),
+        Message("experts.overall", None, source=built_from(model), strongest=strongest, **risks),
     ]
-    cautions = [
-        "The intervals show how far the experts disagree. They cannot show an error that all of "
-        "them share. Once patients have outcomes, check the model with `bayeside validate` and "
-        "correct it with `bayeside update`."
-    ]
+    cautions = [Message("experts.shared_error")]
     if len(panel.factors) > 1:
-        cautions.append(
-            "Each factor is counted as separate evidence. Signs that go together are then counted "
-            "twice, so high risks are likely to be too high and low risks too low."
-        )
+        cautions.append(Message("experts.independence"))
     if pairs := overlaps(panel, study):
-        named = "; ".join(f"{study.label(a)} and {study.label(b)}" for a, b in pairs[:5])
-        cautions.append(
-            f"Some factors share a column or have the very same answers: {named}. If they are one "
-            "sign, list them under [experts.merge] in the study file."
-        )
+        named = (series(map(study.labels, pair)) for pair in pairs[:5])
+        cautions.append(Message("experts.overlaps", pairs=named))
     if len(panel.experts) < SMALL_PANEL:
-        cautions.append(
-            "So small a panel cannot show how much experts differ, so the intervals rest mostly "
-            "on the disagreement seen in another panel. Ask more experts."
-        )
+        cautions.append(Message("experts.small_panel"))
     if unused:
-        cautions.append(
-            "Left out, because nobody answered one of its two questions: "
-            f"{'; '.join(map(study.label, unused))}."
-        )
+        cautions.append(Message("experts.left_out", factors=map(study.labels, unused)))
     return Verdict(findings, cautions)
 
 
 def factors_section(panel: Panel, study: Study) -> Section:
-    ratios, labels = tables.likelihood_ratios(panel), list(map(study.label, panel.factors))
+    ratios, labels = pooling.likelihood_ratios(panel), list(map(study.label, panel.factors))
     prior = pooling.pool(panel.shares, panel.out_of)[PRIOR]
     shown = pd.DataFrame(
         {
@@ -83,10 +80,8 @@ def factors_section(panel: Panel, study: Study) -> Section:
         }
     )
     for state in ("present", "absent"):
-        shown[f"Ratio if {state}"] = [
-            "{} ({} to {})".format(*map(_ratio, row))
-            for row in ratios[[f"lr_{state}", f"lr_{state}_low", f"lr_{state}_high"]].to_numpy()
-        ]
+        ends = (ratios[f"lr_{state}{end}"] for end in ("", "_low", "_high"))
+        shown[f"Ratio if {state}"] = list(map(ratio_with_interval, *ends))
     return Section(
         "What each factor does",
         [
@@ -112,15 +107,16 @@ def profiles_section(model: RiskModel, panel: Panel) -> Section:
     size = len(panel.factors)
     findings = np.vstack([np.full(size, np.nan), np.zeros(size), np.ones(size), np.eye(size)])
     alone = (f"Only: {model.study.label(name)}" for name in panel.factors)
-    examples = tables.profiles(model, panel, findings)
+    examples = pooling.profiles(model, panel, findings)
     examples.insert(0, "profile", ["Nothing known", "All absent", "All present", *alone])
     shown = pd.DataFrame({"Findings": examples["profile"], "Risk": examples["risk"].map(percent)})
     for title, prefix in (("95% interval", ""), ("Leaving out one expert", "leave_one_out_")):
         if f"{prefix}low" in examples:
-            shown[title] = list(map(_span, examples[f"{prefix}low"], examples[f"{prefix}high"]))
+            spans = map(_span, examples[f"{prefix}low"], examples[f"{prefix}high"])
+            shown[title] = list(map(str, spans))
     caption = "“Only” means that every other factor was looked for and is absent."
     blocks: list[Block] = [ReportTable("example_profiles", caption, examples, shown)]
-    if (every := tables.all_profiles(model, panel)) is None:
+    if (every := pooling.all_profiles(model, panel)) is None:
         blocks.append("There are too many combinations to list. The calculator gives any of them.")
     else:
         blocks.append(f"All {len(every):,} combinations of factors are in tables/profiles.csv.")
@@ -131,7 +127,7 @@ def profiles_section(model: RiskModel, panel: Panel) -> Section:
 
 
 def answers_section(panel: Panel, study: Study) -> Section:
-    answers, labels = tables.answers(panel), list(map(study.label, panel.factors))
+    answers, labels = pooling.answers(panel), list(map(study.label, panel.factors))
     key = "A dot's area is the number of experts who gave that answer."
     if len(panel.experts) <= len(LETTERS):
         marks = zip(LETTERS, panel.experts, strict=False)
@@ -144,14 +140,14 @@ def answers_section(panel: Panel, study: Study) -> Section:
     ]
     if points := _to_discuss(panel, answers, study):
         blocks += ["To discuss before a second round:", Bullets(points)]
-    if len(moved := tables.influence(panel)):
+    if len(moved := pooling.influence(panel)):
         shown = pd.DataFrame(
             {
                 "Without": moved["left_out"],
                 "Overall risk": moved["overall_risk"].map(percent),
                 "The ratio that moves most": [
-                    f"{study.label(row.factor)}, {row.state}: from {_ratio(row.lr_with)} to "
-                    f"{_ratio(row.lr_without)}"
+                    f"{study.label(row.factor)}, {row.state}: from {ratio(row.lr_with)} to "
+                    f"{ratio(row.lr_without)}"
                     for row in moved.itertuples()
                 ],
             }
@@ -180,37 +176,20 @@ def _to_discuss(panel: Panel, answers: pd.DataFrame, study: Study) -> list[str]:
     return points
 
 
-def _ratio(ratio: float) -> str:
-    # Halves round up, as by hand: 0.225 is 0.23.
-    return f"{ratio + 1e-9:.2f}" if ratio >= 0.01 else f"{ratio:.1g}"
+def _span(low: float, high: float) -> Message:
+    if percent(low) == percent(high):
+        return risk_figure(low)
+    return Message("experts.range", low=risk_figure(low), high=risk_figure(high))
 
 
-def _span(low: float, high: float) -> str:
-    return " to ".join(dict.fromkeys([percent(low), percent(high)]))
-
-
-_MEASURES = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
-    "accuracy": "Accuracy",
-    "kappa": "Kappa",
-}
-_KINDS = {
-    "within": "Each expert, between the two rounds",
-    "between": "Between experts",
-    "model": "Each expert with the model",
-}
-
-
-def cases_finding(check: CaseCheck) -> str:
-    return (
-        f"At a cut-off of {check.cutoff:.0%}, the model gives the panel's verdict on "
-        f"{check.confusion.tp + check.confusion.tn} of {check.judged} hypothetical cases "
-        f"({check.measures['accuracy'].value:.0%}); giving every case the same verdict would "
-        f"score {check.constant_accuracy:.0%}. This shows how well it echoes the experts, not "
-        "whether they are right."
+def cases_finding(check: CaseCheck) -> Message:
+    return Message(
+        "experts.cases_agreement",
+        cutoff=check.cutoff,
+        agreed=check.confusion.tp + check.confusion.tn,
+        count=check.judged,
+        accuracy=check.measures["accuracy"].value,
+        constant=check.constant_accuracy,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bayeside.bedside.xlsx import new_book
 from bayeside.core.errors import LimitError
-from bayeside.core.messages import catalogue
+from bayeside.core.messages import Message, catalogue
 from bayeside.evidence.experts.building import factors_to_ask
 from bayeside.evidence.experts.panel import MOST_FACTORS
 from bayeside.study import Language, Study, in_language
@@ -34,10 +34,7 @@ def workbook(study: Study, language: Language) -> bytes:
     words = catalogue("experts.template", language)
     factors = factors_to_ask(study)
     if len(factors) > MOST_FACTORS:
-        raise LimitError(
-            f"The study has more than {MOST_FACTORS} factors, which is the limit. List those to "
-            "ask about with factors = [...] under [experts]."
-        )
+        raise LimitError(Message("experts.too_many_to_ask", limit=MOST_FACTORS))
     outcome = next(iter(study.outcomes), "")
     names = [outcome, *factors, *[""] * (SPARE_FACTORS if factors else FACTORS)]
     subjects = [(name, study.label(name, language)) for name in names]
@@ -125,9 +122,9 @@ def _formula(question: str, cells: Mapping[str, str]) -> str:
 def _cases(sheet: Any, styles: Mapping[str, Any], words: Mapping[str, str]) -> None:
     top = _HEADER + 1
     for number in range(2 * CASES):
-        turn, case = divmod(number, CASES)
-        sheet.write_row(top + number, 0, [case + 1, turn + 1], styles["fixed"])
-        sheet.write_row(top + number, 2, [None] * 2, styles["fixed" if turn else "name"])
+        round_index, case = divmod(number, CASES)
+        sheet.write_row(top + number, 0, [case + 1, round_index + 1], styles["fixed"])
+        sheet.write_row(top + number, 2, [None] * 2, styles["fixed" if round_index else "name"])
         sheet.write_row(top + number, _FIRST_EXPERT, [None] * (EXPERTS + 1), styles["answer"])
     rule = {"validate": "list", "source": [words["yes"], words["no"]]}
     sheet.data_validation(top, _FIRST_EXPERT, top + 2 * CASES - 1, _FIRST_EXPERT + EXPERTS, rule)

@@ -7,24 +7,21 @@ from itertools import groupby
 import numpy as np
 
 from bayeside.core.errors import DataError
-from bayeside.core.messages import listing, quoted
-from bayeside.network.interchange.draft import Draft, fill
-from bayeside.network.interchange.layout import numbers
-from bayeside.network.interchange.names import IDENTIFIER, IDENTIFIER_OR_NUMBER
-from bayeside.network.interchange.tokens import Tokens, unquoted
+from bayeside.core.messages import Message, listing
+from bayeside.network.interchange.parsing import ParsedNetwork, Tokens, fill, unquoted
+from bayeside.network.interchange.writing import IDENTIFIER, IDENTIFIER_OR_NUMBER, numbers
 from bayeside.network.nodes import TableNode
 
 SPELLING = IDENTIFIER, IDENTIFIER_OR_NUMBER
-COMMENT = "// {}"
 
 # The parents' states, or "table" or "default"; then the numbers.
 Entry = tuple[list[str] | str, list[str]]
 
 
-def parse(text: str) -> Draft:
+def parse(text: str) -> ParsedNetwork:
     word = r'(?:[^\s{}();,|"/]|/(?![/*]))++'
     tokens = Tokens(text, r"//.*|/\*(?s:.*?)(?:\*/|\Z)", rf"[{{}}();,|]|{word}")
-    draft, tables = Draft(), []
+    parsed, tables = ParsedNetwork(), []
     while tokens.current:
         if tokens.accept("network"):
             tokens.until("{")
@@ -32,15 +29,15 @@ def parse(text: str) -> Draft:
                 tokens.until(";")
         elif tokens.accept("variable"):
             name = _joined(tokens.until("{"))
-            draft.declare(name, _states(tokens, name))
+            parsed.declare(name, _states(tokens, name))
         elif tokens.accept("probability"):
             tokens.expect("(")
             tables.append((tokens.until(")"), list(_entries(tokens))))
         elif not tokens.accept(";"):
-            raise tokens.unexpected("a BIF file's 'network', 'variable' or 'probability'")
+            raise tokens.unexpected(Message("network.bif.keyword"))
     for header, entries in tables:
-        _fill_table(draft, _family(header, draft), entries)
-    return draft
+        _fill_table(parsed, _family(header, parsed), entries)
+    return parsed
 
 
 def write(nodes: Sequence[TableNode]) -> Iterator[str]:
@@ -66,10 +63,12 @@ def _states(tokens: Tokens, name: str) -> list[str]:
             continue
         kind = re.fullmatch(r"discrete\[([0-9]{1,9})\]", "".join(tokens.until("{")))
         if not kind:
-            raise DataError(f"{quoted(name)} must be of 'type discrete [ number of states ]'.")
-        states = _items(tokens.until("}"), int(kind[1]))
-        if len(states) != int(kind[1]):
-            raise DataError(f"{quoted(name)} declares {kind[1]} states, but lists {len(states)}.")
+            raise DataError(Message("network.bif.not_discrete", name=name))
+        states = _items(tokens.until("}"), count := int(kind[1]))
+        if len(states) != count:
+            raise DataError(
+                Message("network.bif.state_count", name=name, count=count, listed=len(states))
+            )
     return states
 
 
@@ -82,18 +81,18 @@ def _entries(tokens: Tokens) -> Iterator[Entry]:
             yield label, words
 
 
-def _family(header: list[str], draft: Draft) -> list[str]:
+def _family(header: list[str], parsed: ParsedNetwork) -> list[str]:
     """The node, then its parents."""
     names = _items(["," if token == "|" else token for token in header], 1)
-    if names and all(name in draft.states for name in names):
+    if names and all(name in parsed.states for name in names):
         return names
     return [unquoted(token) for token in header if token not in (",", "|")] or [""]
 
 
-def _fill_table(draft: Draft, family: list[str], entries: list[Entry]) -> None:
+def _fill_table(parsed: ParsedNetwork, family: list[str], entries: list[Entry]) -> None:
     name, *parents = family
-    table = draft.table(name, parents)
-    places = [{state: n for n, state in enumerate(draft.states[parent])} for parent in parents]
+    table = parsed.table(name, parents)
+    places = [{state: n for n, state in enumerate(parsed.states[parent])} for parent in parents]
     default = np.full(table.shape[-1], np.nan)
     for label, words in entries:
         if label == "default":
@@ -106,12 +105,11 @@ def _fill_table(draft: Draft, family: list[str], entries: list[Entry]) -> None:
             row = [place.get(state, -1) for place, state in zip(places, states, strict=False)]
             if len(states) != len(parents) or -1 in row:
                 raise DataError(
-                    f"The table of {quoted(name)} has a row for {listing(states)}, which is not "
-                    "one state of each of its parents."
+                    Message("network.bif.unknown_row", name=name, states=listing(states))
                 )
             cells = table[tuple(row)]
         if not np.isnan(cells).all():
-            raise DataError(f"The table of {quoted(name)} gives a row twice. Remove one.")
+            raise DataError(Message("network.bif.repeated_row", name=name))
         fill(cells, words, name)
     np.copyto(table, default, where=np.isnan(table))
 

@@ -5,21 +5,23 @@ from itertools import pairwise
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
-from bayeside.core.messages import quoted
-from bayeside.network.interchange.draft import Draft, fill
-from bayeside.network.interchange.layout import numbers, positions
-from bayeside.network.interchange.names import IDENTIFIER, IDENTIFIER_OR_NUMBER
-from bayeside.network.interchange.tokens import Tokens, unquoted
+from bayeside.core.messages import Message
+from bayeside.network.interchange.parsing import ParsedNetwork, Tokens, fill, unquoted
+from bayeside.network.interchange.writing import (
+    IDENTIFIER,
+    IDENTIFIER_OR_NUMBER,
+    numbers,
+    positions,
+)
 from bayeside.network.nodes import TableNode
 
 # pgmpy takes the parents "lymph_node age" for the declaration of a node.
 SPELLING = rf"(?!.*node$){IDENTIFIER}", IDENTIFIER_OR_NUMBER
-COMMENT = "% {}"
 
 
-def parse(text: str) -> Draft:
+def parse(text: str) -> ParsedNetwork:
     tokens = Tokens(text, "%.*", r'[{}();,|=]|[^\s{}();,|="%]+')
-    draft, tables = Draft(weights=True), []
+    parsed, tables = ParsedNetwork(weights=True), []
     if in_class := tokens.accept("class"):
         tokens.until("{")
     while tokens.current and not (in_class and tokens.accept("}")):
@@ -30,22 +32,20 @@ def parse(text: str) -> Draft:
             tables.append((tokens.until(")"), _attributes(tokens)))
         elif tokens.accept("node") or (tokens.accept("discrete") and tokens.accept("node")):
             name = tokens.take()
-            draft.declare(name, _states(_attributes(tokens)))
+            parsed.declare(name, _states(_attributes(tokens)))
         else:
-            error = tokens.unexpected("'node' or 'potential'")
+            error = tokens.unexpected(Message("network.net.keyword"))
             if not (in_class and tokens.take() and tokens.accept("=")):
-                raise DataError(f"{error} Only discrete chance nodes can be read.")
+                raise DataError(Message("network.net.not_discrete", problem=error.messages))
             tokens.until(";")
     if tokens.current:
-        raise tokens.unexpected("the end of the one network")
+        raise tokens.unexpected(Message("network.net.end"))
     for header, attributes in tables:
         name, *parents = [token for token in header if token not in (",", "|")] or [""]
         if "data" not in attributes:
-            raise DataError(
-                f"The potential of {quoted(name)} has no 'data'. Save it with its table."
-            )
-        fill(draft.table(name, parents), attributes["data"], name)
-    return draft
+            raise DataError(Message("network.net.no_data", name=name))
+        fill(parsed.table(name, parents), attributes["data"], name)
+    return parsed
 
 
 def write(nodes: Sequence[TableNode]) -> Iterator[str]:

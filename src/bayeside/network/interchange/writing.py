@@ -1,4 +1,7 @@
-"""Names that a format cannot spell are simplified, and a comment in the file keeps the original."""
+"""What the writers share: names, numbers and positions.
+
+A name that a format cannot spell is simplified, and a comment in the file keeps the original.
+"""
 
 import re
 import unicodedata
@@ -7,7 +10,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import quote, unquote
 
-from bayeside.network.nodes import TableNode
+from bayeside.core.arrays import Floats
+from bayeside.network.nodes import Dag, TableNode
 
 # What a format accepts as the name of a node, and of a state.
 Spelling = tuple[str, str]
@@ -20,16 +24,8 @@ IDENTIFIER = rf"(?!(?:{_KEYWORDS})$)[A-Za-z][A-Za-z0-9_]*"
 IDENTIFIER_OR_NUMBER = rf"{IDENTIFIER}|0|[1-9][0-9]{{0,8}}"
 
 _MARK = "bayeside-names "
-_SIGNS = {
-    "<=": "le",
-    "≤": "le",
-    ">=": "ge",
-    "≥": "ge",
-    "<": "lt",
-    ">": "gt",
-    "%": "pct",
-    "+": "plus",
-}
+_COMPARISONS = {"<=": "le", "≤": "le", ">=": "ge", "≥": "ge", "<": "lt", ">": "gt"}
+_SIGNS = _COMPARISONS | {"%": "pct", "+": "plus"}
 
 
 def respelled(nodes: Sequence[TableNode], spelling: Spelling) -> tuple[list[TableNode], list[str]]:
@@ -57,12 +53,7 @@ def restored(nodes: Sequence[TableNode], text: str) -> tuple[TableNode, ...]:
 
 
 def _renamed(node: TableNode, names: dict[str, str], states: dict[str, str]) -> TableNode:
-    return replace(
-        node,
-        name=names.get(node.name, node.name),
-        states=tuple(states.get(state, state) for state in node.states),
-        parents=tuple(names.get(parent, parent) for parent in node.parents),
-    )
+    return replace(node.renamed(names), states=tuple(states.get(s, s) for s in node.states))
 
 
 def _accepted(names: Iterable[str], pattern: str) -> dict[str, str]:
@@ -98,3 +89,21 @@ def _simplified(name: str) -> str:
 def _coded(name: str) -> str:
     # Two hyphens may not meet in an XML comment.
     return quote(name, safe="").replace("-", "%2D")
+
+
+def numbers(cells: Floats, separator: str = " ") -> str:
+    """With every digit, the last axis changing fastest."""
+    return separator.join(map(repr, cells.ravel().tolist()))
+
+
+def positions(nodes: Sequence[TableNode]) -> dict[str, tuple[int, int]]:
+    """Pixels from the left and from the top, a row per generation. Parents are listed first."""
+    network = Dag(tuple(nodes))
+    depths: dict[str, int] = {}
+    taken: Counter[int] = Counter()
+    places = {}
+    for name in network.order:
+        depth = depths[name] = max((depths[p] + 1 for p in network[name].parents), default=0)
+        places[name] = 40 + 160 * taken[depth], 40 + 110 * depth
+        taken[depth] += 1
+    return places
