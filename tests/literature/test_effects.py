@@ -8,7 +8,11 @@ import pytest
 import bayeside
 from bayeside import DataError, Study
 from bayeside.core.messages import catalogue
-from bayeside.evidence.literature.overlaps import likely_levels, spelling_cautions, without_mirrors
+from bayeside.evidence.literature.overlaps import (
+    likely_levels,
+    spelling_cautions,
+    without_complements,
+)
 from bayeside.evidence.literature.reading.effects import read_effects
 
 RATIOS = "study,factor,or,lo,hi\n"
@@ -45,7 +49,7 @@ def test_zero_cells_and_blank_rows(read):
     (result,) = found.results
     assert result.log_or == pytest.approx(math.log(5.5 * 17.5 / (0.5 * 5.5)))
     assert (found.blank, len(found.uninformative)) == (2, 1)
-    assert any("2 rows skipped" in note and "4, 5" in note for note in found.notes)
+    assert any("2 rows skipped" in note and "4, 5" in note for note in map(str, found.notes))
 
 
 def test_all_bad_rows_are_refused_together_and_can_be_excluded(read):
@@ -120,12 +124,12 @@ def test_a_misspelt_factor_in_the_study_is_refused(read):
 
 def test_a_factor_and_its_opposite_count_once(read):
     rows = "A,ill,20,30,10,45\nA,well,10,45,20,30\nB,ill,9,8,7,20\nB,well,7,20,9,8"
-    assert list(without_mirrors(read(COUNTS + rows)).states) == ["ill"]
+    assert list(without_complements(read(COUNTS + rows)).states) == ["ill"]
     rows = "A,sex_female,0.5,0.25,1\nA,Male sex,2,1,4\nB,Male sex,3,2,4.5\nA,asthma,2,1,4"
-    assert list(without_mirrors(read(RATIOS + rows)).states) == ["Male sex", "asthma"]
+    assert list(without_complements(read(RATIOS + rows)).states) == ["Male sex", "asthma"]
 
 
-def test_spellings_merge_and_a_likely_slip_draws_a_caution(read):
+def test_spellings_merge_and_a_likely_typo_draws_a_caution(read):
     rows = (
         "A,Heart failure,2,1,4\nB,heart-failure.,2,1,4\nC,Heart failure,2,1,4\nD,hart failure,2,1,4"
     )
@@ -181,13 +185,13 @@ def test_a_ratio_per_unit_is_not_taken_for_a_yes_or_no(read):
     names = ["Age (per year)", "age_per_10_years", "CRP per SD", "over 20 cigarettes per day"]
     found = read(RATIOS + "".join(f"A,{name},1.1,1.05,1.15\n" for name in names))
     assert list(found.states) == names[-1:]
-    assert any("3 rows skipped" in note and "per unit" in note for note in found.notes)
+    assert any("3 rows skipped" in note and "per unit" in note for note in map(str, found.notes))
 
 
 def test_columns_that_are_passed_over_are_named(read):
     (note,) = read("Paper,Risk factor,OR,low,high\nA,x,2,1,4").notes
-    assert "'Paper'" in note
-    assert "already pooled" in note
+    assert "'Paper'" in note.text()
+    assert "already pooled" in note.text()
 
 
 @pytest.mark.parametrize("reference", ["yes", "Vaccinated"])

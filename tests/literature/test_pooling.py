@@ -6,12 +6,17 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bayeside import DataError, Study
-from bayeside.evidence.literature import summaries
-from bayeside.evidence.literature.pooling import EffectSizes, Heterogeneity, pool
-from bayeside.evidence.literature.reading.effects import Result, read_effects
+from bayeside.evidence.literature.meta_analysis import (
+    EffectSizes,
+    TauPrior,
+    dic_table,
+    pool,
+    sensitivity_table,
+)
+from bayeside.evidence.literature.reading.effects import PublishedRatio, read_effects
 from bayeside.workflows.literature import meta_analyse
 
-PRIORS = {"paper_gamma": Heterogeneity("gamma"), "half_normal_0.5": Heterogeneity()}
+PRIORS = {"paper_gamma": TauPrior("gamma"), "half_normal_0.5": TauPrior()}
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +26,7 @@ def records(reference):
 
 def one_factor(log_ors, errors):
     pairs = enumerate(zip(log_ors, errors, strict=True))
-    return EffectSizes.of([Result(n, f"s{n}", "x", "yes", *pair) for n, pair in pairs], {})
+    return EffectSizes.of([PublishedRatio(n, f"s{n}", "x", "yes", *pair) for n, pair in pairs], {})
 
 
 @pytest.mark.parametrize(("file", "tolerance"), [("quadrature.csv", 1e-3), ("jags.csv", 0.02)])
@@ -49,21 +54,21 @@ def test_the_gamma_prior_hides_a_precise_effect_and_is_not_the_default(reference
 
 
 def test_sensitivity_holds_each_prior_once(records):
-    table = summaries.sensitivity_table(pool(records, Heterogeneity()))
+    table = sensitivity_table(pool(records, TauPrior()))
     widths = table[table["factor"] == "three_studies"].set_index("prior").eval("or_high / or_low")
     assert len(widths) == 4
     assert widths["half-normal(0.25)"] < widths["half-normal(0.5)"] < widths["half-normal(1)"]
 
 
 def test_draws_follow_the_posterior(records):
-    pooling = pool(records, Heterogeneity())
+    pooling = pool(records, TauPrior())
     drawn = pooling.draws(40_000).query("factor == 'moderate'").iloc[:, 2:]
     exact = np.column_stack([pooling.beta[1], pooling.tau[1], pooling.predictive[1]])
     assert drawn.quantile([0.025, 0.5, 0.975]).to_numpy() == pytest.approx(exact, abs=0.03)
 
 
 def test_dic_matches_the_deviance_of_simulated_study_effects(records):
-    pooling, own = pool(records, Heterogeneity()), records.owner == 1
+    pooling, own = pool(records, TauPrior()), records.term_of == 1
     seen, variance = records.log_or[own], records.variance[own]
     drawn = pooling.draws(40_000).query("factor == 'moderate'")
     beta, between = drawn[["log_or"]].to_numpy(), drawn[["tau"]].to_numpy() ** 2
@@ -74,7 +79,7 @@ def test_dic_matches_the_deviance_of_simulated_study_effects(records):
     def deviance(at):
         return -2 * stats.norm.logpdf(seen, at, np.sqrt(variance)).sum(axis=-1)
 
-    table = summaries.dic_table(pooling).set_index("factor")
+    table = dic_table(pooling).set_index("factor")
     expected = 2 * deviance(effects).mean() - deviance(effects.mean(axis=0))
     assert table.loc["moderate", "dic_random"] == pytest.approx(expected, abs=0.15)
     assert table.loc["moderate", "dic_fixed"] == pytest.approx(deviance(records.fixed.mean[1]) + 2)
@@ -82,7 +87,7 @@ def test_dic_matches_the_deviance_of_simulated_study_effects(records):
 
 
 def test_one_study_leaves_the_prior_on_heterogeneity():
-    pooling = pool(one_factor([0.7], [0.2]), Heterogeneity())
+    pooling = pool(one_factor([0.7], [0.2]), TauPrior())
     prior = stats.halfnorm.ppf([0.025, 0.5, 0.975], scale=0.5)
     assert pooling.tau[0] == pytest.approx(prior, abs=2e-3)
     assert pooling.beta[0, 1] == pytest.approx(0.7, abs=1e-5)

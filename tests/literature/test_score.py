@@ -285,7 +285,7 @@ def test_patients_unlike_those_assumed_are_noticed_without_outcomes():
 
     def said(share, count=500):
         patients = pd.DataFrame(generator.random((count, 2)) < share, columns=["x", "z"])
-        return " ".join(case_mix_cautions(open_model(model), model.prepare(patients)))
+        return " ".join(map(str, case_mix_cautions(open_model(model), model.prepare(patients))))
 
     assert not any(said(0.2, 30) for _ in range(20))
     assert "prevalence of 20.0%" in said(0.6)

@@ -30,8 +30,8 @@ def test_the_command_scores_first_and_never_overwrites(panel, outbreak, tmp_path
     assert (new / "model.json").read_text(encoding="utf-8") == storage.dumps(
         open_model(panel.update(file))
     )
-    voices = pd.read_csv(new / "tables" / "factors.csv")
-    assert set(voices["source"]) == {"experts", "patients", "now"}
+    odds_ratios = pd.read_csv(new / "tables" / "factors.csv")
+    assert set(odds_ratios["source"]) == {"experts", "patients", "now"}
 
     ran = bayeside_command("update", old, file, "--out", old.parent)
     assert (ran.code, old.read_bytes()) == (2, kept)

@@ -6,7 +6,7 @@ import bayeside
 from bayeside import DataError, Study
 from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
-from bayeside.updating.contrasts import voices
+from bayeside.updating.contrasts import odds_ratios
 
 
 def score(factors=("f3", "unvaccinated"), outcome="death", **study):
@@ -18,7 +18,7 @@ def test_a_shared_factor_counts_once(panel):
     results = bayeside.combine(panel, score())
     model = results.model
     assert list(model.inputs) == [*panel.inputs, "unvaccinated"]
-    said = voices(open_model(model), "death").set_index(["factor", "source"])
+    said = odds_ratios(open_model(model), "death").set_index(["factor", "source"])
     logs = np.log(said[["odds_ratio", "low", "high"]])
     ratios, widths = logs["odds_ratio"], logs["high"] - logs["low"]
     assert ratios["F3", "literature"] < ratios["F3", "now"] < ratios["F3", "experts"]
@@ -35,7 +35,7 @@ def test_a_shared_factor_counts_once(panel):
 
 def test_the_combined_prior_is_updated_and_remembers_both_sources(panel, outbreak):
     model = bayeside.combine(panel, score()).model.update(outbreak(20))
-    said = voices(open_model(model), "death")
+    said = odds_ratios(open_model(model), "death")
     assert list(said["source"][said["factor"] == "F3"]) == ["experts", "literature", "now"]
 
 

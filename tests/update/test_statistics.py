@@ -11,10 +11,9 @@ from bayeside.model import Source
 from bayeside.model.format.storage import open_model
 from bayeside.model.history import UpdateState
 from bayeside.updating import mixture_prior
-from bayeside.updating.contrasts import standing
-from bayeside.updating.learning import as_prior
-from bayeside.updating.likelihood import absorbed
-from bayeside.updating.scoring import drift
+from bayeside.updating.contrasts import summarise
+from bayeside.updating.evaluation import drift
+from bayeside.updating.learning import add_likelihood, as_prior
 
 FACTORS = [f"F{i}" for i in range(1, 9)]
 
@@ -40,33 +39,34 @@ def test_the_posterior_is_that_of_the_mixture_by_importance_sampling(monkeypatch
     rng = np.random.default_rng(1)
     design = np.column_stack([np.ones(40), rng.normal(size=(40, 2))])
     y = rng.binomial(1, expit(design @ [0.3, 0.8, 0.0])).astype(float)
-    mean, doubt = np.array([-0.5, 1.2, 0.8]), 0.1 * np.eye(3)
+    mean, covariance = np.array([-0.5, 1.2, 0.8]), 0.1 * np.eye(3)
     nothing = np.zeros((3, 3)), np.zeros(3)
     state = UpdateState(
-        mean, doubt, np.eye(3)[0], -0.5, ("", "a", "b"), [0, 1, 1], np.eye(3), *nothing
+        mean, covariance, np.eye(3)[0], -0.5, ("", "a", "b"), [0, 1, 1], np.eye(3), *nothing
     )
-    chances, draws, names = mixture_prior.chances_for([Source("experts", 7)]), [], []
-    for rung, chance in chances.items():
-        for variance, share in rung.baselines:
+    mixture_weights, draws, names = mixture_prior.prior_weights([Source("experts", 7)]), [], []
+    for component, chance in mixture_weights.items():
+        for variance, share in component.baselines:
             n = round(150_000 * chance * share)
-            slopes = rng.normal(rung.slope, rung.slope_spread, (n, 1))
+            slopes = rng.normal(component.slope, component.slope_spread, (n, 1))
             spreads = np.sqrt(
-                np.array([variance, rung.heterogeneity, rung.heterogeneity]) + 0.1 * rung.slope
+                np.array([variance, component.heterogeneity, component.heterogeneity])
+                + 0.1 * component.slope
             )
             centre = slopes * [0, 1.2, 0.8] + [-0.5, 0, 0]
             draws.append(rng.normal(centre, spreads))
-            names += [rung.name] * n
+            names += [component.name] * n
     draws = np.concatenate(draws)
     shares = softmax(-np.logaddexp(0, draws @ design.T * (1 - 2 * y)).sum(axis=1))
-    found = mixture_prior.MixturePrior(
-        absorbed(state, chances, design, np.zeros(40), y), chances
-    ).settled()
+    found = mixture_prior.RobustMixturePrior(
+        add_likelihood(state, mixture_weights, design, np.zeros(40), y), mixture_weights
+    ).converged()
     assert found.mean == pytest.approx(shares @ draws, abs=0.03)
     assert found.covariance == pytest.approx(np.cov(draws.T, aweights=shares), abs=0.015)
     expected = pd.Series(shares).groupby(names).sum().to_dict()
-    assert mixture_prior.MixturePrior(state, chances).trust(found) == pytest.approx(
-        expected, abs=0.04
-    )
+    assert mixture_prior.RobustMixturePrior(state, mixture_weights).component_weights(
+        found
+    ) == pytest.approx(expected, abs=0.04)
 
 
 def test_many_patients_give_the_maximum_likelihood_fit(panel, outbreak):
@@ -98,23 +98,23 @@ def test_the_order_of_rows_and_columns_changes_nothing(panel, outbreak):
     assert one.predict(patients).to_numpy() == pytest.approx(other.predict(patients), abs=1e-6)
 
 
-def test_a_wrong_prior_is_overruled_and_a_fair_one_is_worth_patients(panel, outbreak):
+def test_a_wrong_prior_is_overruled_and_a_sound_one_is_worth_patients(panel, outbreak):
     patients = outbreak(100)
-    fair = standing(open_model(panel.update(patients)), "death")
-    wrong = standing(
+    sound = summarise(open_model(panel.update(patients)), "death")
+    wrong = summarise(
         open_model(panel.update(patients.assign(death=1 - patients["death"]))), "death"
     )
-    assert (fair.overruled, wrong.overruled) == (False, True)
-    assert fair.trust["none"] < 0.1
+    assert (sound.overruled, wrong.overruled) == (False, True)
+    assert sound.component_weights["none"] < 0.1
     assert -0.7 < wrong.slope < -0.2
-    assert wrong.worth < 5 < 20 < fair.worth < 500
-    assert 0.3 < fair.slope < 0.7
+    assert wrong.ess < 5 < 20 < sound.ess < 500
+    assert 0.3 < sound.slope < 0.7
 
 
 def test_a_wrong_baseline_does_not_discredit_the_effects(panel, outbreak):
-    found = standing(open_model(panel.update(outbreak(100, shift=-2.5))), "death")
+    found = summarise(open_model(panel.update(outbreak(100, shift=-2.5))), "death")
     assert not found.overruled
-    assert found.trust["none"] < 0.2
+    assert found.component_weights["none"] < 0.2
 
 
 def test_a_few_patients_hardly_move_a_sound_cohort_model(hospital, wards):
@@ -127,7 +127,7 @@ def test_an_absent_column_gives_no_evidence_on_its_weight(panel, outbreak):
     model = panel.update(outbreak(5000).drop(columns="F8"))
     errors = np.sqrt(np.diag(model.network["death"].moments.covariance))
     assert errors[8] > 0.3 > 0.12 > errors[1:8].max()
-    factors = standing(open_model(model), "death").factors
+    factors = summarise(open_model(model), "death").factors
     assert set(factors["factor"][factors["source"] == "patients"]) == set(FACTORS[:7])
     test = outbreak(4000, 1).drop(columns="F8")
     assert model.predict(test)["risk"].mean() == pytest.approx(test["death"].mean(), abs=0.03)
@@ -179,12 +179,12 @@ def test_drift_is_flagged_and_its_absence_is_not(panel, outbreak):
         drift(open_model(model.update(outbreak(60, s))).history.batches[-1]) for s in range(1, 7)
     )
     moved = open_model(model.update(outbreak(60, 1, shift=-1.5))).history.batches[-1]
-    assert drift(moved)[0] == "fewer events than predicted"
+    assert drift(moved)[0].text() == "fewer events than predicted"
     patients = outbreak(100, 1)
     turned = open_model(model.update(patients.assign(death=1 - patients["death"]))).history.batches[
         -1
     ]
-    assert "higher risks went with fewer events" in drift(turned)
+    assert "higher risks went with fewer events" in map(str, drift(turned))
 
 
 def test_a_tables_model_becomes_the_nearest_additive_one(wards, loss):

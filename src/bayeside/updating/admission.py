@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayeside import reading
 from bayeside.core.errors import DataError
-from bayeside.core.messages import listing, suggestion
+from bayeside.core.messages import Message, Place, listing, suggestion
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.fitting import screening
 from bayeside.fitting.discretisation import FEWEST_BEYOND, describe
@@ -35,7 +35,7 @@ class Candidates:
 
     frame: pd.DataFrame
     names: tuple[str, ...]
-    set_aside: Mapping[str, str]
+    set_aside: Mapping[str, Message]
 
 
 def new_levels(model: RiskModel, table: reading.Table) -> dict[str, tuple[str, ...]]:
@@ -57,8 +57,7 @@ def new_levels(model: RiskModel, table: reading.Table) -> dict[str, tuple[str, .
             if not model.study.variable(name).levels:
                 if _is_other_coding(new, column.levels, familiar=len(values) > len(new)):
                     continue
-                for problem in _misspellings(new, column, table.where(heading)):
-                    problems.add(problem)
+                problems.found += _misspellings(new, column, table.where(heading))
             found[name] = tuple(new)
     problems.refuse()
     return found
@@ -89,20 +88,19 @@ def candidates(
     known = {*model.inputs, *table.columns, *(target.name for target in model.targets)}
     for name in (name for name in frame if name not in known):
         lost = [part for part in screening.made_from(name, study) if aside.get(part) == FOLLOW_UP]
-        reason = f"it is derived from {listing(lost)}, {aside[lost[0]]}" if lost else None
-        if reason := reason or _unwanted(name, model, ()):
+        if lost:
+            aside[name] = Message("updating.aside.derived", columns=listing(lost), reason=FOLLOW_UP)
+        elif reason := _unwanted(name, model, ()):
             aside[name] = reason
         else:
             usable.append(name)
-    counts = {
-        name: as_numbers(frame[name], name) for name in usable if _is_count(frame[name], study)
-    }
+    counts = {n: as_numbers(frame[n], n) for n in usable if _is_count(frame[n], study)}
     return Candidates(frame.assign(**counts) if counts else frame, tuple(sorted(usable)), aside)
 
 
 def admitted(
     model: RiskModel, found: Candidates, outcomes: Mapping[str, Outcome], *, refusing: bool
-) -> tuple[dict[str, list[str]], dict[str, str]]:
+) -> tuple[dict[str, list[str]], dict[str, Message]]:
     """By outcome, the candidates that enter now; and why each of the others does not.
 
     If `refusing`, a plain leak stops the update, as it stops a cohort model.
@@ -120,7 +118,7 @@ def admitted(
             screening.refuse_leaks(frame, suspects, outcome, y, study)
         for name in allowed:
             if (name, outcome) in study.arcs.forbidden:
-                barred[name] = "the study forbids its arc to the outcome"
+                barred[name] = Message("updating.aside.forbidden")
             elif study.variable(name).role != "predictor" and (why := _untested(frame[name], y)):
                 barred[name] = why
         entering[outcome] = [name for name in allowed if name not in barred]
@@ -159,15 +157,12 @@ def _is_other_coding(new: list[str], levels: tuple[str, ...], *, familiar: bool)
     )
 
 
-def _misspellings(new: list[str], column: Column, place: str) -> Iterator[str]:
+def _misspellings(new: list[str], column: Column, place: Place) -> Iterator[Message]:
+    advice = declaring(column.name, Message("updating.all_levels"))
     for number, value in enumerate(new):
         for level in (*column.levels, *new[:number]):
             if _alike(value, level):
-                yield (
-                    f"{place}: {value!r} is not a level of the model, and looks like {level!r}. "
-                    "Correct the cells. If it is truly another level, "
-                    f"{declaring(column.name, 'all the levels as levels = [...]')}."
-                )
+                yield Message("updating.misspelt", place, value=value, level=level, advice=advice)
 
 
 def _alike(one: str, other: str) -> bool:
@@ -182,19 +177,19 @@ def _alike(one: str, other: str) -> bool:
     return long.startswith(short) or bool(suggestion(short, [long]))
 
 
-def _unwanted(name: str, model: RiskModel, absent: Collection[str]) -> str | None:
+def _unwanted(name: str, model: RiskModel, absent: Collection[str]) -> Message | None:
     declared, options = model.study.variable(name), CohortOptions.of(model.study)
     if declared.role == "predictor":
         return None
     if declared.role:
-        return "ignored, as the study asks"
+        return Message("updating.aside.ignored")
     if name_key(name) in map(name_key, options.scores):
-        return "it is a score that the model is compared with"
+        return Message("updating.aside.comparator")
     if options.max_inputs:
-        return f"the study allows only {options.max_inputs} inputs"
+        return Message("updating.aside.max_inputs", count=options.max_inputs)
     for other in absent:
         if len(other) > 2 and _alike(name, other):
-            return f"it may be the model's {other!r} under another name; if so, rename it"
+            return Message("updating.aside.other_name", other=other)
     return None
 
 
@@ -209,15 +204,15 @@ def _is_count(series: pd.Series, study: Study) -> bool:
     return all(level.isdigit() for level in levels) and len(levels) == 2
 
 
-def _unready(series: pd.Series, study: Study, counted: Collection[str]) -> str | None:
+def _unready(series: pd.Series, study: Study, counted: Collection[str]) -> Message | None:
     """Why these patients cannot bring a column in. Later ones still may."""
     declared, values = study.variable(str(series.name)), series.dropna()
     tally, most = values.value_counts().to_numpy(), CohortOptions.of(study).max_missing
     if len(values) < FEWEST_RECORDED:
-        return f"it is recorded for fewer than {FEWEST_RECORDED} of these patients"
+        return Message("updating.aside.seldom_recorded", limit=FEWEST_RECORDED)
     if most is not None and len(values) < (1 - most) * len(series):
-        return f"it is missing in over {most:.0%} of patients"
-    flat = f"fewer than {FEWEST_BEYOND} of these patients differ from the rest in it"
+        return Message("updating.aside.missing", share=most)
+    flat = Message("updating.aside.nearly_constant", limit=FEWEST_BEYOND)
     if len(values) - tally.max() < FEWEST_BEYOND:
         return flat
     if series.dtype != "category":
@@ -227,23 +222,23 @@ def _unready(series: pd.Series, study: Study, counted: Collection[str]) -> str |
         in_a_row = len(values) == len(tally) == values.max() - values.min() + 1
         return IDENTIFIER if in_a_row and not declared.role else None
     if series.name in counted and declared.role != "predictor":
-        return "it already counts through a factor that is derived from it"
+        return Message("updating.aside.ingredient")
     if not declared.levels and np.count_nonzero(tally) * FEWEST_BEYOND > len(values):
-        return "it has too many different values for so few patients"
+        return Message("updating.aside.many_levels")
     return None
 
 
-def _untested(series: pd.Series, y: Outcome) -> str | None:
+def _untested(series: pd.Series, y: Outcome) -> Message | None:
     """Among few patients a leak cannot be told from luck, so such a column waits."""
     known = series.notna().to_numpy() & y.known
     seen = y[known].y
     if not 0 < seen.sum() < len(seen):
-        return "all these patients had the same outcome, so they cannot show what it is worth"
+        return Message("updating.aside.one_outcome")
     if series.dtype == "category":
         codes = series.array.codes[known]
         values = np.bincount(codes, seen)[codes] / np.bincount(codes)[codes]
     else:
         values = series.to_numpy()[known]
     if abs(auc(seen, values).value - 0.5) + 0.5 >= screening.LEAKING_AUC:
-        return "it alone gives away the outcome of these patients, which is a leak or luck"
+        return Message("updating.aside.leak")
     return None

@@ -61,9 +61,9 @@ def moments(columns: Floats, weights: Floats, sizes: Floats) -> Moments:
 
 
 def likelihood(
-    design: Floats, curvatures: Floats, residuals: Floats, peak: Floats, sizes: Floats
+    design: Floats, curvatures: Floats, residuals: Floats, mode: Floats, sizes: Floats
 ) -> tuple[Floats, Floats]:
-    """A coarse parabola's information and natural parameter, as steep at `peak` as the true one.
+    """A coarse Gaussian likelihood's information and natural parameter, true in slope at `mode`.
 
     `design` is (patient, coefficient), with the intercept first.
     """
@@ -72,8 +72,8 @@ def likelihood(
     average = np.concatenate([[1.0], centre])
     information = total * np.outer(average, average)
     information[1:, 1:] += scatter
-    level = rounded(residuals.sum() + total * average @ peak, step)
-    effects = residuals @ (design[:, 1:] - centre) + scatter @ peak[1:]
+    level = rounded(residuals.sum() + total * average @ mode, step)
+    effects = residuals @ (design[:, 1:] - centre) + scatter @ mode[1:]
     natural = level * average
     natural[1:] += rounded(effects / units, step) * units
     return information, natural

@@ -1,30 +1,30 @@
 """A panel's model and a score from the literature, as one prior."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.logistic import expit
-from bayeside.core.messages import listing
-from bayeside.evidence.literature.cautions import provisional_cautions
+from bayeside.core.messages import Message, listing
+from bayeside.core.spelling import fold
+from bayeside.evidence.literature.building import provisional_cautions
 from bayeside.model import RiskModel
 from bayeside.model.history import History
 from bayeside.network import AdditiveNode, Gaussian, Network, Term
 from bayeside.network.plan import AdditivePlan, Plan
 from bayeside.reading.words import name_key
-from bayeside.study import BINARY, NO, Study
+from bayeside.study import BINARY, NO, Derived, Study
 from bayeside.updating import converting
-from bayeside.updating.conflicts import definition_conflicts, unit_conflicts
 from bayeside.updating.contrasts import statements_of
-from bayeside.updating.converting import average_design, doubt, overall_log_odds
+from bayeside.updating.converting import average_design, new_setting_covariance, overall_log_odds
 
-PANEL, SCORE = "the expert model", "the literature model"
+PANEL, SCORE = Message("updating.expert_model"), Message("updating.literature_model")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +90,13 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
 
 def _pooled(plan: Plan, panel: RiskModel, score: RiskModel) -> tuple[AdditiveNode, Floats]:
     """The plan's blank node with its weights, and the panel's share in each."""
+    from scipy.optimize import brentq
+
     blank = plan.additive.node
-    means, covariances, spoken = (
-        np.array(part) for part in zip(*(_view(m, blank) for m in (panel, score)), strict=True)
+    means, covariances, given = (
+        np.array(part) for part in zip(*(_estimates(m, blank) for m in (panel, score)), strict=True)
     )
-    precisions = spoken / np.diagonal(covariances, axis1=1, axis2=2).clip(1e-12)
+    precisions = given / np.diagonal(covariances, axis1=1, axis2=2).clip(1e-12)
     shares = precisions / precisions.sum(axis=0)
     mean = (shares * means).sum(axis=0)
     roots = np.sqrt(shares)
@@ -114,8 +116,8 @@ def _pooled(plan: Plan, panel: RiskModel, score: RiskModel) -> tuple[AdditiveNod
     return replace(blank, weights=mean, posterior=(posterior,)), shares[0]
 
 
-def _view(model: RiskModel, blank: AdditiveNode) -> tuple[Floats, Floats, Floats]:
-    """A source's overall log-odds and log odds ratios, their covariance, and which it gives."""
+def _estimates(model: RiskModel, blank: AdditiveNode) -> tuple[Floats, Floats, Floats]:
+    """A source's overall log-odds and log odds ratios, their covariance, and which it has."""
     node = model.network.additive[blank.name]
     rows = np.zeros((len(blank.weights), len(node.weights)))
     rows[0] = average_design(model.plan())
@@ -123,27 +125,20 @@ def _view(model: RiskModel, blank: AdditiveNode) -> tuple[Floats, Floats, Floats
         rows[blank.spans[blank.parents.index(term.parent)], span] = term.basis[1:] - term.basis[0]
     mean = rows @ node.weights
     mean[0] = overall_log_odds(model.plan())
-    return mean, rows @ doubt(node) @ rows.T, rows.any(axis=1).astype(float)
+    return mean, rows @ new_setting_covariance(node) @ rows.T, rows.any(axis=1).astype(float)
 
 
 def _by_kind(one: RiskModel, other: RiskModel) -> tuple[RiskModel, RiskModel]:
-    kinds = [" and ".join(dict.fromkeys(s.kind for s in m.sources)) for m in (one, other)]
-    if sorted(kinds) != ["experts", "literature"]:
-        raise DataError(
-            "Give one model from `bayeside experts` and one from `bayeside literature`. These are "
-            f"from {kinds[0]}, and from {kinds[1]}. Combine first, then add patients with "
-            "`bayeside update`."
-        )
-    return (one, other) if kinds[0] == "experts" else (other, one)
+    kinds = [list(dict.fromkeys(s.kind for s in m.sources)) for m in (one, other)]
+    if sorted(kinds) != [["experts"], ["literature"]]:
+        raise DataError(Message("updating.wrong_kinds", first=kinds[0], second=kinds[1]))
+    return (one, other) if kinds[0] == ["experts"] else (other, one)
 
 
 def _outcome(panel: RiskModel, score: RiskModel, declared: str | None) -> str:
     names = panel.target().name, score.target().name
     if declared is None and name_key(names[0]) != name_key(names[1]):
-        raise DataError(
-            f"The expert model predicts {names[0]!r} and the literature model {names[1]!r}. If "
-            f"these are the same outcome, say so by naming it: --outcome {names[0]}."
-        )
+        raise DataError(Message("updating.conflict.outcomes", first=names[0], second=names[1]))
     return declared or names[0]
 
 
@@ -153,7 +148,9 @@ def _names(model: RiskModel) -> tuple[str, ...]:
     return (*model.inputs, *parts)
 
 
-def _spellings(model: RiskModel, outcome: str, study: Study, taken: tuple[str, ...]) -> dict:
+def _spellings(
+    model: RiskModel, outcome: str, study: Study, taken: tuple[str, ...]
+) -> dict[str, str]:
     """New names for the variables that the study renames, or that `taken` spells otherwise."""
     renames = {name_key(old): new for old, new in study.rename.items()}
     spelt = {name_key(name): name for name in taken}
@@ -161,11 +158,8 @@ def _spellings(model: RiskModel, outcome: str, study: Study, taken: tuple[str, .
     names = {old: spelt.get(name_key(new), new) for old, new in names.items()}
     names[model.target().name] = outcome
     new_names = list(names.values())
-    refuse(
-        f"Two things in one model would both be called {name!r}. Give them different names."
-        for name in new_names
-        if new_names.count(name) > 1
-    )
+    twice = (name for name in new_names if new_names.count(name) > 1)
+    refuse(Message("updating.conflict.name", name=name) for name in twice)
     return {old: new for old, new in names.items() if old != new}
 
 
@@ -188,6 +182,7 @@ def _renamed(model: RiskModel, names: Mapping[str, str]) -> RiskModel:
     said["rename"] = {old: new(name) for old, name in model.study.rename.items()}
     said["rename"] |= {old: name for old, name in names.items() if name_key(old) != name_key(name)}
     target, pooled = model.target(), model.pooled
+    target = replace(target, name=new(target.name), evidence=tuple(map(new, target.evidence)))
     if pooled:
         pooled = replace(
             pooled,
@@ -201,9 +196,7 @@ def _renamed(model: RiskModel, names: Mapping[str, str]) -> RiskModel:
         study=Study.model_validate(said),
         columns=tuple(replace(column, name=new(column.name)) for column in model.columns),
         network=Network(tuple(node.renamed(names) for node in model.network.nodes)),
-        targets=(
-            replace(target, name=new(target.name), evidence=tuple(map(new, target.evidence))),
-        ),
+        targets=(target,),
     )
 
 
@@ -211,30 +204,21 @@ def _declared(study: Study) -> Study:
     return Study.model_validate(study.model_dump(exclude_defaults=True))
 
 
-def _conflicts(panel: RiskModel, score: RiskModel) -> Iterator[str]:
+def _conflicts(panel: RiskModel, score: RiskModel) -> Iterator[Message]:
     yield from unit_conflicts(panel.study, score.study, PANEL, SCORE)
-    yield from definition_conflicts(panel.study, score.study, PANEL, SCORE)
+    yield from _definition_conflicts(panel.study, score.study)
     target = score.target()
     if (target.event == NO) != (panel.target().event == NO):
-        yield f"One model predicts that {target.name!r} happens, and the other that it does not."
+        yield Message("updating.conflict.event", name=target.name)
     for name, column in score.inputs.items():
         if name in panel.inputs and column.levels != panel.inputs[name].levels:
-            yield (
-                f"{name!r} is present or absent in {PANEL}, but one of {listing(column.levels)} in "
-                f"{SCORE}. Define it alike in both, or give the two different names."
-            )
-    for factors, rules, first, second in (
-        (panel, score, PANEL, SCORE),
-        (score, panel, SCORE, PANEL),
-    ):
+            yield Message("updating.conflict.levels", name=name, levels=listing(column.levels))
+    for (factors, first), (rules, second) in permutations([(panel, PANEL), (score, SCORE)]):
         for rule in rules.study.derived.values():
             measured = [test.column for test in rule.conditions if test.compares_numbers]
             for name in (*measured, *([rule.bands.column] if rule.bands else ())):
                 if name in factors.inputs and name not in factors.study.derived:
-                    yield (
-                        f"{name!r} is a finding in {first}, but a measurement in {second}. "
-                        "Give the two different names."
-                    )
+                    yield Message("updating.conflict.kind", name=name, first=first, second=second)
 
 
 def _overlaps(panel: RiskModel, score: RiskModel) -> Iterator[tuple[str, str]]:
@@ -245,3 +229,45 @@ def _overlaps(panel: RiskModel, score: RiskModel) -> Iterator[tuple[str, str]]:
     for mine, theirs in product(panel.inputs, score.inputs):
         if mine != theirs and marks(panel, mine) & marks(score, theirs):
             yield mine, theirs
+
+
+def unit_conflicts(one: Study, other: Study, first: Message, second: Message) -> Iterator[Message]:
+    """`first` and `second` are what messages call the two."""
+    for name in sorted(one.variables.keys() & other.variables.keys()):
+        mine, theirs = one.variable(name).unit, other.variable(name).unit
+        if mine and theirs and _unit(mine) != _unit(theirs):
+            where = {"first": first, "second": second}
+            yield Message(
+                "updating.conflict.unit", None, name=name, mine=mine, theirs=theirs, **where
+            )
+
+
+def _definition_conflicts(one: Study, other: Study) -> Iterator[Message]:
+    for name in sorted(one.derived.keys() & other.derived.keys()):
+        if _meaning(one.derived[name]) != _meaning(other.derived[name]):
+            yield Message("updating.conflict.rule", name=name)
+    for name in sorted(one.variables.keys() & other.variables.keys()):
+        for key in ("type", "levels", "thresholds", "worse"):
+            mine, theirs = (getattr(study.variable(name), key) for study in (one, other))
+            if mine and theirs and mine != theirs:
+                values = {"mine": repr(mine), "theirs": repr(theirs)}
+                yield Message("updating.conflict.variable", None, name=name, key=key, **values)
+    for name in sorted(one.outcomes.keys() & other.outcomes.keys()):
+        for key in ("event", "defined_from"):
+            mine, theirs = (getattr(study.outcomes[name], key) for study in (one, other))
+            if mine and theirs and mine != theirs:
+                yield Message("updating.conflict.outcome", name=name, key=key)
+    for heading in sorted(one.rename.keys() & other.rename.keys()):
+        first, second = one.rename[heading], other.rename[heading]
+        if first != second:
+            yield Message("updating.conflict.rename", heading=heading, first=first, second=second)
+
+
+def _unit(text: str) -> str:
+    return re.sub(r"[\s°]", "", fold(text)).replace("μ", "u")
+
+
+def _meaning(rule: Derived) -> tuple[object, ...]:
+    """The order of a rule's conditions does not matter, nor `any` or `all` when there is one."""
+    needed = 1 if rule.any else len(rule.all) if rule.all else rule.at_least
+    return frozenset(rule.conditions), needed, rule.bands

@@ -1,4 +1,4 @@
-"""What the sources and the patients each say of every factor, and what the prior is worth."""
+"""Each factor's odds ratios by source, and the prior's effective sample size."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,13 +12,18 @@ from bayeside.core.logistic import Z_95
 from bayeside.model import RiskModel
 from bayeside.model.history import Statement, UpdateState
 from bayeside.study import BINARY
-from bayeside.updating.mixture_prior import NO_SOURCES, MixturePrior, Posterior, chances_for
+from bayeside.updating.mixture_prior import (
+    NO_BORROWING,
+    Posterior,
+    RobustMixturePrior,
+    prior_weights,
+)
 
 PATIENTS, NOW = "patients", "now"
 PRESENT = "present against absent"
 CONTRASTED_SHARES = (0.2, 0.8)
 UNKNOWN_BASELINE = 4.0
-FAINTEST_SLOPE = 0.1
+SMALLEST_SLOPE = 0.1
 _PATIENT_COUNTS = np.concatenate([[0.0], np.geomspace(0.1, 1e7, 400)])
 
 
@@ -31,20 +36,20 @@ class WeightContrast(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
-    """Where one outcome of an updated model stands."""
+class UpdateSummary:
+    """The posterior of one outcome of an updated model, and the prior's part in it."""
 
     outcome: str
     patients: int
     events: int
-    # The probability of each degree of trust in the sources.
-    trust: dict[str, float]
+    # The posterior weight of each component of the robust mixture prior.
+    component_weights: dict[str, float]
     # What the sources' effects have been multiplied by, on average. NaN where they have none.
     slope: float
     overruled: bool
-    # How many more patients it would take to be as sure without the sources.
-    worth: float
-    # A row per contrast and voice: factor, contrast, source, odds_ratio, low, high and worth.
+    # The prior's effective sample size: how many more patients would be as sure without it.
+    ess: float
+    # A row per contrast and source: `odds_ratios`, with `prior_worth`.
     factors: pd.DataFrame
 
 
@@ -69,7 +74,7 @@ def contrasts(model: RiskModel, outcome: str) -> Iterator[WeightContrast]:
 
 
 def statements_of(model: RiskModel) -> tuple[Statement, ...]:
-    """What an additive model from a single source says."""
+    """The log odds ratios of an additive model from a single source."""
     said = []
     for target in model.targets:
         node = model.network.additive[target.name]
@@ -80,7 +85,7 @@ def statements_of(model: RiskModel) -> tuple[Statement, ...]:
     return tuple(said)
 
 
-def voices(model: RiskModel, outcome: str) -> pd.DataFrame:
+def odds_ratios(model: RiskModel, outcome: str) -> pd.DataFrame:
     """The odds ratios that each source gave, and the model's own."""
     node, rows = model.network.additive[outcome], []
     said: dict[tuple[str, str], list[Statement]] = {}
@@ -95,60 +100,54 @@ def voices(model: RiskModel, outcome: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["factor", "contrast", "source", "odds_ratio", "low", "high"])
 
 
-def standing(model: RiskModel, outcome: str) -> Standing:
+def summarise(model: RiskModel, outcome: str) -> UpdateSummary:
     state = model.history.states[outcome]
-    trusting, doubting = (
-        MixturePrior(state, chances_for(model.sources)),
-        MixturePrior(state, NO_SOURCES),
-    )
-    both, alone = trusting.settled(), doubting.settled()
-    gauge, trust = _Gauge(state, both), trusting.trust(both)
+    mixture = RobustMixturePrior(state, prior_weights(model.sources))
+    both, alone = mixture.converged(), RobustMixturePrior(state, NO_BORROWING).converged()
+    sample_size, weights = _EffectiveSampleSize(state, both), mixture.component_weights(both)
     slope = _slope(state, both)
-    overruled = trust["none"] > 0.5 or slope < FAINTEST_SLOPE
-    credit = 0.0 if overruled else 1 - trust["none"]
-    table, worths, rows = voices(model, outcome), {}, []
-    sourced = {
-        (one.factor, one.contrast) for one in model.history.statements if one.outcome == outcome
-    }
+    overruled = weights["none"] > 0.5 or slope < SMALLEST_SLOPE
+    credit = 0.0 if overruled else 1 - weights["none"]
+    table, ess_by_contrast, rows = odds_ratios(model, outcome), {}, []
+    sourced = {(s.factor, s.contrast) for s in model.history.statements if s.outcome == outcome}
     for factor, wording, row in contrasts(model, outcome):
         row = row @ state.reparameterisation
         # Patients in whom a factor never varied, or was never recorded, say nothing of it.
-        if factor in state.recorded and gauge.informs(row):
+        if factor in state.recorded and sample_size.informs(row):
             variance = float(row @ alone.covariance @ row)
             rows.append(_row(factor, wording, PATIENTS, float(row @ alone.mean), variance))
             if (factor, wording) in sourced:
-                worths[factor, wording] = credit * gauge.worth(row[None])
+                ess_by_contrast[factor, wording] = credit * sample_size.ess(row[None])
     table = pd.DataFrame([*table.itertuples(index=False), *rows], columns=table.columns)
-    table["prior_worth"] = [
-        worths.get(key, np.nan) for key in zip(table.factor, table.contrast, strict=True)
-    ]
+    keys = zip(table.factor, table.contrast, strict=True)
+    table["prior_worth"] = [ess_by_contrast.get(key, np.nan) for key in keys]
     # Overall, it is the variance of a typical patient's log-odds that counts.
     rates, axes = np.linalg.eigh(state.information)
-    worth = credit * gauge.worth((axes * np.sqrt(rates.clip(0))).T)
-    return Standing(outcome, state.patients, state.events, trust, slope, overruled, worth, table)
+    ess = credit * sample_size.ess((axes * np.sqrt(rates.clip(0))).T)
+    return UpdateSummary(
+        outcome, state.patients, state.events, weights, slope, overruled, ess, table
+    )
 
 
-def _row(factor: str, wording: str, source: str, log_or: float, variance: float) -> tuple:
+def _row(
+    factor: str, wording: str, source: str, log_or: float, variance: float
+) -> tuple[object, ...]:
     reach = Z_95 * np.sqrt(max(variance, 0.0))
     ratios = np.exp(np.clip([log_or, log_or - reach, log_or + reach], -50, 50))
     return (factor, wording, source, *ratios.tolist())
 
 
-def _centred(state: UpdateState) -> Floats:
-    """The information on everything but the baseline."""
-    information = state.information
-    return information - np.outer(information[0], information[0]) / max(information[0, 0], 1e-12)
-
-
 def _slope(state: UpdateState, found: Posterior) -> float:
     """The regression, over the patients, of the present log-odds on those of the sources."""
-    known = len(state.mean)
-    along = state.mean @ _centred(state)[:known]
+    known, first = len(state.mean), state.information[0]
+    # The information on everything but the baseline.
+    centred = state.information - np.outer(first, first) / max(first[0], 1e-12)
+    along = state.mean @ centred[:known]
     scale = along[:known] @ state.mean
     return float(along @ found.mean / scale) if scale > 1e-9 else np.nan
 
 
-class _Gauge:
+class _EffectiveSampleSize:
     """Turns a variance into the number of patients who would leave as much, with no sources.
 
     They are like the patients seen so far, and start from knowing only how large effects tend
@@ -162,19 +161,16 @@ class _Gauge:
         root = np.diag(np.sqrt([UNKNOWN_BASELINE, *variances[1:]]))
         root[0, 1 : len(state.centre)] = -(state.centre * np.diag(root)[: len(state.centre)])[1:]
         rates, turn = np.linalg.eigh(root.T @ state.information @ root / state.patients)
-        self._axes, self._covariance, self._patients = (
-            root @ turn,
-            found.covariance,
-            state.patients,
-        )
+        self._axes, self._covariance = root @ turn, found.covariance
+        self._patients = state.patients
         self._left = 1 / (1 + np.outer(_PATIENT_COUNTS, rates.clip(0)))
 
     def informs(self, row: Floats) -> bool:
-        """Whether enough such patients would settle most of this contrast."""
+        """Whether enough such patients would remove 95% of this contrast's prior variance."""
         loads = (row @ self._axes) ** 2
         return bool(self._left[-1] @ loads < 0.05 * loads.sum())
 
-    def worth(self, rows: Floats) -> float:
+    def ess(self, rows: Floats) -> float:
         """For the sum of the variances of these (contrast, coefficient) rows."""
         curve = self._left @ ((rows @ self._axes) ** 2).sum(axis=0)
         variance = np.vdot(rows @ self._covariance, rows)

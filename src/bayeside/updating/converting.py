@@ -1,8 +1,9 @@
-"""Any model as an additive one, and that as the prior for its first patients."""
+"""Any model in the form that an update needs: additive, and linear in its weights."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.logistic import fit_logistic, logistic_derivatives, logit
@@ -14,10 +15,11 @@ from bayeside.network import AdditiveNode, Gaussian, Network, Term
 from bayeside.network.plan import Plan
 from bayeside.network.sampling import draw
 from bayeside.study import BINARY, Column
+from bayeside.updating import coarsening
 
 SIMULATED_PATIENTS = 4000
 # The variance of a weight of which the old model's tables say nothing.
-LOOSE = 4.0
+VAGUE_VARIANCE = 4.0
 
 
 def as_additive(model: RiskModel) -> RiskModel:
@@ -60,7 +62,7 @@ def overall_log_odds(plan: Plan) -> float:
     return float(logit(plan.overall.risk[0]))
 
 
-def doubt(node: AdditiveNode) -> Floats:
+def new_setting_covariance(node: AdditiveNode) -> Floats:
     """The covariance of the node's weights in a setting that it has not seen."""
     wider = node.new_setting_variance
     return node.moments.covariance + (0 if wider is None else np.diag(wider))
@@ -72,7 +74,7 @@ def first_state(model: RiskModel, outcome: str) -> UpdateState:
     size = len(node.weights)
     return UpdateState(
         mean=node.weights,
-        covariance=doubt(node),
+        covariance=new_setting_covariance(node),
         centre=average_design(plan),
         overall=overall_log_odds(plan),
         owners=("", *(term.parent for term in node.terms for _ in term.basis.T)),
@@ -105,12 +107,15 @@ def _exact(model: RiskModel, outcome: str) -> AdditiveNode:
     weights, covariance = np.zeros(len(tables)), np.zeros((len(tables), len(tables)))
     weights[0], covariance[0, 0] = np.log(root[1] / root[0]), (1 / root).sum()
     for number, counts in enumerate(children, start=1):
-        chances, variances = counts / counts.sum(axis=1, keepdims=True), (1 / counts).sum(axis=1)
-        absent, present = np.log(chances).T @ [-1, 1]
+        probabilities, variances = (
+            counts / counts.sum(axis=1, keepdims=True),
+            (1 / counts).sum(axis=1),
+        )
+        absent, present = np.log(probabilities).T @ [-1, 1]
         weights[0] += absent
         weights[number] = present - absent
-        covariance[0, 0] += chances[:, 1] ** 2 @ variances
-        covariance[0, number] = covariance[number, 0] = -chances[:, 1] @ variances
+        covariance[0, 0] += probabilities[:, 1] ** 2 @ variances
+        covariance[0, number] = covariance[number, 0] = -probabilities[:, 1] @ variances
         covariance[number, number] = variances.sum()
     terms = tuple(Term(name, np.array([[0.0], [1.0]])) for name in factors)
     return AdditiveNode(outcome, BINARY, terms, weights, (Gaussian(weights, covariance),))
@@ -127,9 +132,9 @@ def _nearest(model: RiskModel, outcome: str) -> AdditiveNode:
     terms = tuple(_steps(model.inputs[name]) for name in evidence)
     by_state = (term.basis_by_state[drawn[term.parent]] for term in terms)
     design = np.column_stack([np.ones(len(risks)), *by_state])
-    weights = fit_logistic(design, risks, precision=1 / LOOSE / 100).coefficients
+    weights = fit_logistic(design, risks, precision=1 / VAGUE_VARIANCE / 100).coefficients
     curvature, _ = logistic_derivatives(design, risks, design @ weights)
-    loose = np.eye(len(weights)) / LOOSE
+    loose = np.eye(len(weights)) / VAGUE_VARIANCE
     patients = sum(source.size for source in model.sources)
     covariance = np.linalg.inv(curvature * patients / len(risks) + loose).astype(float)
     return AdditiveNode(outcome, BINARY, terms, weights, (Gaussian(weights, covariance),))
@@ -146,3 +151,31 @@ def _steps(column: Column) -> Term:
     states = np.searchsorted(column.cuts, knots, "right")
     spread = (np.arange(len(indicators))[:, None] == states).astype(float)
     return Term(column.name, indicators[states], knots, spread / spread.sum(axis=1, keepdims=True))
+
+
+def linearised(model: RiskModel, frame: pd.DataFrame, outcome: str) -> tuple[Floats, Floats]:
+    """`design` and `offset`: near the present weights, log-odds are design @ weights + offset.
+
+    That is exact for a patient with every input. For the others it follows the risk as it is
+    averaged over their gaps, so that missing inputs do not make the known ones look weak.
+    """
+    node = model.network.additive[outcome]
+    design, log_odds = np.empty((len(frame), len(node.weights))), np.empty(len(frame))
+    for rows, found in model.evaluations(frame, outcome):
+        design[rows], log_odds[rows] = found.gradient, logit(found.risk)
+    gaps = frame.reindex(columns=list(node.parents)).isna().to_numpy().T
+    if not gaps.any():
+        return design, np.zeros(len(frame))
+    # The guessed values of an input that is seldom recorded must not pass for evidence on it.
+    # So only the part of them is kept that cannot be told from the other inputs' effects.
+    seldom = [(span, gap) for span, gap in zip(node.spans, gaps, strict=True) if gap.mean() > 0.5]
+    recorded = np.ones(len(node.weights), bool)
+    for span, _ in seldom:
+        recorded[span] = False
+    # Among few patients anything can pass for the others' effects, so none of it is kept.
+    if not coarsening.keeps_pairs(design):
+        recorded[1:] = False
+    for span, gap in seldom:
+        others = design[gap][:, recorded]
+        design[gap, span] = others @ np.linalg.lstsq(others, design[gap, span], rcond=1e-8)[0]
+    return design, log_odds - design @ node.weights

@@ -1,4 +1,4 @@
-"""Making room in an additive model for new levels and new predictors.
+"""Model extension: making room in an additive model for new levels and new predictors.
 
 Each enters with a weight of zero, so that the model says nothing new until it has learned.
 """
@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import LimitError
+from bayeside.core.messages import Message
 from bayeside.fitting.bases import basis_of
 from bayeside.fitting.discretisation import describe
 from bayeside.fitting.sample import Sample
@@ -22,18 +23,17 @@ from bayeside.model.history import UpdateState
 from bayeside.network import AdditiveNode, Gaussian, Network, Term
 from bayeside.study import Column, Study, Variable
 from bayeside.updating import coarsening
-from bayeside.updating.converting import from_patients, usual_sizes
+from bayeside.updating.converting import from_patients, linearised, usual_sizes
 from bayeside.updating.frequencies import attached
-from bayeside.updating.likelihood import linearised
 
 MOST_WEIGHTS = 1000
 # With fewer patients, the trimmed range is too narrow to serve those who come later.
 ENOUGH_FOR_KNOTS = 100
 ENOUGH_FOR_QUANTILES = 20
-TAIL_DOUBT = 8
+TAIL_INFLATION = 8
 # A count or grade with so few values is taken as it is.
 MOST_GRADES = 6
-STAND_INS = ndtri((np.arange(200) + 0.5) / 200)
+NORMAL_SCORES = ndtri((np.arange(200) + 0.5) / 200)
 # Imaginary patients in whom a new predictor is unrelated to the old ones.
 UNRELATED_PATIENTS = 10.0
 
@@ -61,14 +61,11 @@ def with_level(model: RiskModel, name: str, level: str) -> RiskModel:
             terms = (*node.terms[:number], term, *node.terms[number + 1 :])
             place = node.spans[number].stop
             nodes[node.name] = _padded(node, terms, [place])
-            reparameterisation = np.insert(states[node.name].reparameterisation, place, 0, axis=0)
-            reparameterisation = np.column_stack(
-                [reparameterisation, np.arange(len(reparameterisation)) == place]
-            )
-            earlier = np.eye(len(reparameterisation) - 1, len(reparameterisation))
-            states[node.name] = _longer(
-                states[node.name], [name], np.ones(1), reparameterisation, earlier
-            )
+            state = states[node.name]
+            to_weights = np.insert(state.reparameterisation, place, 0, axis=0)
+            to_weights = np.column_stack([to_weights, np.arange(len(to_weights)) == place])
+            earlier = np.eye(len(to_weights) - 1, len(to_weights))
+            states[node.name] = _extended(state, [name], np.ones(1), to_weights, earlier)
     columns = (
         replace(c, levels=(*c.levels, level)) if c.name == name else c for c in model.columns
     )
@@ -87,7 +84,7 @@ def with_predictors(
     names = sorted({name for each in new.values() for name in each})
     if not names:
         return model
-    samples = {name: _stand_ins(frame[name], model.study) for name in names}
+    samples = {name: _pseudo_sample(frame[name], model.study) for name in names}
     added = [sample.columns[0] for sample in samples.values()]
     old = [model.inputs[name] for name in sorted(model.inputs) if name in frame]
     tables = attached(_coded(frame, [*old, *added]), names)
@@ -114,56 +111,45 @@ def with_predictors(
 
 def check_size(weights: int) -> None:
     if weights > MOST_WEIGHTS:
-        raise LimitError(
-            f"The model would have {weights:,} weights, and an update is limited to "
-            f"{MOST_WEIGHTS:,}. Keep fewer columns, or give --no-new-predictors."
-        )
+        raise LimitError(Message("updating.too_many_weights", weights=weights, limit=MOST_WEIGHTS))
 
 
 def _with_terms(
     state: UpdateState, model: RiskModel, frame: pd.DataFrame, outcome: str, count: int
 ) -> UpdateState:
-    """The state, extended to the last `count` terms of the outcome's node.
+    """The state, reparameterised to take in the last `count` terms of the outcome's node.
 
-    Earlier patients spoke of the old inputs with the new ones unknown. So what they said holds
-    for an old weight plus whatever it stands in for of the new weights.
+    Earlier likelihoods omit the new inputs. So they bear on old weights + B × new weights, where
+    B is the ridge regression of the new columns on the old: the omitted-variable formula.
     """
-    terms, size = model.network.additive[outcome].terms[-count:], len(state.reparameterisation)
-    pairs = zip(
-        model.network.additive[outcome].terms, model.plan(outcome).additive.masses, strict=True
-    )
+    terms, size = model.network.additive[outcome].terms, len(state.reparameterisation)
+    pairs = zip(terms, model.plan(outcome).additive.masses, strict=True)
     sizes = np.concatenate([usual_sizes(term, mass) for term, mass in pairs])
     old, new = slice(size - 1), slice(size - 1, None)
     design = linearised(model, frame, outcome)[0][:, 1:]
     total, centre, scatter = coarsening.moments(design, np.ones(len(design)), sizes)
     ridge = UNRELATED_PATIENTS * np.diag(scatter)[old] / total + 1
     slopes = np.linalg.solve(scatter[old, old] + np.diag(ridge), scatter[old, new])
-    standing_in = np.vstack([centre[new] - centre[old] @ slopes, slopes])
+    omitted = np.vstack([centre[new] - centre[old] @ slopes, slopes])
     reparameterisation = block_diag(state.reparameterisation, np.eye(slopes.shape[1]))
     if from_patients(model):
-        reparameterisation[:size, size:] = -standing_in
+        reparameterisation[:size, size:] = -omitted
     else:
         reparameterisation[0, size:] = -centre[new]
-    owners = [term.parent for term in terms for _ in term.basis.T]
-    earlier = np.hstack(
-        [
-            np.eye(size),
-            np.linalg.solve(
-                state.reparameterisation, standing_in + reparameterisation[:size, size:]
-            ),
-        ]
-    )
-    return _longer(state, owners, sizes[new], reparameterisation, earlier)
+    owners = [term.parent for term in terms[-count:] for _ in term.basis.T]
+    shift = np.linalg.solve(state.reparameterisation, omitted + reparameterisation[:size, size:])
+    earlier = np.hstack([np.eye(size), shift])
+    return _extended(state, owners, sizes[new], reparameterisation, earlier)
 
 
-def _longer(
+def _extended(
     state: UpdateState,
     owners: Sequence[str],
     sizes: Floats,
     reparameterisation: Floats,
     earlier: Floats,
 ) -> UpdateState:
-    """`earlier` turns the new coefficients into those that earlier patients spoke of."""
+    """`earlier` maps the new coefficients to those of the stored likelihood."""
     return replace(
         state,
         owners=(*state.owners, *owners),
@@ -194,7 +180,7 @@ def _coded(frame: pd.DataFrame, columns: Sequence[Column]) -> Sample:
     return Sample(tuple(columns), (None,) * len(columns), np.array(codes), np.array(values))
 
 
-def _stand_ins(series: pd.Series, study: Study) -> Sample:
+def _pseudo_sample(series: pd.Series, study: Study) -> Sample:
     """The patients from whom a new predictor's states, knots and shapes are learned."""
     name = str(series.name)
     if series.dtype != "category" and series.count() < ENOUGH_FOR_KNOTS:
@@ -223,8 +209,8 @@ def _smoothed(series: pd.Series, declared: Variable) -> Floats:
     slope = (knots[-1] - knots[0]) / (scores[-1] - scores[0])
     if scale.knots[-1] < 2 * scale.knots[0]:
         # A few patients may lie close together by chance, and later ones must not be refused.
-        slope *= 1 + TAIL_DOUBT / len(series)
-    beyond = STAND_INS - STAND_INS.clip(scores[0], scores[-1])
-    values = np.interp(STAND_INS, scores, knots) + slope * beyond
+        slope *= 1 + TAIL_INFLATION / len(series)
+    beyond = NORMAL_SCORES - NORMAL_SCORES.clip(scores[0], scores[-1])
+    values = np.interp(NORMAL_SCORES, scores, knots) + slope * beyond
     values = (values.clip(0) ** 2 if positive else values).clip(*declared.range or (None, None))
     return values.round() if whole else values

@@ -22,21 +22,23 @@ MARKS = {
 RATIO_TICKS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 
 
-def voices_chart(voices: pd.DataFrame, labels: Sequence[str], names: Mapping[str, str]) -> Chart:
-    """`voices` has a `row` for its place among `labels`; `names` words each of its sources."""
-    sources = [source for source in MARKS if source in set(voices["source"])]
+def odds_ratios_chart(
+    odds_ratios: pd.DataFrame, labels: Sequence[str], names: Mapping[str, str]
+) -> Chart:
+    """`odds_ratios` has a `row` for its place among `labels`; `names` words each of its sources."""
+    sources = [source for source in MARKS if source in set(odds_ratios["source"])]
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
         for number, source in enumerate(sources):
-            own, (colour, marker) = voices[voices["source"] == source], MARKS[source]
+            own, (colour, marker) = odds_ratios[odds_ratios["source"] == source], MARKS[source]
             heights = own["row"] + 0.66 * ((number + 0.5) / len(sources) - 0.5)
             axes.hlines(heights, own["low"], own["high"], color=colour, linewidth=1.1)
             axes.plot(own["odds_ratio"], heights, marker, color=colour, ms=4, label=names[source])
         for row in range(1, len(labels), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f1f3f6", zorder=0)
-        low = min(max(voices["low"].min(), 0.02), voices["odds_ratio"].min(), 0.3) / 1.15
-        high = max(min(voices["high"].max(), 50), voices["odds_ratio"].max(), 3) * 1.15
+        low = min(max(odds_ratios["low"].min(), 0.02), odds_ratios["odds_ratio"].min(), 0.3) / 1.15
+        high = max(min(odds_ratios["high"].max(), 50), odds_ratios["odds_ratio"].max(), 3) * 1.15
         axes.axvline(1, color=GREY, linestyle=":", linewidth=1)
         axes.set(xscale="log", xlabel="Odds ratio")
         axes.set_xticks(RATIO_TICKS, [f"{tick:g}" for tick in RATIO_TICKS])

@@ -14,16 +14,16 @@ from bayeside.network import TableNode
 from bayeside.network.tables import Tables
 from bayeside.updating.coarsening import FEWEST_CROSSED, rounded
 
-# How much of its old counts a table may keep, and the log chance of each beforehand. It lets
-# go of them only when the new patients are plainly of another kind.
-KEPT = np.array([1.0, 1 / 4, 1 / 16, 1 / 64, 1 / 256, 1 / 1024])
-LOG_CHANCES = np.array([0.0, -4.0, -4.0, -4.0, -4.0, -4.0])
+# The shares of its old counts that a table may keep, and the log prior of each. It discounts
+# them only when the new patients are plainly of another kind.
+DISCOUNTS = np.array([1.0, 1 / 4, 1 / 16, 1 / 64, 1 / 256, 1 / 1024])
+LOG_PRIOR = np.array([0.0, -4.0, -4.0, -4.0, -4.0, -4.0])
 FEWEST_KEPT = 4.0
 ROUNDS = 3
 RAKINGS = 8
 
 
-def counted(tables: Tables, codes: Integers) -> list[TableNode]:
+def with_patients(tables: Tables, codes: Integers) -> list[TableNode]:
     """The tables with these patients added. `codes` is (variable, patient), -1 for unknown.
 
     A patient counts in the table of each input that they have, shared among the states of
@@ -31,7 +31,7 @@ def counted(tables: Tables, codes: Integers) -> list[TableNode]:
     """
     current = list(tables.nodes)
     for _ in range(ROUNDS if (codes < 0).any() else 1):
-        chances = Tables(current).marginals(codes).clip(0)
+        marginals = Tables(current).marginals(codes).clip(0)
         current = []
         for node, scope in zip(tables.nodes, tables.scopes, strict=True):
             rows = codes[scope[-1]] >= 0
@@ -40,7 +40,7 @@ def counted(tables: Tables, codes: Integers) -> list[TableNode]:
                 children = [s[-1] for s in tables.scopes if scope[0] in s[:-1]]
                 rows = (codes[children] >= 0).any(axis=0)
             if rows.any() and not node.fixed:
-                shares = [chances[rows, tables.slots[number]] for number in scope]
+                shares = [marginals[rows, tables.slots[number]] for number in scope]
                 node = _with_counts(node, _new_counts(node, shares))
             current.append(node)
     return current
@@ -54,16 +54,16 @@ def attached(sample: Sample, new: Sequence[str]) -> list[TableNode]:
     """
     names, sizes = list(sample.numbers), np.array([len(c.states) for c in sample.columns])
     starts = np.cumsum(sizes) - sizes
-    marks = np.concatenate(
+    indicators = np.concatenate(
         [np.arange(s)[:, None] == c for s, c in zip(sizes, sample.codes, strict=True)]
     )
-    cells = (marks.astype(np.float32) @ marks.T.astype(np.float32)).astype(np.float64)
+    cells = (indicators.astype(np.float32) @ indicators.T.astype(np.float32)).astype(np.float64)
     margins = np.add.reduceat(cells, starts, axis=1)
     totals = np.add.reduceat(margins, starts, axis=0)
-    of_margins = np.add.reduceat(_entropic(margins), starts, axis=0)
-    of_cells = np.add.reduceat(np.add.reduceat(_entropic(cells), starts, axis=1), starts, axis=0)
+    of_margins = np.add.reduceat(_n_log_n(margins), starts, axis=0)
+    of_cells = np.add.reduceat(np.add.reduceat(_n_log_n(cells), starts, axis=1), starts, axis=0)
     penalty = np.outer(sizes - 1, sizes - 1) * np.log(totals.clip(2)) / 2
-    gains = (of_cells + _entropic(totals) - of_margins - of_margins.T - penalty).round(6)
+    gains = (of_cells + _n_log_n(totals) - of_margins - of_margins.T - penalty).round(6)
     gains[totals < FEWEST_CROSSED] = 0
     waiting, tables = np.isin(names, new), {}
     while waiting.any():
@@ -76,7 +76,7 @@ def attached(sample: Sample, new: Sequence[str]) -> list[TableNode]:
     return [tables[name] for name in new]
 
 
-def _entropic(counts: Floats) -> Floats:
+def _n_log_n(counts: Floats) -> Floats:
     return counts * np.log(counts.clip(1))
 
 
@@ -100,12 +100,12 @@ def _cross_table(shares: Sequence[Floats]) -> Floats:
 
 
 def _with_counts(node: TableNode, new: Floats) -> TableNode:
-    """The old counts are discounted as far as makes the new ones likeliest."""
+    """A power prior: old counts are discounted to maximise the Dirichlet-multinomial evidence."""
     old = node.counts.clip(1e-9)
-    allowed = (KEPT == 1) | (KEPT * old.sum() >= FEWEST_KEPT * old[..., 0].size)
-    kept = np.multiply.outer(KEPT[allowed], old.reshape(-1, old.shape[-1]))
+    allowed = (DISCOUNTS == 1) | (DISCOUNTS * old.sum() >= FEWEST_KEPT * old[..., 0].size)
+    kept = np.multiply.outer(DISCOUNTS[allowed], old.reshape(-1, old.shape[-1]))
     rows = new.reshape(kept.shape[1:])
     cells = (gammaln(kept + rows) - gammaln(kept)).sum(axis=(1, 2))
     totals = (gammaln((kept + rows).sum(axis=2)) - gammaln(kept.sum(axis=2))).sum(axis=1)
-    best = (cells - totals + LOG_CHANCES[allowed]).argmax()
-    return replace(node, counts=KEPT[best] * old + new)
+    best = (cells - totals + LOG_PRIOR[allowed]).argmax()
+    return replace(node, counts=DISCOUNTS[best] * old + new)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from bayeside.core.errors import refuse
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, Place
 from bayeside.fitting import fingerprints
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
-from bayeside.updating import admission, scoring
+from bayeside.updating import admission, evaluation
 from bayeside.updating.admission import Candidates
-from bayeside.updating.learning import Intake, learn
+from bayeside.updating.learning import learn
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import Scored
 
@@ -30,40 +30,41 @@ class Update:
     prior: RiskModel
     after: RiskModel
     candidates: Candidates
-    intake: Intake
+    outcomes: Mapping[str, Outcome]
     # Of the model before this batch.
     performance: Mapping[str, Performance]
     # The batch's columns that are no input of the new model, and why.
-    set_aside: Mapping[str, str]
+    set_aside: Mapping[str, Message]
 
 
-def take(
+def update_step(
     before: RiskModel,
     prior: RiskModel,
     found: Candidates,
     outcomes: Mapping[str, Outcome],
-    file: str,
+    place: Place | None,
 ) -> Update:
-    """`file` is what messages call the batch."""
+    """`place` is the batch's file, where it came from just one."""
     frame = found.frame
-    refuse(_obstacles(prior, frame, outcomes, file))
+    refuse(_obstacles(prior, frame, outcomes, place))
     predictors, waiting = admission.admitted(prior, found, outcomes, refusing=True)
-    legible = scoring.as_known(before, frame)
+    readable = evaluation.as_known(before, frame)
     performance = {
         name: assess(
-            name, Scored.of(y, before.risks(legible, name), before.cutoff(name)), "prospective"
+            name, Scored.of(y, before.risks(readable, name), before.cutoff(name)), "prospective"
         )
         for name, y in outcomes.items()
     }
-    intake = Intake(frame, outcomes, predictors)
-    after = learn(prior, intake)
-    # The mark of the old inputs alone still knows the batch with its other columns removed.
+    after = learn(prior, frame, outcomes, predictors)
+    # The fingerprint of the old inputs alone still knows the batch with its other columns removed.
     marks = (
         fingerprints.fingerprint(frame, model.inputs, name, y)
         for name, y in outcomes.items()
         for model in (prior, after)
     )
-    batches = (scoring.summed_up(prior, frame, y, performance[n]) for n, y in outcomes.items())
+    batches = (
+        evaluation.batch_record(prior, frame, y, performance[n]) for n, y in outcomes.items()
+    )
     history = replace(
         after.history,
         fingerprints=(*after.history.fingerprints, *dict.fromkeys(marks)),
@@ -71,7 +72,7 @@ def take(
     )
     # Earlier checks, and their cut-offs, were of weights that no longer exist.
     checks = [check for check in before.checks if check.outcome not in outcomes]
-    checks += map(scoring.recorded_check, performance.values())
+    checks += map(evaluation.recorded_check, performance.values())
     after = replace(
         after,
         study=after.study.for_model(),
@@ -80,32 +81,24 @@ def take(
         history=history,
     )
     aside = {**found.set_aside, **waiting}
-    return Update(before, prior, after, found, intake, performance, dict(sorted(aside.items())))
+    return Update(before, prior, after, found, outcomes, performance, dict(sorted(aside.items())))
 
 
 def _obstacles(
-    model: RiskModel, frame: pd.DataFrame, outcomes: Mapping[str, Outcome], file: str
-) -> Iterator[str]:
+    model: RiskModel, frame: pd.DataFrame, outcomes: Mapping[str, Outcome], place: Place | None
+) -> Iterator[Message]:
+    file = place or Message("updating.the_batch")
     for name, y in outcomes.items():
         if (count := int(y.known.sum())) < FEWEST_PATIENTS:
-            yield (
-                f"{file} has {count} patient{'s' * (count != 1)} with a known {name!r}, and an "
-                f"update needs at least {FEWEST_PATIENTS}: from the model files before and after, "
-                "so few patients' rows could be worked out. Wait for more patients, then give "
-                "them all together."
-            )
+            facts = {"count": count, "name": name, "limit": FEWEST_PATIENTS}
+            yield Message("updating.too_few_patients", place, file=file, **facts)
         for seen in (seen for seen in model.history.fingerprints if seen.outcome == name):
             if (rows := fingerprints.repeated(seen, frame, y)) is not None:
-                which = "these patients"
+                which = Message("updating.repeated.all")
                 if len(rows) < count:
-                    which = (
-                        f"the patients in rows {frame.index[rows[0]]} to {frame.index[rows[-1]]}"
-                    )
-                yield (
-                    f"{file}: the model has already learned from {which} ({seen.n:,} in all). "
-                    "Counting the same batch twice would make it too sure. Give only patients "
-                    "who are new to it."
-                )
+                    first, last = frame.index[rows[0]], frame.index[rows[-1]]
+                    which = Message("updating.repeated.rows", first=first, last=last)
+                yield Message("updating.repeated", place, file=file, which=which, n=seen.n)
                 break
 
 

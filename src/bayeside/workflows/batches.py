@@ -6,16 +6,16 @@ from bayeside import reading
 from bayeside.core import parallel, progress
 from bayeside.core.errors import refuse
 from bayeside.core.files import StrPath
-from bayeside.core.messages import listing
+from bayeside.core.messages import Message, listing
 from bayeside.model import RiskModel
 from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.reading.screening import check_one_row_per_patient
 from bayeside.study import Study
 from bayeside.updating import admission, extension
-from bayeside.updating.conflicts import unit_conflicts
+from bayeside.updating.combining import unit_conflicts
+from bayeside.updating.evaluation import drift
 from bayeside.updating.learning import as_prior
-from bayeside.updating.scoring import drift
-from bayeside.updating.step import Update, take
+from bayeside.updating.step import Update, update_step
 from bayeside.workflows.patients import reader_for
 
 
@@ -30,15 +30,12 @@ def updated(
 ) -> RiskModel:
     """The model that `update` gives, with no report. A frame with no rows changes nothing."""
     if isinstance(source, pd.DataFrame) and not len(source):
-        progress.note("There are no patients to learn from, so the model is as it was.")
+        progress.note(Message("updating.no_patients"))
         return model
     step = read_and_learn(model, source, outcome, event, patients, new_predictors, study)[0]
     for batch in step.after.history.batches[-len(step.performance) :]:
         if signs := drift(batch):
-            progress.note(
-                f"These patients depart from what the model predicted of {batch.outcome!r} "
-                f"({'; '.join(signs)}). Check how their findings and outcome are coded."
-            )
+            progress.note(Message("updating.departure", outcome=batch.outcome, signs=signs))
     return step.after
 
 
@@ -50,25 +47,24 @@ def read_and_learn(
     patients: reading.Source | None,
     new_predictors: bool,
     study: StrPath | Study | None,
-) -> tuple[Update, list[str]]:
+) -> tuple[Update, list[Message]]:
     """The update, and what the user should know of how the file was read."""
     if study is not None:
         study = reading.load_study(study)
-        refuse(unit_conflicts(model.study, study, "the model", "the study file"))
+        called = Message("updating.the_model"), Message("updating.the_study_file")
+        refuse(unit_conflicts(model.study, study, *called))
         model = model.with_study(study)
     with parallel.one_thread():
         prior = as_prior(model)
         if not model.encoder.extensible:
             labelled = reader_for(prior, patients).labelled(source, outcome, event).thinned()
             found = admission.Candidates(labelled.prepared, (), {})
-            return take(model, prior, found, labelled.outcomes, "The batch"), labelled.notes
+            return update_step(model, prior, found, labelled.outcomes, None), labelled.notes
         if isinstance(source, pd.DataFrame) and not source.index.is_unique:
             source = source.reset_index(drop=True)
         table, news = reading.read_table(source, model.study), []
         for name, levels in admission.new_levels(prior, table).items():
-            news.append(
-                f"{name!r} has a new level: {listing(levels)}. Check that it is no misspelling."
-            )
+            news.append(Message("updating.new_level", name=name, levels=listing(levels)))
             for level in levels:
                 prior = extension.with_level(prior, name, level)
         labelled = reader_for(prior, patients).labelled(table, outcome, event)
@@ -78,12 +74,12 @@ def read_and_learn(
         found = admission.Candidates(labelled.prepared, (), {})
         if new_predictors:
             found = admission.candidates(prior, table, labelled.prepared, as_names(outcome or ()))
-        step = take(model, prior, found, labelled.outcomes, table.name)
+        step = update_step(model, prior, found, labelled.outcomes, table.where())
     if entered := [name for name in step.after.inputs if name not in model.inputs]:
-        news.append(f"New predictors: {listing(entered, 30)}.")
+        news.append(Message("updating.new_predictors", names=listing(entered, 30)))
     for reason in dict.fromkeys(step.set_aside.values()):
         names = [name for name, why in step.set_aside.items() if why == reason]
-        progress.note(f"Not used, {listing(names, 30)}: {reason}.")
+        progress.note(Message("updating.not_used", names=listing(names, 30), reason=reason))
     for note in news:
         progress.note(note)
     return step, list(dict.fromkeys([*labelled.notes, *table.notes, *news]))

@@ -8,7 +8,7 @@ from bayeside.core.files import StrPath, check_folder
 from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.study import Study
 from bayeside.updating import combining
-from bayeside.updating.report.priors import combine_report
+from bayeside.updating.report import combine_report
 from bayeside.workflows.results import Results
 
 
@@ -38,6 +38,5 @@ def combine(
             open_model(first), open_model(second), outcome, reading.load_study(study)
         )
     report, details = combine_report(combined)
-    return Results.of(combined.model, report, (), details=details, inputs=inputs).saved(
-        out, figures
-    )
+    results = Results.of(combined.model, report, (), details=details, inputs=inputs)
+    return results.saved(out, figures)

@@ -8,9 +8,9 @@ from bayeside.core.files import StrPath, check_folder
 from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.reading.arguments import Columns, Events
 from bayeside.study import Study
-from bayeside.updating.comparing import compare
-from bayeside.updating.contrasts import standing
-from bayeside.updating.report.patients import update_report
+from bayeside.updating.contrasts import summarise
+from bayeside.updating.evaluation import compare
+from bayeside.updating.report import update_report
 from bayeside.workflows.batches import read_and_learn
 from bayeside.workflows.model import Model
 from bayeside.workflows.results import Results
@@ -44,8 +44,10 @@ def update(
         open_model(model), source, outcome, event, patients, new_predictors, study
     )
     with parallel.one_thread():
-        standings = [standing(step.after, name) for name in step.performance]
-    comparison = compare(step, seed=seed, jobs=jobs, quick=quick)
-    report, details = update_report(step, standings, comparison, notes)
+        summaries = [summarise(step.after, name) for name in step.performance]
+    comparison = compare(
+        step.prior, step.candidates, step.outcomes, seed=seed, jobs=jobs, quick=quick
+    )
+    report, details = update_report(step, summaries, comparison, notes)
     results = Results(Model(step.after), report, step.performance, details, inputs=inputs)
     return results.saved(out, figures)

@@ -6,6 +6,7 @@ from typing import Any
 from bayeside import reading
 from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath, check_folder
+from bayeside.core.messages import Message
 from bayeside.evidence.literature.case_mix import case_mix_cautions
 from bayeside.fitting.fingerprints import repeated
 from bayeside.model import RiskModel
@@ -45,7 +46,7 @@ def validate(
     """
     inputs = (model, source, study, patients)
     if cutoff is not None and not 0 < cutoff < 1:
-        raise DataError(f"--cutoff is a risk between 0 and 1, such as 0.2, not {cutoff:g}.")
+        raise DataError(Message("workflows.cutoff_range", cutoff=cutoff))
     if out is not None:
         check_folder(out, builds_model=False, inputs=inputs)
     model = open_model(model).with_study(reading.load_study(study))
@@ -59,16 +60,16 @@ def validate(
         found = assess(name, scored, "external")
         label, suffix = model.study.label(name), f"_{name}" if performance else ""
         performance.append(found)
-        findings += verdict.findings(found, label)
+        findings += verdict.findings(found, model.study.labels(name))
         cautions += [*_already_learned(model, labelled, name), *verdict.cautions(found)]
         sections.append(performance_section(found, label, suffix))
     details: dict[str, Any] = {}
     if model.pooled:
-        from bayeside.workflows.literature import validation_extras
+        from bayeside.evidence.literature.report.score import validation_extras
 
         values = labelled.outcomes[model.target().name]
-        extras, details = validation_extras(model, labelled.prepared, values, seed=seed)
-        sections += extras
+        _, bands, details = validation_extras(model, labelled.prepared, values, seed)
+        sections.append(bands)
     cautions += case_mix_cautions(model, labelled.prepared)
     cautions += [*coverage_cautions(model, labelled.prepared), *model.cautions]
     coverage = coverage_table(model, labelled.prepared)
@@ -82,11 +83,8 @@ def validate(
     return results.saved(out, figures)
 
 
-def _already_learned(model: RiskModel, labelled: Labelled, outcome: str) -> Iterator[str]:
+def _already_learned(model: RiskModel, labelled: Labelled, outcome: str) -> Iterator[Message]:
     for batch in model.history.fingerprints:
         seen = repeated(batch, labelled.prepared, labelled.outcomes[outcome])
         if batch.outcome == outcome and seen is not None:
-            yield (
-                f"The model has already learned from {len(seen):,} of these patients, so this is "
-                "no external check, and the figures flatter it."
-            )
+            yield Message("workflows.already_learned", count=len(seen))

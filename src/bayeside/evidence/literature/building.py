@@ -1,7 +1,7 @@
-"""From pooled ratios to the model."""
+"""From pooled ratios to the model, with the cautions that go beside its risks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,23 +9,20 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import refuse
-from bayeside.core.logistic import Z_95
-from bayeside.core.messages import listing
-from bayeside.evidence.literature import baselines as anchors
-from bayeside.evidence.literature.cautions import lasting_cautions, provisional_cautions
-from bayeside.evidence.literature.frequencies import Frequencies, frequencies
+from bayeside.core.logistic import Z_95, logit
+from bayeside.core.messages import Message, listing
+from bayeside.evidence.literature import weights
+from bayeside.evidence.literature.frequencies import (
+    PAPER_INTERCEPTS,
+    Baselines,
+    Frequencies,
+    frequencies,
+)
+from bayeside.evidence.literature.meta_analysis import MetaAnalysis
 from bayeside.evidence.literature.options import LiteratureOptions
-from bayeside.evidence.literature.pooling import Pooling
+from bayeside.evidence.literature.overlaps import likely_levels
 from bayeside.evidence.literature.reading.effects import Effects, term_name
 from bayeside.evidence.literature.reading.factors import UNDECLARED, key
-from bayeside.evidence.literature.weights import (
-    Frame,
-    Known,
-    Profiles,
-    Solved,
-    on_printed_scale,
-    solve,
-)
 from bayeside.model import RiskModel, Source, Target
 from bayeside.model.encoders import code
 from bayeside.model.history import History
@@ -34,6 +31,9 @@ from bayeside.network import Network, TableNode
 from bayeside.study import BINARY, YES, Column, Study
 from bayeside.study.column import band_names
 
+POINTS_PER_LOG_ODDS = 100
+# The slope that Table 1 of the post-COVID paper implies.
+PAPER_SLOPE = 0.0324
 # A ratio that the corrected model misses by more standard errors than this is reported.
 WORST_MISFIT = 2.0
 # A larger cohort is thinned evenly for the correction, which more patients would barely change.
@@ -41,54 +41,58 @@ MOST_PATIENTS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Built:
+class BuiltScore:
     """The model, and what its report needs to say how it came about."""
 
     model: RiskModel
     pooled: Pooled
+    effects: Effects
+    pooling: MetaAnalysis
     frequencies: Frequencies
-    baselines: anchors.Baselines
+    baselines: Baselines
+    # The factors whose crude ratios were corrected for how findings go together.
     corrected: tuple[str, ...]
+    paper_scale: bool
 
 
 def build(
     effects: Effects,
-    pooling: Pooling,
+    pooling: MetaAnalysis,
     study: Study,
     outcome: str,
-    baselines: anchors.Baselines,
+    baselines: Baselines,
     cohort: pd.DataFrame | None = None,
-) -> Built:
+) -> BuiltScore:
     """`cohort` is a typed frame with some of the factors. Its outcomes are never used."""
     options = LiteratureOptions.of(study)
     inputs = frequencies(effects, study, baselines.overall, cohort)
     parents = [*filter(None, [baselines.table]), *inputs.tables]
     refuse(_clashes([outcome, *(node.name for node in parents)], effects, study))
-    printed = options.scale == "paper"
+    paper_scale = options.scale == "paper"
     crude = [name for name in effects.states if not _is_adjusted(name, effects, options)]
-    corrected = [name for name in crude if inputs.origins[name] == "cohort" and not printed]
+    corrected = tuple(n for n in crude if inputs.origins[n] == "cohort" and not paper_scale)
     # One factor alone in the cohort shows nothing of which go together.
-    corrected = corrected if list(inputs.origins.values()).count("cohort") > 1 else []
+    corrected = corrected if list(inputs.origins.values()).count("cohort") > 1 else ()
     profiles = _profiles(cohort, parents, inputs) if cohort is not None and corrected else None
-    frame = Frame(outcome, parents, len(baselines.prevalences), corrected, profiles)
+    design = weights.Design(outcome, parents, len(baselines.prevalences), corrected, profiles)
     terms = [term_name(name, s) for name, states in effects.states.items() for s in states[1:]]
     order = [pooling.records.terms.index(term) for term in terms]
 
-    def solved(mean: Floats, variance: Floats, wider: Floats) -> Solved:
-        first = list(anchors.PAPER_INTERCEPTS.values()) if printed else baselines.log_odds
-        known = Known(
+    def solved(mean: Floats, variance: Floats, wider: Floats) -> weights.Solution:
+        first = list(PAPER_INTERCEPTS.values()) if paper_scale else logit(baselines.prevalences)
+        targets = weights.Targets(
             np.concatenate([first, mean[order]]),
             np.concatenate([baselines.variances, variance[order]]),
-            np.concatenate([np.zeros(frame.settings), wider[order]]),
+            np.concatenate([np.zeros(design.settings), wider[order]]),
         )
-        if printed:
-            return on_printed_scale(frame, known, anchors.PAPER_SLOPE * anchors.POINTS_PER_LOG_ODDS)
-        return solve(frame, known, options.baseline_spread**2)
+        if paper_scale:
+            return weights.on_paper_scale(design, targets, PAPER_SLOPE * POINTS_PER_LOG_ODDS)
+        return weights.solve(design, targets, options.baseline_spread**2)
 
     centre, variance = pooling.beta[:, 1], _variance(pooling.beta)
     random = solved(centre, variance, (_variance(pooling.predictive) - variance).clip(0))
     fixed = solved(*pooling.records.fixed, np.zeros(len(terms)))
-    slope = anchors.PAPER_SLOPE if printed else 1 / anchors.POINTS_PER_LOG_ODDS
+    slope = PAPER_SLOPE if paper_scale else 1 / POINTS_PER_LOG_ODDS
     by_parent = zip(random.node.parents, random.node.effects, strict=True)
     misfit = np.abs(random.ratios - centre[order]) / np.sqrt(variance[order])
     owners = [name for name, states in effects.states.items() for _ in states[1:]]
@@ -97,10 +101,9 @@ def build(
     def shares(origin: str) -> dict[str, float]:
         return {n.name: _share(n) for n in inputs.tables if inputs.origins[n.name] == origin}
 
+    points = {n: tuple(((e - e[0]) / slope).tolist()) for n, e in by_parent if n in effects.states}
     pooled = Pooled(
-        points={
-            n: tuple(((e - e[0]) / slope).tolist()) for n, e in by_parent if n in effects.states
-        },
+        points=points,
         slope=slope,
         intercepts=tuple(random.intercepts.tolist()),
         fixed_effect=replace(fixed.node, new_setting_variance=None),
@@ -113,47 +116,40 @@ def build(
     columns = tuple(Column(node.name, node.states) for node in parents)
     provisional = tuple(provisional_cautions(pooled, study, columns))
     model = RiskModel(
-        study=study_for_patients(study, [outcome, *random.node.parents]),
+        study=_study_for_patients(study, [outcome, *random.node.parents]),
         columns=columns,
         network=Network((*parents, random.node)),
         targets=(Target(outcome, random.node.parents, _event(study, outcome)),),
         sources=(Source("literature", len(effects.results)),),
-        cautions=(*lasting_cautions(effects, study), *provisional),
+        cautions=(*_lasting_cautions(effects, study), *provisional),
         pooled=pooled,
         history=History(provisional_cautions=provisional),
     )
-    return Built(model, pooled, inputs, baselines, tuple(corrected))
+    return BuiltScore(model, pooled, effects, pooling, inputs, baselines, corrected, paper_scale)
 
 
-def study_for_patients(study: Study, variables: list[str]) -> Study:
+def _study_for_patients(study: Study, variables: list[str]) -> Study:
     """What the study says of the model's own variables, and nothing of the table of studies."""
     needed = {*variables, *(part for name in variables for part in study.ingredients(name))}
     spelt = {key(name): name for name in needed}
-    return (
-        study.with_options(LiteratureOptions())
-        .for_model()
-        .model_copy(
-            update={
-                "rename": {
-                    old: spelt[key(new)] for old, new in study.rename.items() if key(new) in spelt
-                },
-                "variables": {
-                    spelt[key(n)]: v for n, v in study.variables.items() if key(n) in spelt
-                },
-                "derived": {name: rule for name, rule in study.derived.items() if name in needed},
-                "outcomes": {name: v for name, v in study.outcomes.items() if name in needed},
-            }
-        )
-    )
+    kept = {
+        "rename": {old: spelt[key(new)] for old, new in study.rename.items() if key(new) in spelt},
+        "variables": {spelt[key(n)]: v for n, v in study.variables.items() if key(n) in spelt},
+        "derived": {name: rule for name, rule in study.derived.items() if name in needed},
+        "outcomes": {name: v for name, v in study.outcomes.items() if name in needed},
+    }
+    return study.with_options(LiteratureOptions()).for_model().model_copy(update=kept)
 
 
-def _profiles(cohort: pd.DataFrame, parents: list[TableNode], inputs: Frequencies) -> Profiles:
+def _profiles(
+    cohort: pd.DataFrame, parents: list[TableNode], inputs: Frequencies
+) -> weights.Profiles:
     cohort = cohort.iloc[:: math.ceil(len(cohort) / MOST_PATIENTS)]
     codes = np.full((len(parents), len(cohort)), -1)
     for row, node in zip(codes, parents, strict=True):
         if inputs.origins.get(node.name) == "cohort":
             row[:] = code(cohort[node.name], Column(node.name, node.states))[0]
-    return Profiles(*np.unique(codes, axis=1, return_counts=True))
+    return weights.Profiles(*np.unique(codes, axis=1, return_counts=True))
 
 
 def _share(node: TableNode) -> float:
@@ -178,13 +174,10 @@ def _is_adjusted(name: str, effects: Effects, options: LiteratureOptions) -> boo
     return options.adjusted or 2 * sum(rows) > len(rows)
 
 
-def _clashes(names: list[str], effects: Effects, study: Study) -> Iterator[str]:
+def _clashes(names: list[str], effects: Effects, study: Study) -> Iterator[Message]:
     keys = [key(name) for name in names]
     for name in (name for name in names if keys.count(key(name)) > 1):
-        yield (
-            f"{name!r} names two things among the outcome, the setting and the factors. Give "
-            "another name with --outcome, or as `setting` under [literature] in the study file."
-        )
+        yield Message("literature.name_clash", name=name)
     for name, states in effects.states.items():
         for spelling in (other for other in study.derived if key(other) == key(name)):
             rule = study.derived[spelling]
@@ -192,9 +185,42 @@ def _clashes(names: list[str], effects: Effects, study: Study) -> Iterator[str]:
             if bands := rule.bands:
                 made = bands.names or band_names(bands.cuts, upper_inclusive=bands.upper_inclusive)
             if spelling != name:
-                yield f"The study file derives {spelling!r}. Spell it as the factor is: {name!r}."
+                yield Message("literature.derived_spelling", spelling=spelling, name=name)
             elif set(made) != set(states):
-                yield (
-                    f"The study file derives {name!r} as one of {listing(made)}, but its ratios "
-                    f"are for {listing(states)}. Give both the same levels."
+                derived, levels = listing(made), listing(states)
+                yield Message(
+                    "literature.derived_levels", name=name, derived=derived, levels=levels
                 )
+
+
+def _lasting_cautions(effects: Effects, study: Study) -> Iterator[Message]:
+    """What stays true however many patients are added."""
+    if LiteratureOptions.of(study).scale == "paper":
+        yield Message("literature.caution.paper")
+    for names in likely_levels(effects):
+        yield Message("literature.caution.levels", factors=map(study.labels, names))
+
+
+def provisional_cautions(
+    pooled: Pooled, study: Study, columns: Iterable[Column], known: Collection[str] = ()
+) -> Iterator[Message]:
+    """Cautions that lapse once local patients are added. Factors in `known` need none."""
+    shares = pooled.assumed_frequencies | pooled.borrowed_frequencies
+    states = {column.name: column.levels for column in columns}
+
+    def with_share(name: str) -> Message:
+        factor, share = study.labels(name), shares[name]
+        if states[name] == BINARY:
+            return Message("literature.factor_share", factor=factor, share=share)
+        levels = (study.level_labels(name, state) for state in states[name][1:])
+        return Message("literature.levels_share", factor=factor, levels=levels, share=share)
+
+    if assumed := [name for name in pooled.assumed_frequencies if name not in known]:
+        yield Message("literature.caution.assumed", factors=map(with_share, assumed))
+    if borrowed := [name for name in pooled.borrowed_frequencies if name not in known]:
+        yield Message("literature.caution.counted", factors=map(with_share, borrowed))
+        yield Message("literature.caution.borrowed")
+    if pooled.uncorrected:
+        yield Message("literature.caution.summed")
+    if pooled.missed:
+        yield Message("literature.caution.missed", factors=map(study.labels, pooled.missed))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.logistic import logit
+from bayeside.core.messages import Message
 from bayeside.model.model import RiskModel
 
 FEWEST_PATIENTS = 30
@@ -12,20 +13,15 @@ LARGEST_GAP = 0.4
 STANDARD_ERRORS = 3.0
 
 
-def case_mix_cautions(model: RiskModel, prepared: pd.DataFrame) -> list[str]:
+def case_mix_cautions(model: RiskModel, prepared: pd.DataFrame) -> list[Message]:
     """Needs no outcomes: typical patients' risks must average the prevalence that was given."""
     if model.pooled is None or len(prepared) < FEWEST_PATIENTS:
         return []
     unseen = prepared.drop(columns=list(model.pooled.points), errors="ignore")
-    risks, anchors = (model.estimate(frame)["risk"].to_numpy() for frame in (prepared, unseen))
-    means = np.array([risks.mean(), anchors.mean()])
-    error = (risks - anchors).std() / np.sqrt(len(risks))
+    risks, expected = (model.estimate(frame)["risk"].to_numpy() for frame in (prepared, unseen))
+    means = np.array([risks.mean(), expected.mean()])
+    error = (risks - expected).std() / np.sqrt(len(risks))
     if np.ptp(logit(means)) < LARGEST_GAP or np.ptp(means) < STANDARD_ERRORS * error:
         return []
-    amount, direction = ("more", "high") if means[0] > means[1] else ("fewer", "low")
-    return [
-        f"These patients have {amount} risk factors than the score assumes: their risks average "
-        f"{means[0]:.1%}, against its prevalence of {means[1]:.1%}. If that prevalence is theirs, "
-        f"the risks are too {direction}: run `bayeside literature` again with their file as "
-        "--cohort."
-    ]
+    code = "literature.case_mix.higher" if means[0] > means[1] else "literature.case_mix.lower"
+    return [Message(code, mean=means[0], prevalence=means[1])]

@@ -1,4 +1,4 @@
-"""How common each factor is, and which go together: the tables that feed the outcome."""
+"""How common the outcome and each factor are, and which factors go together."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from bayeside.core import progress
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
-from bayeside.core.messages import listing
+from bayeside.core.messages import Message, listing
 from bayeside.evidence.literature.options import FactorOptions, LiteratureOptions
 from bayeside.evidence.literature.overlaps import sex_named
-from bayeside.evidence.literature.reading.effects import Effects, Result
+from bayeside.evidence.literature.reading.effects import Effects, PublishedRatio
 from bayeside.evidence.literature.reading.factors import UNDECLARED, key
 from bayeside.network import TableNode
 from bayeside.study import BINARY, Study
@@ -22,13 +23,17 @@ Origin = Literal["cohort", "study file", "counts", "assumed"]
 
 # A cohort speaks for a factor only if this many of its patients have it recorded.
 FEWEST_RECORDED = 30
-# How many patients a frequency is worth: declared, counted elsewhere (at most), or assumed.
+# A frequency's Dirichlet sample size: declared, counted elsewhere (at most), or assumed.
 # However large the studies, their patients are not yours.
-DECLARED_WORTH = 200.0
-COUNTED_WORTH = 20.0
-ASSUMED_WORTH = 5.0
+DECLARED_SIZE = 200.0
+COUNTED_SIZE = 20.0
+ASSUMED_SIZE = 5.0
 # Where nothing is known of a factor but its name, its odds against the reference.
 ASSUMED_ODDS = 0.25
+RAREST = 1e-5
+# The post-COVID score as published.
+PAPER_INTERCEPTS = {"wild type or Alpha": -9.056, "Delta": -9.532, "Omicron": -10.717}
+PAPER_PREVALENCES = (0.25, 0.17, 0.06)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,26 +49,23 @@ def frequencies(
 ) -> Frequencies:
     """From the cohort, else the study file, else the studies' counts, else by assumption."""
     linked = {} if cohort is None else _from_cohort(cohort, list(effects.states), study)
-    tables, origins = [], {}
+    tables, origins, factors = [], {}, LiteratureOptions.of(study).factors
     for name, states in effects.states.items():
         origin: Origin
-        declared = _declared(
-            name, states, LiteratureOptions.of(study).factors.get(name, UNDECLARED)
-        )
+        declared = _declared(name, states, factors.get(name, UNDECLARED))
         results = [r for r in (*effects.results, *effects.uninformative) if r.factor == name]
         if name in linked:
             origin, counts = "cohort", linked[name].counts
         elif declared is not None:
-            origin, counts = "study file", DECLARED_WORTH * declared
+            origin, counts = "study file", DECLARED_SIZE * declared
         elif (counted := _counted(results, states, prevalence)) is not None:
             origin, counts = "counts", counted
         else:
             sexed = sex_named(name) or all(map(sex_named, states))
             odds = np.array([1.0, *[1.0 if sexed else ASSUMED_ODDS] * (len(states) - 1)])
-            origin, counts = "assumed", ASSUMED_WORTH * odds / odds.sum()
-        tables.append(
-            TableNode(name, states, linked[name].parents if name in linked else (), counts)
-        )
+            origin, counts = "assumed", ASSUMED_SIZE * odds / odds.sum()
+        parents = linked[name].parents if name in linked else ()
+        tables.append(TableNode(name, states, parents, counts))
         origins[name] = origin
     return Frequencies(tuple(tables), origins)
 
@@ -74,10 +76,8 @@ def _from_cohort(cohort: pd.DataFrame, factors: list[str], study: Study) -> dict
 
     names = [name for name in factors if name in cohort and cohort[name].count() >= FEWEST_RECORDED]
     if not names:
-        raise DataError(
-            f"The cohort has none of the factors ({listing(factors)}) recorded for "
-            f"{FEWEST_RECORDED} patients or more. Give a larger one, or leave out --cohort."
-        )
+        wanted, limit = listing(factors), FEWEST_RECORDED
+        raise DataError(Message("literature.cohort_lacks_factors", factors=wanted, limit=limit))
     return {node.name: node for node in input_tables(Sample.of(cohort, names, study), study)}
 
 
@@ -90,27 +90,22 @@ def _declared(name: str, states: tuple[str, ...], declared: FactorOptions) -> Fl
     shares = [given.pop(key(state), np.nan) for state in states[1:]]
     rest = 1 - sum(shares)
     if not rest > 1e-9 or abs(given.pop(key(states[0]), rest) - rest) > 0.02 or given:
-        raise DataError(
-            f"Under [literature.factors.{toml_key(name)}] in the study file, give "
-            + (
-                "frequency = the share of patients who have it."
-                if states == BINARY
-                else f"frequencies for just {listing(states[1:], 20)}, leaving some patients for "
-                f"the reference, {states[0]!r}."
-            )
-        )
+        if states == BINARY:
+            raise DataError(Message("literature.give_frequency", key=toml_key(name)))
+        wanted = {"levels": listing(states[1:], 20), "reference": states[0]}
+        raise DataError(Message("literature.give_frequencies", None, key=toml_key(name), **wanted))
     return np.array([rest, *shares])
 
 
 def _counted(
-    results: Sequence[Result], states: tuple[str, ...], prevalence: float
+    results: Sequence[PublishedRatio], states: tuple[str, ...], prevalence: float
 ) -> Floats | None:
     """Dirichlet counts from 2×2 tables, if every level has some.
 
     A case-control study chooses how many of its patients had the event. So shares are taken
     among those with and those without it, and then mixed at the model's own prevalence.
     """
-    mix, odds, worth = np.array([prevalence, 1 - prevalence]), [np.ones(2)], COUNTED_WORTH
+    mix, odds, size = np.array([prevalence, 1 - prevalence]), [np.ones(2)], COUNTED_SIZE
     for level in states[1:]:
         tables = np.array([r.counts for r in results if r.level == level and r.counts])
         if not len(tables):
@@ -121,5 +116,51 @@ def _counted(
         each, sizes = ((exposed + 0.5) / (exposed + unexposed + 1)) @ mix, tables.sum(axis=1)
         mean = np.average(each, weights=sizes)
         scatter = max(np.average((each - mean) ** 2, weights=sizes), 1e-12)
-        worth = min(worth, sizes.sum(), mean * (1 - mean) / scatter)
-    return max(worth, ASSUMED_WORTH) * (np.array(odds) / np.sum(odds, axis=0)) @ mix
+        size = min(size, sizes.sum(), mean * (1 - mean) / scatter)
+    return max(size, ASSUMED_SIZE) * (np.array(odds) / np.sum(odds, axis=0)) @ mix
+
+
+@dataclass(frozen=True, eq=False)
+class Baselines:
+    """The outcome's prevalence in each setting. With one setting, there is no table."""
+
+    table: TableNode | None
+    prevalences: Floats
+    # Of each prevalence's log-odds.
+    variances: Floats
+
+    @property
+    def overall(self) -> float:
+        shares = None if self.table is None else self.table.probabilities
+        return float(np.average(self.prevalences, weights=shares))
+
+
+def baselines(options: LiteratureOptions, prevalence: float | None) -> Baselines:
+    """A prevalence p that was counted from e events has log-odds of variance 1 / (e (1 − p))."""
+    if options.scale == "paper":
+        if prevalence is not None or options.prevalence or options.settings:
+            progress.note(Message("literature.paper_baselines"))
+        names, shares = tuple(PAPER_INTERCEPTS), np.ones(3)
+        given: list[float | None] = list(PAPER_PREVALENCES)
+    else:
+        usual = options.prevalence if prevalence is None else prevalence
+        settings = options.settings.values()
+        if prevalence is not None and settings and all(s.prevalence for s in settings):
+            progress.note(Message("literature.prevalence_unused"))
+        names, shares = tuple(options.settings), np.array([s.share for s in settings])
+        given = [setting.prevalence or usual for setting in settings] or [usual]
+    prevalences = np.array([_checked(value) for value in given])
+    counts = DECLARED_SIZE * shares / (shares.sum() or 1)
+    table = TableNode(options.setting, names, (), counts) if names else None
+    return Baselines(table, prevalences, 1 / (options.prevalence_events * (1 - prevalences)))
+
+
+def _checked(prevalence: float | None) -> float:
+    if prevalence is None:
+        raise DataError(Message("literature.no_prevalence"))
+    if not RAREST <= prevalence <= 1 - RAREST:
+        as_share = Message("literature.as_share", percent=prevalence, share=prevalence / 100)
+        hint = as_share if 1 <= prevalence < 100 else None
+        figures = {"prevalence": prevalence, "low": RAREST, "high": 1 - RAREST}
+        raise DataError(Message("literature.prevalence_range", None, hint=hint, **figures))
+    return prevalence

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
 from bayeside.study.declarations import Cells, Exclusion, StudyTable
 from bayeside.study.study import EvidenceOptions
 
@@ -58,11 +60,11 @@ class FactorOptions(StudyTable):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.levels and not self.reference:
-            raise ValueError("give the reference, the level that the others are compared with")
+            raise DataError(Message("literature.options.no_reference"))
         if self.frequency and self.frequencies:
-            raise ValueError("give frequency for a yes/no factor or frequencies for levels")
+            raise DataError(Message("literature.options.both_frequencies"))
         if sum(self.frequencies.values()) > 1 + 1e-6:
-            raise ValueError("the frequencies add up to more than 1")
+            raise DataError(Message("literature.options.frequencies_sum"))
         return self
 
 
@@ -109,5 +111,5 @@ class LiteratureOptions(EvidenceOptions):
     @model_validator(mode="after")
     def _several_settings(self) -> Self:
         if len(self.settings) == 1:
-            raise ValueError("give two or more settings, or none")
+            raise DataError(Message("literature.options.one_setting"))
         return self

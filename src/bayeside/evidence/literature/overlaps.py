@@ -6,7 +6,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import combinations
 
-from bayeside.evidence.literature.reading.effects import Effects, Result
+from bayeside.core.messages import Message
+from bayeside.evidence.literature.reading.effects import Effects, PublishedRatio
 from bayeside.evidence.literature.reading.factors import key
 from bayeside.study import BINARY
 
@@ -29,25 +30,23 @@ def sex_named(factor: str) -> str | None:
     return next((sex for sex, pattern in _SEXES.items() if pattern.fullmatch(rest)), None)
 
 
-def without_mirrors(effects: Effects) -> Effects:
+def without_complements(effects: Effects) -> Effects:
     """Of two factors that are each other's absence, such as the sexes, keep the better studied."""
-    by_factor: dict[str, dict[str, Result]] = defaultdict(dict)
+    by_factor: dict[str, dict[str, PublishedRatio]] = defaultdict(dict)
     for result in effects.results:
         if effects.states[result.factor] == BINARY:
             by_factor[result.factor][key(result.study or "")] = result
 
-    def merit(name: str) -> tuple[int, float, str]:
+    def rank(name: str) -> tuple[int, float, str]:
         return len(by_factor[name]), sum(r.log_or for r in by_factor[name].values()), name
 
     dropped: dict[str, str] = {}
-    for kept, other in combinations(sorted(by_factor, key=merit, reverse=True), 2):
+    for kept, other in combinations(sorted(by_factor, key=rank, reverse=True), 2):
         sexes = {sex_named(kept), sex_named(other)} == set(_SEXES)
-        if kept not in dropped and (sexes or _mirrored(by_factor[kept], by_factor[other])):
+        if kept not in dropped and (sexes or _complementary(by_factor[kept], by_factor[other])):
             dropped[other] = kept
     notes = [
-        f"{other!r} is the opposite of {kept!r}, and would count the same finding twice: left "
-        f"out. Patients' files must give {kept!r}."
-        for other, kept in dropped.items()
+        Message("literature.complement", other=other, kept=kept) for other, kept in dropped.items()
     ]
     return replace(
         effects,
@@ -67,7 +66,7 @@ def likely_levels(effects: Effects) -> list[list[str]]:
     return [names for names in stems.values() if len(names) > 1]
 
 
-def spelling_cautions(effects: Effects) -> list[str]:
+def spelling_cautions(effects: Effects) -> list[Message]:
     """About factors with nearly one name, which no study reports both of."""
     studies: dict[str, set[str]] = defaultdict(set)
     for result in effects.results:
@@ -75,7 +74,7 @@ def spelling_cautions(effects: Effects) -> list[str]:
             studies[result.factor].add(key(result.study))
     letters = {name: re.sub(r"\d", "", key(name)) for name in studies}
     return [
-        f"{first!r} and {second!r} are scored as two factors. If they are one, spell them alike."
+        Message("literature.caution.spelling", first=first, second=second)
         for first, second in combinations(studies, 2)
         if studies[first].isdisjoint(studies[second])
         and letters[first] != letters[second]
@@ -83,7 +82,7 @@ def spelling_cautions(effects: Effects) -> list[str]:
     ]
 
 
-def _mirrored(first: dict[str, Result], second: dict[str, Result]) -> bool:
+def _complementary(first: dict[str, PublishedRatio], second: dict[str, PublishedRatio]) -> bool:
     pairs = [(first[study], second[study]) for study in first.keys() & second.keys()]
     if pairs and all(a.counts and b.counts for a, b in pairs):
         return all(a.counts == (*b.counts[2:], *b.counts[:2]) for a, b in pairs) and len(pairs) > 1

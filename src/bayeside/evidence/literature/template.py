@@ -51,11 +51,8 @@ def workbook(study: Study, language: Language) -> bytes:
         # In a text box, the guide has no cells that could be taken for results.
         guide = book.add_worksheet(words["guide"])
         guide.hide_gridlines(2)
-        outcomes = (
-            [LiteratureOptions.of(study).outcome]
-            if LiteratureOptions.of(study).outcome
-            else study.outcomes
-        )
+        chosen = LiteratureOptions.of(study).outcome
+        outcomes = [chosen] if chosen else list(study.outcomes)
         lines = [words["outcome"].format(name=study.label(name, language)) for name in outcomes]
         lines += [words["how"], "\n".join(f"{name} – {words[name]}" for _, name, _ in columns)]
         box = {"width": 900, "height": 720, "line": {"none": True}}

@@ -15,6 +15,7 @@ import numpy as np
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.logistic import logit
+from bayeside.core.messages import Message
 from bayeside.network import AdditiveNode, Gaussian, TableNode, Term
 from bayeside.network.plan import AdditivePlan, Evaluation
 from bayeside.network.tables import Tables, blocks
@@ -23,13 +24,13 @@ from bayeside.study import BINARY
 # A corrected weight has this prior variance about its crude value. It matters only where
 # factors overlap so much that their ratios cannot tell them apart.
 CORRECTION_VARIANCE = 4.0
-NETWORK_WORTH = 10.0
+NETWORK_PRIOR_SIZE = 10.0
 MOST_STEPS = 200
 LONGEST_STEP = 3.0
-SETTLED = 1e-4
+TOLERANCE = 1e-4
 
 
-class Known(NamedTuple):
+class Targets(NamedTuple):
     """On the log-odds scale: the settings' prevalences, then the ratios in the tables' order."""
 
     value: Floats
@@ -44,7 +45,7 @@ class Profiles(NamedTuple):
     counts: Integers
 
 
-class Solved(NamedTuple):
+class Solution(NamedTuple):
     node: AdditiveNode
     # Each setting's log-odds for a patient at the reference state of every factor.
     intercepts: Floats
@@ -53,7 +54,7 @@ class Solved(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Design:
     """The outcome's parents, the setting first if there is one. Each first state has no weight."""
 
     outcome: str
@@ -89,7 +90,7 @@ class Frame:
         return AdditiveNode(self.outcome, BINARY, terms, weights, (certain,))
 
     def implied(self, weights: Floats) -> tuple[Floats, Floats, Evaluation]:
-        """What these weights give for each known figure, and the slopes (figure, weight)."""
+        """What these weights give for each target, and the Jacobian (target, weight)."""
         plan, first = AdditivePlan(self.tables, self.node(weights)), self.settings
         found = _evaluated(plan, self._patients)
         values, slopes = weights.copy(), np.eye(len(weights))
@@ -110,7 +111,7 @@ class Frame:
         """
         groups = self._patients[:, self.settings :]
         owners, states = groups.argmax(axis=0), groups.max(axis=0)
-        total, sizes = NETWORK_WORTH * _with_slopes(found)[self.settings :], NETWORK_WORTH
+        total, sizes = NETWORK_PRIOR_SIZE * _with_slopes(found)[self.settings :], NETWORK_PRIOR_SIZE
         for block in blocks(len(cohort.counts)):
             codes = cohort.codes[:, block]
             members = (codes[owners] == states[:, None]) * cohort.counts[block].astype(float)
@@ -133,17 +134,22 @@ class Frame:
         return codes
 
 
-def solve(frame: Frame, known: Known, baseline_variance: float) -> Solved:
-    """The weights, with the uncertainty of everything that they were solved from."""
-    first, plain = frame.settings, replace(frame, corrected=(), cohort=None)
-    prior = np.zeros(len(known.value))
-    prior[frame.crude] = 1 / CORRECTION_VARIANCE
-    weights = _at_prevalence(plain, known.value.copy(), known.value[:first])
-    if len(frame.crude):
-        weights = _at_prevalence(plain, _fitted(frame, weights, known, prior), known.value[:first])
-    values, slopes, found = frame.implied(weights)
+def solve(design: Design, targets: Targets, baseline_variance: float) -> Solution:
+    """The weights, with the uncertainty of everything that they were solved from.
+
+    By the delta method, with Jacobian J and independent targets: (J' V⁻¹ J + prior precision)⁻¹.
+    """
+    first, plain = design.settings, replace(design, corrected=(), cohort=None)
+    prior = np.zeros(len(targets.value))
+    prior[design.crude] = 1 / CORRECTION_VARIANCE
+    weights = _at_prevalence(plain, targets.value.copy(), targets.value[:first])
+    if len(design.crude):
+        weights = _at_prevalence(
+            plain, _posterior_mode(design, weights, targets, prior), targets.value[:first]
+        )
+    values, slopes, found = design.implied(weights)
     # How common the factors are moves the intercept that gives the prevalence.
-    variance = known.variance.copy()
+    variance = targets.variance.copy()
     variance[:first] += found.table_variance[:first]
     covariance = np.linalg.inv((slopes.T / variance) @ slopes + np.diag(prior))
 
@@ -154,28 +160,28 @@ def solve(frame: Frame, known: Known, baseline_variance: float) -> Solved:
     shift = np.eye(len(weights))
     shift[0] += centres
     gain = shift @ covariance @ (slopes.T / variance)
-    wider = gain**2 @ known.new_setting_variance
+    wider = gain**2 @ targets.new_setting_variance
     wider[0] += baseline_variance / slopes[:first, 0].mean() ** 2
     node = replace(
-        frame.node(shift @ weights, centres),
+        design.node(shift @ weights, centres),
         posterior=(Gaussian(shift @ weights, shift @ covariance @ shift.T),),
         new_setting_variance=wider,
     )
-    return Solved(node, weights[0] + np.array([0, *weights[1:first]]), values[first:])
+    return Solution(node, weights[0] + np.array([0, *weights[1:first]]), values[first:])
 
 
-def on_printed_scale(frame: Frame, known: Known, inflation: float) -> Solved:
+def on_paper_scale(design: Design, targets: Targets, inflation: float) -> Solution:
     """A node whose intercepts are the first known values, and whose ratios are all inflated."""
-    first = frame.settings
-    stretch = np.where(np.arange(len(known.value)) < first, 0.0, inflation)
-    weights = stretch * known.value
-    weights[:first] = known.value[0], *(known.value[1:first] - known.value[0])
+    first = design.settings
+    stretch = np.where(np.arange(len(targets.value)) < first, 0.0, inflation)
+    weights = stretch * targets.value
+    weights[:first] = targets.value[0], *(targets.value[1:first] - targets.value[0])
     node = replace(
-        frame.node(weights),
-        posterior=(Gaussian(weights, np.diag(stretch**2 * known.variance)),),
-        new_setting_variance=stretch**2 * known.new_setting_variance,
+        design.node(weights),
+        posterior=(Gaussian(weights, np.diag(stretch**2 * targets.variance)),),
+        new_setting_variance=stretch**2 * targets.new_setting_variance,
     )
-    return Solved(node, known.value[:first], known.value[first:])
+    return Solution(node, targets.value[:first], targets.value[first:])
 
 
 def _evaluated(plan: AdditivePlan, codes: Integers) -> Evaluation:
@@ -187,46 +193,43 @@ def _with_slopes(found: Evaluation) -> Floats:
     return np.column_stack([found.risk, found.gradient * (found.risk * (1 - found.risk))[:, None]])
 
 
-def _at_prevalence(frame: Frame, weights: Floats, targets: Floats) -> Floats:
+def _at_prevalence(design: Design, weights: Floats, log_odds: Floats) -> Floats:
     """`weights` with the baselines that give each setting its prevalence. Guarded Newton."""
-    weights, first = weights.copy(), frame.settings
+    weights, first = weights.copy(), design.settings
     reach = np.abs(weights[first:]).sum() + 1
-    low, high = targets - reach, targets + reach
-    levels = targets.copy()
+    low, high = log_odds - reach, log_odds + reach
+    levels = log_odds.copy()
     for _ in range(MOST_STEPS):
         weights[:first] = levels[0], *(levels[1:] - levels[0])
-        values, slopes, _ = frame.implied(weights)
-        excess = values[:first] - targets
+        values, slopes, _ = design.implied(weights)
+        excess = values[:first] - log_odds
         if np.abs(excess).max() < 1e-10 or (high - low).max() < 1e-10:
             break
         low, high = np.where(excess <= 0, levels, low), np.where(excess >= 0, levels, high)
         newton = levels - excess / slopes[:first, 0].clip(1e-6)
         levels = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
     if np.abs(excess).max() > 1e-3:
-        raise DataError(
-            "No baseline gives this prevalence, since the ratios are so large. Check them, or "
-            "choose fewer factors with use = [...] under [literature] in the study file."
-        )
+        raise DataError(Message("literature.no_intercept"))
     return weights
 
 
-def _fitted(frame: Frame, weights: Floats, known: Known, prior: Floats) -> Floats:
+def _posterior_mode(design: Design, weights: Floats, targets: Targets, prior: Floats) -> Floats:
     """The posterior mode, by Gauss-Newton steps that are halved until they help."""
-    precision = 1 / known.variance
+    precision = 1 / targets.variance
 
     def misfit(trial: Floats) -> tuple[float, Floats, Floats]:
-        values, slopes, _ = frame.implied(trial)
-        gap = known.value - values
-        return float(precision @ gap**2 + prior @ (trial - known.value) ** 2), gap, slopes
+        values, slopes, _ = design.implied(trial)
+        gap = targets.value - values
+        return float(precision @ gap**2 + prior @ (trial - targets.value) ** 2), gap, slopes
 
     loss, gap, slopes = misfit(weights)
     for _ in range(MOST_STEPS):
-        pull = slopes.T @ (precision * gap) + prior * (known.value - weights)
-        step = np.linalg.solve((slopes.T * precision) @ slopes + np.diag(prior), pull)
+        gradient = slopes.T @ (precision * gap) + prior * (targets.value - weights)
+        step = np.linalg.solve((slopes.T * precision) @ slopes + np.diag(prior), gradient)
         step *= LONGEST_STEP / max(np.abs(step).max(), LONGEST_STEP)
-        while np.abs(step).max() > SETTLED and (found := misfit(weights + step))[0] > loss:
+        while np.abs(step).max() > TOLERANCE and (found := misfit(weights + step))[0] > loss:
             step /= 2
-        if np.abs(step).max() <= SETTLED:
+        if np.abs(step).max() <= TOLERANCE:
             break
         weights, (loss, gap, slopes) = weights + step, found
     return weights

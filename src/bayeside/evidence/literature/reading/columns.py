@@ -1,14 +1,17 @@
-"""Which column of a table of studies holds what."""
+"""Opening a table of studies, and finding which column holds what."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import get_args
 
-from bayeside.core.errors import DataError, Problems
-from bayeside.core.messages import listing
+from bayeside.core.errors import DataError, Problems, refuse
+from bayeside.core.messages import Message, listing
 from bayeside.core.spelling import fold
 from bayeside.evidence.literature.options import LiteratureOptions, Role
+from bayeside.reading.opening import Source, read_table
 from bayeside.reading.table import Table
+from bayeside.study import Study
+from bayeside.study.syntax import toml_text
 
 ROLES: tuple[str, ...] = get_args(Role)
 COUNTS = ("exposed_events", "exposed_nonevents", "unexposed_events", "unexposed_nonevents")
@@ -47,6 +50,12 @@ def measure_named(text: str) -> str | None:
     return next((name for name, pattern in _MEASURES.items() if pattern.fullmatch(words)), None)
 
 
+def measure_words(measure: str, count: int = 1) -> Message | str:
+    """What messages call a kind of ratio. One that is not known keeps the user's own words."""
+    known = measure in _MEASURES
+    return Message(f"literature.measure.{measure.split()[0]}", count=count) if known else measure
+
+
 def measure_headed(table: Table, columns: Mapping[str, str]) -> str:
     """An odds ratio, unless the headings above the ratios so much as mention another kind."""
     used = [columns[role] for role in ("or", "lo", "hi", "log_or") if role in columns]
@@ -79,14 +88,14 @@ def find_columns(table: Table) -> dict[str, str]:
         if name := next((name for name in spare if _names_measures(table, name)), None):
             columns["measure"] = name
     if not any(columns.keys() >= set(form) for form in FORMS):
-        others = "".join(
-            f" Column {name!r} holds {kind}s, which are not odds ratios."
+        named = [
+            Message("literature.other_ratio_column", name=name, measure=measure_words(kind, 2))
             for name, kind in other_ratios(table, columns).items()
-        )
+        ]
+        others = Message("literature.other_ratio_columns", columns=named) if named else None
+        present, place = listing(table.columns, 30), table.where()
         raise DataError(
-            f"{table.name} needs the columns or, lo and hi; or log_or and se; or "
-            f"{', '.join(COUNTS)}. It has {listing(table.columns, 30)}.{others} If its columns "
-            'have other names, say so under [literature.columns] in the study file: lo = "...".'
+            Message("literature.no_result_columns", place, columns=present, others=others)
         )
     return columns
 
@@ -95,8 +104,8 @@ def note_unused(table: Table, columns: Mapping[str, str]) -> None:
     """A column that was passed over may be one that tells studies or outcomes apart."""
     spare = (name for name in table.columns if name not in columns.values())
     if unused := [name for name in spare if len(table.cells(name).values)]:
-        pooled = " With no column 'study', each ratio is taken as already pooled."
-        table.note(f"Columns passed over: {listing(unused)}.{pooled * ('study' not in columns)}")
+        pooled = None if "study" in columns else Message("literature.no_study_column")
+        table.note(Message("literature.unused_columns", columns=listing(unused), pooled=pooled))
 
 
 def _words(text: str) -> str:
@@ -107,3 +116,21 @@ def _names_measures(table: Table, name: str) -> bool:
     cells = table.cells(name)
     naming = [i for i, text in cells.words.items() if measure_named(text)]
     return bool(naming) and 2 * cells.counts[naming].sum() > cells.counts.sum()
+
+
+def open_studies(source: Source, study: Study) -> Table:
+    """The table, less the excluded rows. Top-level rules are for patients, and never touch it."""
+    own = {"exclude": LiteratureOptions.of(study).exclude, "rename": {}, "missing": ()}
+    table = read_table(source, study.model_copy(update=own))
+    refuse(_misplaced(table, study))
+    return table
+
+
+def _misplaced(table: Table, study: Study) -> Iterator[Message]:
+    """Patients' rules that seem meant for this table: ignoring them would change the score."""
+    if any(all(table.find(test.column) for test in rule.where) for rule in study.exclude):
+        yield Message("literature.misplaced_exclude", table.where())
+    for old, new in study.rename.items():
+        if new in ROLES and table.find(old):
+            line = f"{new} = {toml_text(old)}"
+            yield Message("literature.misplaced_rename", table.where(), old=old, line=line)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from bayeside.core.errors import DataError
-from bayeside.core.messages import listing, suggestion
+from bayeside.core.messages import Message, Place, listing, suggestion
 from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
 from bayeside.evidence.literature.options import FactorOptions, LiteratureOptions
 from bayeside.reading.words import name_key
@@ -62,13 +62,12 @@ def subjects(
     return found
 
 
-def misnamed(options: LiteratureOptions, present: Iterable[str], file: str) -> list[str]:
+def misnamed(options: LiteratureOptions, present: Iterable[str], place: Place) -> list[Message]:
     """Factors in the study file that the table does not have."""
     names = list(dict.fromkeys(present))
     keys = set(map(key, names))
     return [
-        f"The study file names the factor {name!r}, which no row of {file} is about."
-        f"{suggestion(name, names)} Correct the name, or remove it."
+        Message("literature.unknown_factor", name=name, place=place, hint=suggestion(name, names))
         for name in (*options.factors, *options.use)
         if key(name) not in keys
     ]
@@ -78,7 +77,7 @@ def states_of(
     name: str, levels: Sequence[str], references: dict[str, list[object]], declared: FactorOptions
 ) -> tuple[str, ...]:
     """A factor's states, the reference first. `references` lists the rows that name each one."""
-    section = f"under [literature.factors.{toml_key(name)}] in the study file"
+    section = Message("literature.factor_section", key=toml_key(name))
     binary = set(levels) == {YES} and not declared.levels
     allowed = {
         _group(text)
@@ -86,43 +85,34 @@ def states_of(
     }
     groups = {_group(text) for text in references}
     if not groups <= allowed if allowed else len(groups) > 1:
-        where = "; ".join(
-            f"{text!r} in row {listing(rows, 4)}" for text, rows in references.items()
+        where = (
+            Message("literature.reference.rows", text=text, rows=listing(rows, 4))
+            for text, rows in references.items()
         )
         raise DataError(
-            f"the ratios for {name!r} compare with different groups ({where}). Exclude the rows "
-            f"that differ or, if they are one group, list its names in `reference` {section}."
+            Message("literature.reference.differs", name=name, groups=where, section=section)
         )
     if binary:
         for text, rows in references.items():
             if key(text) in {*YES_WORDS, key(name)}:
-                raise DataError(
-                    f"row {listing(rows, 4)} has {text!r} as the reference of {name!r}, so the "
-                    "ratio may be that of not having it. If so, give its level as 'no'; if not, "
-                    "correct the reference."
-                )
+                at = listing(rows, 4)
+                raise DataError(Message("literature.reference.yes", rows=at, text=text, name=name))
         return BINARY
     if YES in levels:
-        raise DataError(
-            f"{name!r} has levels, but some of its rows name none. Give each its level."
-        )
+        raise DataError(Message("literature.level_missing", name=name))
     if not declared.reference and not references:
-        raise DataError(
-            f"{name!r} has levels, but nothing says which group they are compared with. Add a "
-            f'column reference_level, or write reference = "..." {section}.'
-        )
+        raise DataError(Message("literature.reference.missing", name=name, section=section))
     if absent := [level for level in declared.levels if level not in levels]:
-        raise DataError(f"no row has a result for {listing(absent)}, listed {section}.")
+        raise DataError(
+            Message("literature.level_without_result", levels=listing(absent), section=section)
+        )
     reference = declared.reference[0] if declared.reference else min(references)
     if key(reference) in map(key, levels):
-        raise DataError(
-            f"{reference!r} is the reference of {name!r}, so it can have no ratio of its own. "
-            "Exclude its rows."
-        )
+        raise DataError(Message("literature.reference.has_ratio", reference=reference, name=name))
     return (reference, *dict.fromkeys([*declared.levels, *levels]))
 
 
 def _group(reference: str) -> str:
-    """ "No", "non-smoker" and "never" all name those without the factor."""
+    """One name for those without the factor, whether "no", "non-smoker" or "never"."""
     word = key(reference)
     return NO if word in NO_WORDS or _ABSENCE.fullmatch(word) else word

@@ -15,9 +15,10 @@ from scipy.special import ndtr, ndtri
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import refuse
-from bayeside.core.messages import suggestion
-from bayeside.evidence.literature.options import Prior
-from bayeside.evidence.literature.reading.effects import Result
+from bayeside.core.logistic import Z_95
+from bayeside.core.messages import Message, suggestion
+from bayeside.evidence.literature.options import LiteratureOptions, Prior
+from bayeside.evidence.literature.reading.effects import Effects, PublishedRatio
 from bayeside.evidence.literature.reading.factors import key
 
 VAGUE = Prior(mean=0.0, variance=1e6)
@@ -29,10 +30,12 @@ DEPTH = 14.0
 # The mixtures are smooth in ln τ, and need only every fourth node.
 STRIDE = 4
 HALVINGS = 26
+# The gamma prior with one or two studies gives bounds that no float could hold as a ratio.
+LARGEST_EXPONENT = 700
 
 
 @dataclass(frozen=True)
-class Heterogeneity:
+class TauPrior:
     """The prior on τ: half-normal with this scale, or Gamma(0.01, 0.01) on 1/τ²."""
 
     kind: str = "half-normal"
@@ -55,8 +58,11 @@ class Normal(NamedTuple):
     variance: Floats
 
 
-class Fit(NamedTuple):
-    """Spiegelhalter, Best, Carlin and van der Linde (2002), JRSS B 64:583-639."""
+class Dic(NamedTuple):
+    """DIC = mean deviance + pD, where pD is its excess over the deviance at the posterior mean.
+
+    Spiegelhalter, Best, Carlin and van der Linde (2002), JRSS B 64:583-639.
+    """
 
     dic: Floats
     parameters: Floats
@@ -67,19 +73,18 @@ class EffectSizes:
     """Results grouped by term, a term being one factor or one level of a factor."""
 
     terms: tuple[str, ...]
-    results: tuple[Result, ...]
-    owner: Integers
+    results: tuple[PublishedRatio, ...]
+    term_of: Integers
     log_or: Floats
     variance: Floats
     prior: Normal
 
     @classmethod
-    def of(cls, results: Sequence[Result], priors: Mapping[str, Prior]) -> "EffectSizes":
+    def of(cls, results: Sequence[PublishedRatio], priors: Mapping[str, Prior]) -> "EffectSizes":
         terms = {term: n for n, term in enumerate(dict.fromkeys(r.term for r in results))}
         known, given = set(map(key, terms)), {key(name): prior for name, prior in priors.items()}
         refuse(
-            f"The study file has a prior for {name!r}, which is not among the pooled ratios."
-            f'{suggestion(name, terms)} A level\'s ratio is named as in "smoking: current".'
+            Message("literature.unknown_prior", name=name, hint=suggestion(name, terms))
             for name in priors
             if key(name) not in known
         )
@@ -96,7 +101,7 @@ class EffectSizes:
 
     @cached_property
     def starts(self) -> Integers:
-        return np.searchsorted(self.owner, np.arange(len(self.terms)))
+        return np.searchsorted(self.term_of, np.arange(len(self.terms)))
 
     @cached_property
     def already_pooled(self) -> Flags:
@@ -113,25 +118,27 @@ class EffectSizes:
         return np.add.reduceat(values, self.starts, axis=0)
 
     def given(self, tau: Floats) -> tuple[Normal, Floats]:
-        """At each `tau[term, node]`: the posterior of β, and the log marginal likelihood."""
+        """At each `tau[term, node]`: the posterior of β, and the log marginal likelihood.
+
+        With w = 1 / (se² + τ²) and prior N(m, v), β has precision Σw + 1/v and mean ∝ Σwy + m/v.
+        """
         # The interval of a ratio that is already pooled has allowed for τ.
         between = np.where(self.already_pooled[:, None], 0.0, tau**2)
-        weight, seen = 1 / (self.variance[:, None] + between[self.owner]), self.log_or[:, None]
+        weight, seen = 1 / (self.variance[:, None] + between[self.term_of]), self.log_or[:, None]
         centre, precision = self.prior.mean[:, None], 1 / self.prior.variance[:, None]
         variance = 1 / (self.total(weight) + precision)
         mean = variance * (self.total(weight * seen) + precision * centre)
-        fit = self.total(np.log(weight) - weight * (seen - mean[self.owner]) ** 2)
-        return Normal(mean, variance), (
-            fit + np.log(variance) - precision * (mean - centre) ** 2
-        ) / 2
+        fit = self.total(np.log(weight) - weight * (seen - mean[self.term_of]) ** 2)
+        log_likelihood = (fit + np.log(variance) - precision * (mean - centre) ** 2) / 2
+        return Normal(mean, variance), log_likelihood
 
 
 @dataclass(frozen=True, eq=False)
-class Pooling:
+class MetaAnalysis:
     """The posteriors of all terms. Arrays are (term, node); quantiles are (term, quantile)."""
 
     records: EffectSizes
-    heterogeneity: Heterogeneity
+    heterogeneity: TauPrior
     grid: Floats
     mass: Floats
     given_tau: Normal
@@ -164,22 +171,29 @@ class Pooling:
         named = {"factor": np.repeat(terms, count), "draw": np.tile(np.arange(count), len(terms))}
         return pd.DataFrame(named | {name: values.ravel() for name, values in drawn.items()})
 
-    def fit(self, *, fixed: bool = False) -> Fit:
+    def fit(self, *, fixed: bool = False) -> Dic:
         """Each term's DIC, with each study's own effect as the parameter in focus."""
         records = self.records
         tau = np.zeros_like(self.grid) if fixed else self.grid
-        pooled, mass = records.given(tau)[0], self.mass[records.owner]
+        pooled, mass = records.given(tau)[0], self.mass[records.term_of]
         within = records.variance[:, None]
-        shrink = within / (within + tau[records.owner] ** 2)
-        residual = shrink * (records.log_or[:, None] - pooled.mean[records.owner])
-        spread = within * (1 - shrink) + shrink**2 * pooled.variance[records.owner]
+        shrink = within / (within + tau[records.term_of] ** 2)
+        residual = shrink * (records.log_or[:, None] - pooled.mean[records.term_of])
+        spread = within * (1 - shrink) + shrink**2 * pooled.variance[records.term_of]
         mean = records.total((mass * (residual**2 + spread)).sum(axis=1) / records.variance)
         at_mean = records.total((mass * residual).sum(axis=1) ** 2 / records.variance)
         constant = records.total(np.log(2 * np.pi * records.variance))
-        return Fit(constant + 2 * mean - at_mean, mean - at_mean)
+        return Dic(constant + 2 * mean - at_mean, mean - at_mean)
 
 
-def pool(records: EffectSizes, heterogeneity: Heterogeneity) -> Pooling:
+def pool_effects(effects: Effects, options: LiteratureOptions) -> MetaAnalysis:
+    """Under the priors that the study file chooses."""
+    prior = TauPrior(options.heterogeneity, options.heterogeneity_scale)
+    return pool(EffectSizes.of(effects.results, options.priors), prior)
+
+
+def pool(records: EffectSizes, heterogeneity: TauPrior) -> MetaAnalysis:
+    """The normal-normal model of Röver (2020), J Stat Softw 93(6). Studies are independent."""
     terms = np.arange(len(records.terms))
     low, high = (np.full(len(terms), end) for end in WIDEST)
     for nodes in PASSES:
@@ -194,7 +208,9 @@ def pool(records: EffectSizes, heterogeneity: Heterogeneity) -> Pooling:
     for term in np.flatnonzero(records.already_pooled):
         if (stated := records.results[records.starts[term]].tau) is not None:
             grid[term] = stated
-    return Pooling(records, heterogeneity, grid, mass / mass.sum(axis=1, keepdims=True), given_tau)
+    return MetaAnalysis(
+        records, heterogeneity, grid, mass / mass.sum(axis=1, keepdims=True), given_tau
+    )
 
 
 def _mixture_quantiles(mass: Floats, parts: Normal) -> Floats:
@@ -210,3 +226,80 @@ def _mixture_quantiles(mass: Floats, parts: Normal) -> Floats:
         below = (mass * ndtr(offset + steepness * np.sinh(middle))).sum(axis=2, keepdims=True)
         middle, step = middle + np.sign(QUANTILES[:, None] - below) * step, step / 2
     return (centre + unit * np.sinh(middle))[:, :, 0]
+
+
+SENSITIVITY_PRIORS = (*(TauPrior(scale=scale) for scale in (0.25, 0.5, 1.0)), TauPrior("gamma"))
+
+
+def pooled_table(pooling: MetaAnalysis) -> pd.DataFrame:
+    """A row per ratio: posterior medians with 95% intervals, and the fixed-effect answer.
+
+    For k studies, I² = 1 − (k − 1) / Q. Higgins and Thompson (2002), Stat Med 21:1539-1558.
+    """
+    records = pooling.records
+    mean, variance = records.fixed
+    studies = np.bincount(records.term_of)
+    weight = 1 / records.variance
+    centre = records.total(weight * records.log_or) / records.total(weight)
+    q = records.total(weight * (records.log_or - centre[records.term_of]) ** 2)
+    i2 = (1 - (studies - 1) / q.clip(1e-300)).clip(0)
+    return pd.DataFrame(
+        {
+            "factor": records.terms,
+            "studies": np.where(records.already_pooled, np.nan, studies),
+            **_with_interval("or", _ratio(pooling.beta)),
+            **_with_interval("predictive_or", _ratio(pooling.predictive)),
+            **_with_interval("log_or", pooling.beta),
+            **_with_interval("tau", pooling.tau),
+            "q": np.where(studies > 1, q, np.nan),
+            "i2": np.where(studies > 1, i2, np.nan),
+            **_with_interval("fixed_or", _normal_ratios(mean, variance)),
+        }
+    )
+
+
+def studies_table(records: EffectSizes) -> pd.DataFrame:
+    """A row per published result, as it was understood."""
+    rows = [(r.row, r.study or "already pooled", r.term, r.log_or, r.se) for r in records.results]
+    table = pd.DataFrame(rows, columns=["row", "study", "factor", "log_or", "se"])
+    return table.assign(**_with_interval("or", _normal_ratios(records.log_or, records.variance)))
+
+
+def dic_table(pooling: MetaAnalysis) -> pd.DataFrame:
+    """Fixed against random effects, best studied first, with the running totals."""
+    records, fixed, random = pooling.records, pooling.fit(fixed=True), pooling.fit()
+    table = pd.DataFrame(
+        {
+            "factor": records.terms,
+            "studies": np.bincount(records.term_of),
+            "dic_fixed": fixed.dic,
+            "dic_random": random.dic,
+            "parameters_fixed": fixed.parameters,
+            "parameters_random": random.parameters,
+        }
+    )[~records.already_pooled].sort_values(["studies", "factor"], ascending=[False, True])
+    return table.join(table[["dic_fixed", "dic_random"]].cumsum().add_prefix("cumulative_"))
+
+
+def sensitivity_table(pooling: MetaAnalysis) -> pd.DataFrame:
+    """The pooled ratios again under other priors on the heterogeneity."""
+    records, tables = pooling.records, []
+    kept = ["factor", "prior", "or", "or_low", "or_high", "predictive_or_low", "predictive_or_high"]
+    for prior in {
+        str(prior): prior for prior in (pooling.heterogeneity, *SENSITIVITY_PRIORS)
+    }.values():
+        table = pooled_table(pool(records, prior)).assign(prior=str(prior))
+        tables.append(table.loc[~records.already_pooled, [*kept, "tau"]])
+    return pd.concat(tables, ignore_index=True)
+
+
+def _ratio(logarithms: Floats) -> Floats:
+    return np.exp(logarithms.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))
+
+
+def _normal_ratios(mean: Floats, variance: Floats) -> Floats:
+    return _ratio(mean[:, None] + np.outer(np.sqrt(variance), [-Z_95, 0, Z_95]))
+
+
+def _with_interval(name: str, quantiles: Floats) -> dict[str, Floats]:
+    return {name: quantiles[:, 1], f"{name}_low": quantiles[:, 0], f"{name}_high": quantiles[:, 2]}

@@ -1,1 +1,0 @@
-"""The reports of an update and of a combination."""
