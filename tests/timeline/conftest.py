@@ -4,7 +4,9 @@ import pytest
 from scipy.special import expit
 
 import bayeside
-from bayeside.evidence.timeline.longitudinal_cohort import read_longitudinal_cohort
+from bayeside.evidence.timeline.longitudinal_cohort import (
+    read_longitudinal_cohort,
+)
 from bayeside.evidence.timeline.reading.long_table import read_long_table
 from bayeside.model.encoders import Headings
 from bayeside.study import Study
@@ -34,9 +36,11 @@ def _invent(n=300, seed=0, days=8):
 
 
 def _read(frame, study=None, *, patients=None, end="end", outcomes=("death",), width=1, **clock):
-    ledger = read_long_table(frame, patients, "id", "day", Study.model_validate(study or {}))
+    long_table = read_long_table(frame, patients, "id", "day", Study.model_validate(study or {}))
     headings = Headings("id", "day", None, end)
-    return read_longitudinal_cohort(ledger, headings, dict.fromkeys(outcomes), width=width, **clock)
+    return read_longitudinal_cohort(
+        long_table, headings, dict.fromkeys(outcomes), width=width, **clock
+    )
 
 
 def _build(frame, outcome="death", **options):

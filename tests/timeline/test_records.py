@@ -5,10 +5,15 @@ import pandas as pd
 import pytest
 
 from bayeside.core.errors import DataError, LimitError
-from bayeside.evidence.timeline import coverage
-from bayeside.evidence.timeline.longitudinal_cohort import read_longitudinal_cohort
-from bayeside.evidence.timeline.reading.censoring import CensoringCodes
+from bayeside.core.messages import worded
+from bayeside.evidence.timeline.landmarking import landmark_data
+from bayeside.evidence.timeline.longitudinal_cohort import (
+    coverage,
+    filling_cautions,
+    read_longitudinal_cohort,
+)
 from bayeside.evidence.timeline.reading.long_table import read_long_table
+from bayeside.evidence.timeline.reading.outcomes import CensoringCodes
 from bayeside.model.encoders import Headings, summarise
 from bayeside.model.longitudinal import Track, filled_forward, sliced
 from bayeside.study import Study
@@ -54,32 +59,32 @@ def test_summaries_by_hand():
 
 def test_every_layout_gives_the_same_inputs(invent, read):
     frame = invent(120)
-    expected = read(frame).course().inputs
+    expected = landmark_data(read(frame)).inputs
     long, patients = as_long(frame)
     later = frame["id"].duplicated()
     once = frame.assign(**{name: frame[name].mask(later) for name in ("id", "age", "sex", "death")})
-    for ward in (
+    for cohort in (
         read(frame.sample(frac=1, random_state=0).iloc[:, ::-1]),
         read(long.sample(frac=1, random_state=0), patients=patients),
         read(once),
         read(dated(frame), width="1d"),
         read(pd.concat([frame, frame])),
     ):
-        pd.testing.assert_frame_equal(ward.course().inputs, expected)
+        pd.testing.assert_frame_equal(landmark_data(cohort).inputs, expected)
 
 
-def test_stray_records_are_counted(invent):
+def test_records_outside_the_stay_are_counted(invent):
     frame = invent(120)
-    strays = frame.head(3).assign(day=[np.nan, 99, 99], marker=999.5)
-    ledger = read_long_table(
-        pd.concat([frame, strays], ignore_index=True), None, "id", "day", Study()
+    outside = frame.head(3).assign(day=[np.nan, 99, 99], marker=999.5)
+    long_table = read_long_table(
+        pd.concat([frame, outside], ignore_index=True), None, "id", "day", Study()
     )
-    ward = read_longitudinal_cohort(
-        ledger, Headings("id", "day", None, "end"), {"death": None}, width=1
+    cohort = read_longitudinal_cohort(
+        long_table, Headings("id", "day", None, "end"), {"death": None}, width=1
     )
-    assert ward.records.tracks["marker"].value.max() < 200
-    assert "1 record with no time" in str(ledger.notes)
-    assert "2 records after the end" in str(ledger.notes)
+    assert cohort.records.tracks["marker"].value.max() < 200
+    assert "1 record with no time" in worded(long_table.notes)
+    assert "2 records after the end" in worded(long_table.notes)
 
 
 def test_a_discharge_date_covers_its_whole_day(invent, read):
@@ -128,6 +133,15 @@ def test_bad_options_say_what_to_do(invent, read, options, message):
         read(invent(120), **options)
 
 
+def test_admission_is_to_the_hospital_and_not_to_intensive_care(invent, read):
+    frame = dated(invent(120))
+    first = frame.groupby("id")["day"].transform("min")
+    frame = frame.assign(date_admitted=first, admission_icu=frame["end"])
+    assert read(frame, width="1d").stays.headings.start == "date_admitted"
+    with pytest.raises(DataError, match="could be the admission"):
+        read(frame.assign(intime=first), width="1d")
+
+
 def test_dates_need_a_unit(invent, read):
     with pytest.raises(DataError, match="as in 3d"):
         read(dated(invent(120)), width=3)
@@ -136,9 +150,9 @@ def test_dates_need_a_unit(invent, read):
 def test_a_lab_measured_once_but_late_is_not_static(invent, read):
     frame = invent(120)
     frame["late"] = frame["noise"].where(frame["day"] == 3)
-    course = read(frame).course()
-    assert course.inputs["late (last)"][course.time < 3].isna().all()
-    assert course.inputs["late (last)"][course.time >= 3].notna().all()
+    stacked = landmark_data(read(frame))
+    assert stacked.inputs["late (last)"][stacked.time < 3].isna().all()
+    assert stacked.inputs["late (last)"][stacked.time >= 3].notna().all()
 
 
 def test_leaks_are_sought_at_the_first_landmark(invent, read):
@@ -153,20 +167,20 @@ def test_leaks_are_sought_at_the_first_landmark(invent, read):
 
 def test_follow_up_is_censoring_and_discharge_is_not(invent, read):
     frame = invent(120)
-    assert not read(frame).fate.censored.any()
+    assert not read(frame).outcome.censored.any()
     followed = read(frame.rename(columns={"end": "futime"}), end="futime")
-    assert (followed.fate.censored == ~followed.fate.event).all()
+    assert (followed.outcome.censored == ~followed.outcome.event).all()
     assert followed.stays.clock.horizon
-    assert read(frame, {"timeline": {"censored": [0]}}).fate.censored.any()
+    assert read(frame, {"timeline": {"censored": [0]}}).outcome.censored.any()
 
 
 def test_one_measurement_per_patient_is_warned_of(invent, read, build, caplog):
     frame = invent()
     frame["once"] = frame["noise"].where(frame["day"] == frame["id"] % 2)
-    table = coverage.coverage(read(frame))
+    table = coverage(read(frame))
     shares = table.set_index("variable")["filled"]
     assert shares["once"] > 2 * shares["marker"]
-    assert "'once'" in coverage.filling_cautions(table)[0]
+    assert "'once'" in filling_cautions(table)[0].text()
     with caplog.at_level(logging.WARNING):
         alone = build(frame.drop(columns="once").drop_duplicates("id").assign(never=np.nan))
     assert "nothing of change" in str(alone)
@@ -193,13 +207,17 @@ def test_what_is_known_only_in_hindsight_is_set_aside(invent, read):
 def test_numbers_that_do_not_count_from_admission(invent, read, origin):
     frame = invent(120)
     moved = frame.assign(day=frame["day"] + origin(frame), end=frame["end"] + origin(frame))
-    pd.testing.assert_frame_equal(read(moved).course().inputs, read(frame).course().inputs)
+    pd.testing.assert_frame_equal(
+        landmark_data(read(moved)).inputs, landmark_data(read(frame)).inputs
+    )
 
 
 def test_age_is_known_at_admission_on_whichever_row_it_is_written(invent, read):
     frame = invent(120)
     moved = frame.assign(age=frame["age"].mask(frame["id"].duplicated(keep="last")))
-    pd.testing.assert_frame_equal(read(moved).course().inputs, read(frame).course().inputs)
+    pd.testing.assert_frame_equal(
+        landmark_data(read(moved)).inputs, landmark_data(read(frame)).inputs
+    )
 
 
 def test_a_length_is_no_end_for_dated_records(invent, read):
@@ -212,18 +230,18 @@ def test_a_length_is_no_end_for_dated_records(invent, read):
 def test_patients_with_no_end_are_still_there(invent, read, outcome):
     frame = invent()
     there = frame["id"] % 5 == 0
-    ward = read(
+    cohort = read(
         frame.assign(end=frame["end"].mask(there), death=frame["death"].mask(there, outcome))
     )
-    assert (ward.fate.censored == (ward.records.ids % 5 == 0)).all()
-    assert ward.stays.clock.horizon is None
+    assert (cohort.outcome.censored == (cohort.records.ids % 5 == 0)).all()
+    assert cohort.stays.clock.horizon is None
 
 
 def test_an_end_that_dates_only_the_deaths(invent, read):
     frame = invent()
-    fate = read(frame.assign(end=frame["end"].where(frame["death"] == 1))).fate
-    assert not fate.censored.any()
-    np.testing.assert_equal(fate.time, read(frame).fate.time)
+    outcome = read(frame.assign(end=frame["end"].where(frame["death"] == 1))).outcome
+    assert not outcome.censored.any()
+    np.testing.assert_equal(outcome.time, read(frame).outcome.time)
 
 
 @pytest.mark.parametrize(
@@ -245,10 +263,10 @@ def test_discharge_or_censoring(invent, time, scale, codes, expected):
     other = np.where(frame["id"] % 4, *map(str, codes))
     frame = frame.assign(death=np.where(frame["death"], "2", other), end=frame["end"] * scale)
     frame[time] = frame.pop("day") * scale
-    ledger = read_long_table(frame, None, "id", time, Study())
-    arguments = ledger, Headings("id", time, None, "end"), {"death": "2"}
+    long_table = read_long_table(frame, None, "id", time, Study())
+    arguments = long_table, Headings("id", time, None, "end"), {"death": "2"}
     if expected:
-        assert read_longitudinal_cohort(*arguments, width=scale).fate.censoring_codes == expected
+        assert read_longitudinal_cohort(*arguments, width=scale).outcome.censoring_codes == expected
     else:
         with pytest.raises(DataError, match=r"discharged.*or only no longer followed"):
             read_longitudinal_cohort(*arguments, width=scale)

@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -7,7 +9,9 @@ from scipy.special import expit
 
 import bayeside
 from bayeside.core.errors import DataError
+from bayeside.core.messages import worded
 from bayeside.evidence.timeline import validation
+from bayeside.evidence.timeline.landmarking import fit_supermodel, landmark_data
 from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
 from bayeside.study import Study
@@ -55,6 +59,13 @@ def test_predict_gives_a_row_per_patient(results, invent, tmp_path):
     pd.testing.assert_frame_equal(written, expected)
 
 
+def test_reading_new_patients_loads_no_slow_library():
+    program = "import sys, bayeside.evidence.timeline.new_patients; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "bayeside.evidence.timeline.landmarking" in loaded
+    assert not {"scipy", "sklearn"} & set(loaded)
+
+
 def test_strange_files_are_refused_at_prediction(results, invent):
     frame = invent(20)
     for changed, message in (
@@ -72,8 +83,8 @@ def test_no_patient_spans_folds_and_quick_builds_the_same_model(
     seen, score = [], validation._score_fold
     monkeypatch.setattr(validation, "_score_fold", lambda s, f: seen.append(s) or score(s, f))
     full = build(invent().sample(frac=1, random_state=0), landmark=2, quick=False, seed=3)
-    course, folds, _ = seen[0]
-    assert pd.Series(folds).groupby(course.patient).nunique().max() == 1
+    stacked, folds, _ = seen[0]
+    assert pd.Series(folds).groupby(stacked.patient).nunique().max() == 1
     texts = [storage.dumps(open_model(r.model)) for r in (full, results)]
     learned = [
         t[t.index('"model":') : t.index('"checks"')] + t[t.rindex('"timeline"') :] for t in texts
@@ -108,7 +119,7 @@ def test_a_file_with_nobody_at_the_landmark_is_refused(results, invent):
 def test_a_validation_report_names_no_patient(results, invent):
     frame = invent(seed=1)
     frame = frame.assign(id="MRN" + frame["id"].astype(str), age=frame["age"] + frame["day"] // 5)
-    notes = str(read_labelled(results.model, frame).notes)
+    notes = worded(read_labelled(results.model, frame).notes)
     assert "should not change" in notes
     assert "MRN" not in notes
 
@@ -121,7 +132,9 @@ def test_repeating_a_patient_does_not_narrow_the_interval(read):
     )
     for days in (2, 12):
         frame = people.merge(pd.DataFrame({"day": range(days)}), how="cross").assign(end=days)
-        found = bayeside.load(read(frame).course().fit()).predict(frame[frame["day"] == 1])
+        found = bayeside.load(fit_supermodel(landmark_data(read(frame)))).predict(
+            frame[frame["day"] == 1]
+        )
         widths.append((found["high"] - found["low"]).mean())
     assert 0.95 * widths[0] < widths[1] < 1.5 * widths[0]
 
@@ -132,7 +145,7 @@ def test_censoring_biases_neither_the_risk_nor_its_check(read):
     people = pd.DataFrame({"id": range(n), "futime": np.minimum(death, loss).clip(max=20)})
     people = people.assign(death=death <= people["futime"], age=random.normal(60, 10, n).round())
     frame = people.assign(day=0)
-    model = bayeside.load(read(frame, end="futime", horizon=5).course().fit())
+    model = bayeside.load(fit_supermodel(landmark_data(read(frame, end="futime", horizon=5))))
     truth = 1 - np.exp(-0.5)
     assert model.predict(frame)["risk"].mean() == pytest.approx(truth, abs=0.03)
     assert read_labelled(model, frame).thinned().outcomes["death"].y.mean() == pytest.approx(
@@ -145,7 +158,7 @@ def test_censoring_biases_neither_the_risk_nor_its_check(read):
 def test_a_long_follow_up_does_not_swamp_the_days_with_records(invent, read):
     frame = invent(1000, days=25).query("day < 3")
     frame = frame.assign(end=frame["end"].where(frame["death"] == 1, 90))
-    model = bayeside.load(read(frame, horizon=28).course().fit())
+    model = bayeside.load(fit_supermodel(landmark_data(read(frame, horizon=28))))
     admitted = frame[frame["day"] == 0]
     assert model.predict(admitted)["risk"].mean() == pytest.approx(
         admitted["death"].mean(), abs=0.025
@@ -189,11 +202,15 @@ def test_the_tongji_workbook_as_saved(data):
 
     folder, headings = data / "timelines", Headings("PATIENT_ID", "RE_DATE", None, "Discharge time")
     file = folder / "time_series_375_prerpocess_en.xlsx"
-    ledger = read_long_table(file, None, headings.id, headings.time, Study(missing=["-1"]))
-    course = read_longitudinal_cohort(ledger, headings, {"outcome": None}, width="3d").course()
-    assert "14 records with no time" in str(ledger.notes)
-    assert "71 records after the end" in str(ledger.notes)
-    (found,) = validation.check_landmarks(course, [3], course.patient % 5, 1)["outcome"]
+    long_table = read_long_table(file, None, headings.id, headings.time, Study(missing=["-1"]))
+    stacked = landmark_data(
+        read_longitudinal_cohort(long_table, headings, {"outcome": None}, width="3d")
+    )
+    assert "14 records with no time" in worded(long_table.notes)
+    assert "71 records after the end" in worded(long_table.notes)
+    found = validation.check_landmarks(stacked, [3], stacked.patient % 5, 1)["outcome"][3]
     assert found.performance["auc"].value >= 0.96
-    other = bayeside.validate(course.fit(), folder / "time_series_test_110_preprocess_en.xlsx")
+    other = bayeside.validate(
+        fit_supermodel(stacked), folder / "time_series_test_110_preprocess_en.xlsx"
+    )
     assert other.performance["outcome"]["auc"].value > 0.9

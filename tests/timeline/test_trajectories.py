@@ -9,10 +9,10 @@ import pytest
 import bayeside
 from bayeside.core.errors import DataError
 from bayeside.evidence.timeline.options import Scenario
-from bayeside.evidence.timeline.prototypes import check_prototypes
 from bayeside.evidence.timeline.simulation import simulate
-from bayeside.evidence.timeline.state_sequences import learn_panel, panel_patients
-from bayeside.evidence.timeline.two_slice import Layers, descriptive_searches
+from bayeside.evidence.timeline.state_sequences import learn_sequences, sequence_patients
+from bayeside.evidence.timeline.trajectories import check_prototypes
+from bayeside.evidence.timeline.two_slice import TwoSliceSearch, descriptive_searches
 from bayeside.model.dynamics import LEAVING, PERIOD, Banded, Dynamics, before
 from bayeside.model.encoders import Clock
 from bayeside.network import Network, TableNode
@@ -31,12 +31,12 @@ def known_network(death, leaving=0.0):
     first = [node("frail", 0.5), node("marker", [0.1, 0.9], "frail"), node("lab", 0.3)]
     first += [node("sign", 0.3), node("death", 0), node(LEAVING, 0)]
     given = [node(name, 0.5) for name in ("frail", PERIOD, *map(before, dynamic))]
-    moves = [
+    transitions = [
         node("marker", [0.1, 0.9], "frail"),
         node("lab", [0.2, 0.7], before("lab")),
         node("sign", [[0.1, 0.5], [0.5, 0.9]], before("lab"), before("sign")),
     ]
-    transition = Network((*given, *moves, death, node(LEAVING, leaving)))
+    transition = Network((*given, *transitions, death, node(LEAVING, leaving)))
     return Dynamics(tuple(variables), "death", Network(tuple(first)), transition, (), 11)
 
 
@@ -46,8 +46,8 @@ def run(dynamics, n=20_000, **conditions):
     )
 
 
-def panel_of(ward):
-    return learn_panel(ward, *panel_patients(ward))
+def sequences_of(cohort):
+    return learn_sequences(cohort, *sequence_patients(cohort))
 
 
 def test_death_is_absorbing_and_competes_with_discharge():
@@ -76,8 +76,8 @@ def test_a_known_network_is_recovered_from_its_own_simulation(read):
     dynamics = known_network(node("death", [0.02, 0.2], before("lab")), 0.05)
     truth = run(dynamics, 3000)
     frame = truth.to_frame().reset_index().rename(columns={"patient": "id", "time": "day"})
-    ward = read(frame.assign(end=truth.ended[frame["id"]]))
-    learned = Layers.of(panel_of(ward), "death", ward.study).dynamics()
+    cohort = read(frame.assign(end=truth.ended[frame["id"]]))
+    learned = TwoSliceSearch.of(sequences_of(cohort), "death", cohort.study).dynamics()
     arcs = {arc for arc in learned.transition.edges if arc[0] != PERIOD}
     assert arcs == set(dynamics.transition.edges)
     assert learned.transition["lab"].probabilities[:, 1] == pytest.approx([0.2, 0.7], abs=0.02)
@@ -85,24 +85,27 @@ def test_a_known_network_is_recovered_from_its_own_simulation(read):
 
 
 def test_static_arcs_are_learned_from_one_row_per_patient(invent, read):
-    ward = read(invent())
-    layers = Layers.of(panel := panel_of(ward), "death", ward.study)
-    assert len(layers.static.patient) == len(set(layers.static.patient)) == 300
-    assert set(layers.static.coded) == {"age", "sex"}
+    cohort = read(invent())
+    searches = TwoSliceSearch.of(sequences := sequences_of(cohort), "death", cohort.study)
+    assert len(searches.static.patient) == len(set(searches.static.patient)) == 300
+    assert set(searches.static.coded) == {"age", "sex"}
     # No pair spans patients: each gives one fewer than their completed slices.
-    assert np.bincount(layers.moves.patient, minlength=300).tolist() == (panel.ended - 1).tolist()
+    assert (
+        np.bincount(searches.transitions.patient, minlength=300).tolist()
+        == (sequences.ended - 1).tolist()
+    )
 
 
 def test_only_the_descriptive_mode_fills_backward(invent, read, build, results):
     frame = invent()
     frame["late"] = (frame["noise"] + 100 * frame["death"]).where(frame["day"] == 3)
-    ward = read(frame)
-    panel = panel_of(ward)
-    row = [variable.name for variable in panel.variables].index("late")
-    assert (panel.codes[row, :, :3] == -1).all()
-    static, moves = descriptive_searches(panel, "death", ward.study)
+    cohort = read(frame)
+    sequences = sequences_of(cohort)
+    row = [variable.name for variable in sequences.variables].index("late")
+    assert (sequences.codes[row, :, :3] == -1).all()
+    static, transitions = descriptive_searches(sequences, "death", cohort.study)
     assert "death" in static.children
-    assert np.corrcoef(moves.coded["late"][1], moves.coded["death"][1])[0, 1] > 0.5
+    assert np.corrcoef(transitions.coded["late"][1], transitions.coded["death"][1])[0, 1] > 0.5
     described = build(invent(), landmark=2, study=Study(timeline={"descriptive": True}))
     assert "The descriptive network" in [section.title for section in described.report.sections]
     assert described.model.predict(invent()).equals(results.model.predict(invent()))
@@ -118,11 +121,12 @@ def test_worst_values_thresholds_by_sex_and_a_level_for_not_measured(invent, rea
         "spo2": {"not_measured": "not needed", "when": [{"column": "age", "below": 60}]},
     }
     variables = {"hdl": {"worse": "low"}, "spo2": {"thresholds": [90, 94]}}
-    ward = read(frame, {"timeline": {"states": states}, "variables": variables}, width=2)
-    patient, _ = panel_patients(ward)
-    panel, people = panel_of(ward), frame.drop_duplicates("id").iloc[patient]
+    cohort = read(frame, {"timeline": {"states": states}, "variables": variables}, width=2)
+    patient, _ = sequence_patients(cohort)
+    sequences, people = sequences_of(cohort), frame.drop_duplicates("id").iloc[patient]
     found = {
-        v.name: (v, codes[:, 0]) for v, codes in zip(panel.variables, panel.codes, strict=True)
+        v.name: (v, codes[:, 0])
+        for v, codes in zip(sequences.variables, sequences.codes, strict=True)
     }
     assert found["marker"][0].worse == "low"
     assert ((found["hdl"][1] == 0) == (people["sex"] == "f") & (people["end"] > 1)).all()
@@ -133,9 +137,9 @@ def test_worst_values_thresholds_by_sex_and_a_level_for_not_measured(invent, rea
 def test_held_out_patients_have_no_say_in_states_or_directions(invent, read):
     frame, learned = invent(), []
     for factor in (1, -30):
-        ward = read(frame.assign(marker=frame["marker"] * np.where(frame["id"] > 200, factor, 1)))
-        patient, slices = panel_patients(ward)
-        learned.append(learn_panel(ward, patient, slices, patient < 200).variables)
+        cohort = read(frame.assign(marker=frame["marker"] * np.where(frame["id"] > 200, factor, 1)))
+        patient, slices = sequence_patients(cohort)
+        learned.append(learn_sequences(cohort, patient, slices, patient < 200).variables)
     assert learned[0] == learned[1]
 
 
@@ -145,9 +149,9 @@ def test_prototypes_are_not_fooled_by_length(read, results):
     lengths = np.where(dead, random.integers(3, 10, n), 10)
     patient, day = np.nonzero(np.arange(10) < lengths[:, None])
     frame = pd.DataFrame(random.normal(size=(len(day), 5)), columns=list("abcde"))
-    ward = read(frame.assign(id=patient, day=day, end=lengths[patient], death=dead[patient]))
-    patient, slices = panel_patients(ward)
-    check = check_prototypes(ward, patient, slices, patient % 2, 0, 1)
+    cohort = read(frame.assign(id=patient, day=day, end=lengths[patient], death=dead[patient]))
+    patient, slices = sequence_patients(cohort)
+    check = check_prototypes(cohort, patient, slices, patient % 2, 0, 1)
     assert check.auc.value == pytest.approx(0.5, abs=0.06)
     assert results.summary["prototypes"]["auc"] > 0.7
 

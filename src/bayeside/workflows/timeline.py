@@ -2,44 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
-
-import numpy as np
 
 from bayeside import reading
 from bayeside.core import parallel, progress
-from bayeside.core.arrays import Integers
 from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import Message
-from bayeside.evidence.timeline import coverage
-from bayeside.evidence.timeline.landmarking import by_id
-from bayeside.evidence.timeline.longitudinal_cohort import (
-    LongitudinalCohort,
-    fingerprints,
-    read_longitudinal_cohort,
-)
+from bayeside.evidence.timeline.landmarking import checked_landmarks, fit_supermodel, landmark_data
+from bayeside.evidence.timeline.longitudinal_cohort import read_longitudinal_cohort, width_advice
 from bayeside.evidence.timeline.options import Duration
 from bayeside.evidence.timeline.reading.long_table import read_long_table
-from bayeside.evidence.timeline.report import risk as shown
-from bayeside.evidence.timeline.trajectories import trajectories
-from bayeside.evidence.timeline.validation import check_landmarks
-from bayeside.model.encoders import Headings, LandmarkEncoder
+from bayeside.evidence.timeline.report import timeline_details, timeline_report
+from bayeside.evidence.timeline.trajectories import learn_trajectories
+from bayeside.evidence.timeline.validation import check_landmarks, fingerprints, patient_folds
+from bayeside.model.encoders import Headings
 from bayeside.model.history import History
 from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
-from bayeside.report import Report, Section, Verdict, verdict
-from bayeside.report.model import curves_section
-from bayeside.report.performance import performance_section
-from bayeside.study import Study, in_language
-from bayeside.validation.performance import Performance
-from bayeside.validation.resampling import assign_folds
+from bayeside.study import Study
 from bayeside.workflows.results import Results
 
 FOLDS, QUICK_FOLDS = 10, 5
-NO_END = (
-    "The files do not say when stays ended, so patients who had already died or left may have "
-    "been counted as at risk, which flatters the AUC. Any who were lost to follow-up count as "
-    "never having the event, which lowers the risks. Give --end if you have it."
-)
 
 
 def timeline(
@@ -72,73 +52,31 @@ def timeline(
     study = reading.load_study(study)
     names = as_names(outcome)
     events = events_by_name(names, event)
-    ledger = read_long_table(source, patients, id, time, study)
-    ward = read_longitudinal_cohort(
-        ledger,
+    long_table = read_long_table(source, patients, id, time, study)
+    cohort = read_longitudinal_cohort(
+        long_table,
         Headings(id, time, start, end),
         {name: events.get(name) for name in names},
         width=slice,
         horizon=horizon,
         landmark=landmark,
     )
-    notes, advice, clock = ledger.notes, coverage.width_advice(ward), ward.stays.clock
-    del ledger
-    for note in (*notes, advice):
+    notes = long_table.notes
+    # The cells of a large file need not stay in memory while fitting.
+    del long_table
+    for note in (*notes, width_advice(cohort)):
         progress.note(note)
 
-    course = ward.course()
+    folds = patient_folds(cohort, QUICK_FOLDS if quick else FOLDS, seed)
+    trajectories = learn_trajectories(cohort, folds, seed=seed, jobs=jobs, quick=quick)
+    data = landmark_data(cohort)
     with parallel.one_thread():
-        model = replace(course.fit(), cautions=_cautions(ward))
-    folds = _folds(ward, QUICK_FOLDS if quick else FOLDS, seed)
-    courses = trajectories(ward, folds, seed=seed, jobs=jobs, quick=quick)
-    encoder = replace(cast(LandmarkEncoder, model.encoder), dynamics=courses.dynamics)
-    model = replace(model, encoder=encoder, history=History(fingerprints(encoder, ward)))
-    checked = check_landmarks(course, ward.landmarks(), folds[course.patient], jobs)
+        model = fit_supermodel(data, trajectories.dynamics if trajectories else None)
+    model = replace(model, history=History(fingerprints(data.encoder, cohort)))
+    checks = check_landmarks(data, checked_landmarks(cohort), folds[data.patient], jobs)
 
-    performance: list[Performance] = []
-    findings, cautions = [], []
-    sections: list[Section] = []
-    details: dict[str, Any] = {"landmarks": {}}
-    for name, landmarks in checked.items():
-        main = next(found for found in landmarks if found.time == clock.landmark)
-        label, suffix = study.label(name), f"_{name}" if performance else ""
-        performance.append(main.performance)
-        findings += [*verdict.findings(main.performance, label), shown.comparison(main)]
-        cautions += verdict.cautions(main.performance)
-        cautions += shown.drift([found for found in landmarks if found is not main], clock, label)
-        sections += [
-            shown.landmarks_section(landmarks, clock, label, suffix),
-            performance_section(main.performance, label, suffix),
-            curves_section(model, name, suffix),
-        ]
-        details["landmarks"][name] = shown.landmarks_table(landmarks).to_dict("records")
-    findings[1:1] = encoder.scope()
-
-    filled = coverage.coverage(ward)
-    if ward.fate.censoring_codes.guessed:
-        cautions.insert(0, ward.fate.censoring_codes.reading(ward.fate.name))
-    cautions += [*[NO_END] * (end is None), *coverage.filling_cautions(filled)]
-    cautions += courses.cautions
-    sections += courses.sections
-    details |= courses.details
-    sections.append(shown.records_section(notes, filled, advice, ward.set_aside, study))
-    details |= {"slice": clock.width, "horizon": clock.horizon, "landmark": clock.landmark}
-    details |= {"unit": clock.unit, "set_aside": dict(ward.set_aside)}
-    details["filled"] = dict(zip(filled["variable"], filled["filled"].round(4), strict=True))
-    title = in_language(study.title) or f"Running risk of {study.label(ward.fate.name)}"
-    opening = Verdict(findings, list(dict.fromkeys([*cautions, *model.cautions])))
-    report = Report(title, opening, sections, study.credit)
+    performance = [each[cohort.clock.landmark].performance for each in checks.values()]
+    report = timeline_report(cohort, model, checks, trajectories, notes)
+    details = timeline_details(cohort, checks, trajectories)
     results = Results.of(model, report, performance, details=details, inputs=inputs)
     return results.saved(out, figures)
-
-
-def _folds(ward: LongitudinalCohort, count: int, seed: int) -> Integers:
-    """Each patient's fold, stratified on the outcome as it stands at the landmark."""
-    clock, by_patient = ward.stays.clock, replace(ward.fate, group=by_id(ward.records))
-    outcome = by_patient.within(clock.horizon, clock.landmark)
-    return np.asarray(assign_folds(outcome, repeats=1, seed=seed, folds=count)[0])
-
-
-def _cautions(ward: LongitudinalCohort) -> tuple[Message, ...]:
-    during = map(ward.study.labels, list(ward.fates)[1:])
-    return tuple(Message("timeline.holds_until_event", outcome=label) for label in during)

@@ -1,61 +1,126 @@
-"""The moments of each stay at which a risk is learned or checked."""
+"""Landmarking: the landmark times, the stacked landmark data, and the supermodel fitted to them.
+
+At a landmark time, the patients still at risk are described by their records up to then.
+Van Houwelingen (2007), Scandinavian Journal of Statistics 34:70-85.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.evidence.timeline.reading.times import DECIMALS
-from bayeside.model.encoders import LandmarkEncoder
+from bayeside.core.logistic import expit
+from bayeside.core.messages import Message
+from bayeside.evidence.timeline.inputs import ELAPSED, draft_encoder, with_labels, with_ranges
+from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
+from bayeside.evidence.timeline.options import TimelineOptions
+from bayeside.evidence.timeline.reading.outcomes import risk_set
+from bayeside.evidence.timeline.reading.stays import DECIMALS
+from bayeside.fitting.input_network import input_tables
+from bayeside.fitting.sample import Sample
+from bayeside.model import RiskModel, Source, Target
+from bayeside.model.dynamics import Dynamics
+from bayeside.model.encoders import LandmarkEncoder, code
 from bayeside.model.longitudinal import Records, latest, slice_number
 from bayeside.model.outcome import Labelled, Outcome
-from bayeside.validation.censoring import thinning
+from bayeside.network import AdditiveNode, Gaussian, Network
+from bayeside.network.plan import AdditivePlan
+from bayeside.network.tables import Tables
+from bayeside.study import BINARY, Study
+from bayeside.validation.censoring import censoring_weights, thinning
 
-# Past these, each patient gives only every second moment, or third, and so on.
-MOST_MOMENTS = 60_000
-MOST_MOMENTS_PER_PATIENT = 16
+if TYPE_CHECKING:
+    from bayeside.fitting.bases import Basis
+
+MOST_CHECKED_LANDMARKS = 5
+# Past these, each patient gives only every second landmark time, or third, and so on.
+MOST_ROWS, MOST_ROWS_PER_PATIENT = 60_000, 16
 # A risk is asked for while records come in, and a long silence after them would swamp that time.
 STALE_SLICES = 2
+# The main landmark's rows weigh at least this much, relative to all other rows together.
+LANDMARK_ODDS = 0.5
+# A design effect must raise the effective size by this factor to be worth a second fit.
+WORTH_REFITTING = 1.2
+# Enough rows to see how far summing out gaps moves the average risk.
+MOST_FOR_RECALIBRATION = 1000
+# Multiples of the golden ratio spread evenly over a stay, however many patients there are.
+_GOLDEN = (5**0.5 - 1) / 2
 
 
-def at_landmark(records: Records, fate: Outcome, landmark: float) -> Integers:
-    """The patients who have a record by then, and are still at risk."""
-    return np.flatnonzero((records.first <= landmark) & fate.at_risk(landmark))
+@dataclass(frozen=True, eq=False)
+class LandmarkData:
+    """The stacked data: a row per patient and landmark time, in that order, with its inputs."""
+
+    encoder: LandmarkEncoder
+    study: Study
+    targets: tuple[Target, ...]
+    # An entry per patient, not per row.
+    outcomes: Mapping[str, Outcome]
+    patient: Integers
+    time: Floats
+    inputs: pd.DataFrame
+
+    def take(self, rows: Flags) -> "LandmarkData":
+        return replace(
+            self, patient=self.patient[rows], time=self.time[rows], inputs=self.inputs[rows]
+        )
+
+    def outcome(self, name: str) -> Outcome:
+        """Each row's status at the horizon after its landmark time."""
+        return self.outcomes[name][self.patient].within(self.encoder.clock.horizon, self.time)
 
 
-def landmark_times(
-    records: Records, fate: Outcome, width: float, landmarks: Sequence[float]
-) -> tuple[Integers, Floats]:
-    """Patients and times: landmarks, first records, slices' starts, and records past their middle.
+def checked_landmarks(cohort: LongitudinalCohort) -> list[float]:
+    """The main landmark, and 1, 2, 4... slices while patients are left and records go on."""
+    clock, found = cohort.clock, {cohort.clock.landmark}
+    for power in range(10):
+        time = round(clock.width * 2**power, DECIMALS)
+        if (
+            time > np.nanmax(cohort.stays.last) + clock.width
+            or len(found) == MOST_CHECKED_LANDMARKS
+        ):
+            break
+        if len(risk_set(cohort.records, cohort.outcome, time)):
+            found.add(time)
+    return sorted(found)
 
-    Risks are asked for both at set times, when values are old, and as new ones come in.
-    Whether a moment is chosen never depends on what happens after it.
+
+def landmark_times(cohort: LongitudinalCohort) -> tuple[Integers, Floats]:
+    """Patients and times: checked landmarks, first records, slices' starts, and late records.
+
+    Risks are asked for both at set times, when values are old, and as new ones come in: hence the
+    first record of a slice's second half. No time is chosen by what happens after it.
     """
-    first = records.first
-    known = np.flatnonzero(~np.isnan(first) & fate.at_risk(-np.inf))
-    halves = 2 * (slice_number(fate.time[known], width) + 1)
+    records, outcome, width = cohort.records, cohort.outcome, cohort.clock.width
+    first, landmarks = records.first, checked_landmarks(cohort)
+    known = np.flatnonzero(~np.isnan(first) & outcome.at_risk(-np.inf))
+    halves = 2 * (slice_number(outcome.time[known], width) + 1)
     starts = np.zeros(len(first), np.int64)
     starts[known] = np.cumsum(halves) - halves
     patient = np.repeat(known, halves)
     half = np.arange(len(patient)) - starts[patient]
     time = np.where(half % 2, np.nan, np.round(half * width / 2, DECIMALS))
-    opening = starts[known] + 2 * slice_number(np.fmin(first, fate.time)[known], width)
+    opening = starts[known] + 2 * slice_number(np.fmin(first, outcome.time)[known], width)
     time[opening] = first[known].clip(0)
     for track in records.tracks.values():
-        rows = (track.time > 0) & fate[track.patient].at_risk(track.time)
+        rows = (track.time > 0) & outcome[track.patient].at_risk(track.time)
         numbers = slice_number(track.time[rows], width / 2)
         late = numbers % 2 == 1
         np.fmin.at(time, (starts[track.patient[rows]] + numbers)[late], track.time[rows][late])
 
     def usable(patient: Integers, time: Floats) -> Flags:
-        return (first[patient] <= time) & fate[patient].at_risk(time)
+        return (first[patient] <= time) & outcome[patient].at_risk(time)
 
     kept = usable(patient, time)
-    kept[kept] = _since_a_record(records, patient[kept], time[kept]) <= STALE_SLICES * width
-    room = max(2 * len(known), min(MOST_MOMENTS, MOST_MOMENTS_PER_PATIENT * len(known)))
+    recorded = (replace(track, value=track.time) for track in records.tracks.values())
+    newest = reduce(np.fmax, (latest(track, patient[kept], time[kept]) for track in recorded))
+    kept[kept] = time[kept] - newest <= STALE_SLICES * width
+    room = max(2 * len(known), min(MOST_ROWS, MOST_ROWS_PER_PATIENT * len(known)))
     kept &= (half + by_id(records)[patient]) % max(1, math.ceil(kept.sum() / max(room, 1))) == 0
     kept &= ~np.isin(time, landmarks)
     patient = np.concatenate([patient[kept], np.tile(known, len(landmarks))])
@@ -65,22 +130,34 @@ def landmark_times(
     return patient[order], time[order]
 
 
-def _since_a_record(records: Records, patient: Integers, time: Floats) -> Floats:
-    newest = (latest(replace(t, value=t.time), patient, time) for t in records.tracks.values())
-    return np.asarray(time - reduce(np.fmax, newest))
-
-
 def by_id(records: Records) -> Integers:
     """Each patient's place in order of id, which the order of a file's rows cannot change."""
     return np.argsort(np.argsort(records.ids.astype(str).str.casefold().to_numpy(str)))
 
 
+def landmark_data(cohort: LongitudinalCohort) -> LandmarkData:
+    encoder = draft_encoder(cohort)
+    patient, time = landmark_times(cohort)
+    inputs = encoder.as_of(cohort.records, patient, time)
+    origin = {summary.name: summary.variable for summary in encoder.summaries}
+    targets = []
+    for name, outcome in cohort.outcomes.items():
+        allowed = {"", *cohort.evidence[name]}
+        evidence = tuple(column for column in inputs if origin.get(column, column) in allowed)
+        targets.append(Target(name, evidence, outcome.written_as, outcome.others))
+    study = with_labels(cohort.study, encoder)
+    if cohort.stays.end is not None:
+        censored = {"censored": cohort.outcome.censoring_codes.censored}
+        study = study.with_options(TimelineOptions.of(study).model_copy(update=censored))
+    return LandmarkData(encoder, study, tuple(targets), cohort.outcomes, patient, time, inputs)
+
+
 def landmark_sample(
-    encoder: LandmarkEncoder, records: Records, ending: Outcome, outcomes: Mapping[str, Outcome]
+    encoder: LandmarkEncoder, records: Records, terminal: Outcome, outcomes: Mapping[str, Outcome]
 ) -> Labelled:
     """The patients at risk at the model's landmark. Those whom thinning leaves out weigh 0."""
     horizon, landmark = encoder.clock.horizon, encoder.clock.landmark
-    patient = at_landmark(records, ending, landmark)
+    patient = risk_set(records, terminal, landmark)
     patient = patient[np.argsort(by_id(records)[patient])]
     inputs = encoder.as_of(records, patient, np.full(len(patient), landmark))
     seen = {name: at_horizon(each[patient], horizon, landmark) for name, each in outcomes.items()}
@@ -89,3 +166,109 @@ def landmark_sample(
 
 def at_horizon(outcome: Outcome, horizon: float | None, landmark: float) -> Outcome:
     return outcome.within(horizon, landmark).weighted(thinning(outcome, horizon, landmark))
+
+
+def fit_supermodel(data: LandmarkData, dynamics: Dynamics | None = None) -> RiskModel:
+    """logit P(event within the horizon of s | at risk at s) = α(s) + Σ f(summary at s).
+
+    The effects f are the same at every landmark time s, and censoring is assumed independent.
+    Everything is learned here, so folds can repeat it. The model only carries the `dynamics`.
+    """
+    # These load SciPy, which predicting does without.
+    from bayeside.fitting.additive import balanced, bases_of, expected_design
+
+    # Knots, states and the input network come from one row of each patient.
+    starts = np.flatnonzero(np.diff(data.patient, prepend=-1))
+    places = (np.arange(len(starts)) * _GOLDEN) % 1
+    chosen = starts + (places * np.diff(starts, append=len(data.patient))).astype(np.intp)
+    sample = Sample.of(data.inputs.iloc[chosen], list(data.inputs), data.study)
+    tables = Tables(input_tables(sample, data.study))
+    coded = [code(data.inputs[column.name], column) for column in sample.columns]
+    codes, values = (np.array(part) for part in zip(*coded, strict=True))
+    codes = sample.without_rare_levels(codes)
+    origin = {summary.name: summary.variable for summary in data.encoder.summaries}
+    nodes, prevalences, barred = [], [], data.study.arcs.forbidden
+    for target in data.targets:
+        outcome = data.outcome(target.name)
+        known = np.flatnonzero(outcome.known)
+        weights = _row_weights(data, target.name, known)
+        parents = [n for n in target.evidence if (origin.get(n, n), target.name) not in barred]
+        bases = bases_of(sample, parents)
+        terms = tuple(basis.term for basis in bases)
+        design = expected_design(terms, tables, codes[:, known], values[:, known])
+        posterior = _tempered(design, outcome[known], bases, weights, data.encoder.clock.horizon)
+        node = AdditiveNode(target.name, BINARY, terms, posterior.mean, (posterior,))
+        risks = expit(design @ posterior.mean)
+        prevalences.append(float(np.interp(chosen, known, risks).mean()))
+        some = np.linspace(0, len(known) - 1, min(len(known), MOST_FOR_RECALIBRATION)).astype(int)
+        rows, plan = known[some], AdditivePlan(tables, node)
+        nodes.append(
+            _recalibrated(plan, codes[:, rows], values[:, rows], risks[some], weights[some])
+        )
+    tables = balanced(tables, list(zip(nodes, prevalences, strict=True)))
+    events = data.outcomes[data.targets[0].name].event[data.patient[starts]].sum()
+    during = [data.study.labels(name) for name in data.encoder.events]
+    return RiskModel(
+        study=data.study.for_model(),
+        columns=sample.columns,
+        network=Network((*tables.nodes, *nodes)),
+        targets=data.targets,
+        sources=(Source("timeline", len(starts), int(events)),),
+        cautions=tuple(Message("timeline.holds_until_event", outcome=label) for label in during),
+        encoder=replace(with_ranges(data.encoder, sample.columns), dynamics=dynamics),
+    )
+
+
+def _row_weights(data: LandmarkData, name: str, known: Integers) -> Floats:
+    """Censoring weights, raised at the main landmark.
+
+    Dividing by each patient's number of rows would favour short stays, and so early deaths.
+    """
+    clock = data.encoder.clock
+    weights = censoring_weights(data.outcomes[name][data.patient], clock.horizon, data.time)[known]
+    main = data.time[known] == clock.landmark
+    weights[main] *= max(1.0, LANDMARK_ODDS * (~main).sum() / max(main.sum(), 1))
+    return weights
+
+
+def _tempered(
+    design: Floats, outcome: Outcome, bases: "list[Basis]", weights: Floats, horizon: float | None
+) -> Gaussian:
+    """The posterior, with the likelihood tempered because a patient's rows are not independent.
+
+    The power is ΣW / ΣW² over patients' total weights W: Kish's effective size. With a horizon,
+    a patient's rows differ in outcome, so the design effect is estimated from the residuals.
+    """
+    from bayeside.fitting.posterior import learn_weights
+
+    patient = outcome.group
+    totals = np.bincount(patient, weights)
+    least, most = totals.sum() / (totals @ totals), weights.sum() / (weights @ weights)
+    posterior = learn_weights(design, outcome, bases, power=least * weights)
+    if horizon is None:
+        return posterior
+    residuals = outcome.y - expit(design @ posterior.mean)
+    sums = np.bincount(patient, weights * residuals)
+    measured = min(most, weights @ residuals**2 / (sums @ sums))
+    if measured < WORTH_REFITTING * least:
+        return posterior
+    return learn_weights(design, outcome, bases, power=measured * weights)
+
+
+def _recalibrated(
+    plan: AdditivePlan, codes: Integers, values: Floats, fitted: Floats, shares: Floats
+) -> AdditiveNode:
+    """The node, after one Newton step in α(s) that takes predicted risks to the `fitted` ones.
+
+    Learning gives a gap its expected term, while a prediction averages the risk over it.
+    That draws risks towards a half, most of all early in a stay, when most is unknown.
+    """
+    node = plan.node
+    found = plan.evaluate(codes, values)
+    free = np.r_[0, node.spans[node.parents.index(ELAPSED)]]
+    slopes = found.gradient[:, free]
+    curvature = slopes.T * (shares * found.risk * (1 - found.risk)) @ slopes
+    curvature += 1e-3 * np.trace(curvature) * np.eye(len(free))
+    weights = node.weights.copy()
+    weights[free] += np.linalg.solve(curvature, (shares * (fitted - found.risk)) @ slopes)
+    return replace(node, weights=weights, posterior=(Gaussian(weights, node.moments.covariance),))

@@ -1,4 +1,4 @@
-"""From files of repeated measurements to the moments that a running risk learns from."""
+"""A longitudinal cohort: its records, stays and outcomes, and how well they fill the slices."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,165 +8,117 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.errors import DataError
-from bayeside.core.messages import counted, listing
-from bayeside.evidence.timeline.hindsight import known_in_hindsight
-from bayeside.evidence.timeline.inputs import draft_timeline, with_labels
-from bayeside.evidence.timeline.landmarking import at_landmark, landmark_sample, landmark_times
-from bayeside.evidence.timeline.options import Duration, TimelineOptions
+from bayeside.core.messages import Message, listing
+from bayeside.evidence.timeline.options import Duration
 from bayeside.evidence.timeline.reading.long_table import LongTable
 from bayeside.evidence.timeline.reading.outcomes import (
     StayOutcome,
     read_intermediate_event,
     read_stay_outcome,
+    risk_set,
 )
-from bayeside.evidence.timeline.reading.records import learn_records
-from bayeside.evidence.timeline.reading.stays import Stays, likely_start, read_stays
-from bayeside.evidence.timeline.reading.times import DECIMALS, duration, read_clock
-from bayeside.evidence.timeline.supermodel import LandmarkData
+from bayeside.evidence.timeline.reading.records import known_in_hindsight, learn_records
+from bayeside.evidence.timeline.reading.stays import (
+    Stays,
+    duration,
+    likely_start,
+    read_clock,
+    read_stays,
+)
 from bayeside.fitting import screening
-from bayeside.fitting.fingerprints import fingerprint
-from bayeside.model import Target
-from bayeside.model.encoders import Headings, LandmarkEncoder
-from bayeside.model.history import Fingerprint
-from bayeside.model.longitudinal import Records, latest, typed_as, with_derived
+from bayeside.model.encoders import Clock, Headings
+from bayeside.model.longitudinal import Records, latest, slice_number, typed_as, with_derived
 from bayeside.reading import Problems
 from bayeside.study import Study
 
 # With more of the patients censored than this, and than left, "eventually" has no meaning.
 MOST_CENSORED_WITHOUT_HORIZON = 0.1
-MOST_LANDMARKS = 5
+# A variable is mostly filled when more of its known slices than this were carried forward.
+MOSTLY_FILLED = 0.6
 
 
 @dataclass(frozen=True, eq=False)
 class LongitudinalCohort:
-    """Everything that was read. The first fate is the one that ends a stay."""
+    """Everything that was read. The first of the outcomes is the one that ends a stay."""
 
     study: Study
     records: Records
     stays: Stays
-    fates: Mapping[str, StayOutcome]
+    outcomes: Mapping[str, StayOutcome]
     # For each outcome, the variables that may be evidence.
     evidence: Mapping[str, tuple[str, ...]]
-    set_aside: Mapping[str, str]
+    set_aside: Mapping[str, Message]
 
     @property
-    def fate(self) -> StayOutcome:
-        return next(iter(self.fates.values()))
+    def outcome(self) -> StayOutcome:
+        return next(iter(self.outcomes.values()))
+
+    @property
+    def clock(self) -> Clock:
+        return self.stays.clock
 
     @property
     def variables(self) -> list[str]:
         return sorted({name for names in self.evidence.values() for name in names})
 
-    def landmarks(self) -> list[float]:
-        """The chosen one, and 1, 2, 4... slices while patients are left and records go on."""
-        clock, found = self.stays.clock, {self.stays.clock.landmark}
-        for power in range(10):
-            time = round(clock.width * 2**power, DECIMALS)
-            if time > np.nanmax(self.stays.last) + clock.width:
-                break
-            if len(found) < MOST_LANDMARKS and len(at_landmark(self.records, self.fate, time)):
-                found.add(time)
-        return sorted(found)
-
-    def course(self) -> LandmarkData:
-        records, clock = self.records, self.stays.clock
-        timeline = draft_timeline(records, self.stays, self.fate, self.variables, self.study)
-        timeline = replace(timeline, events=tuple(self.fates)[1:])
-        patient, time = landmark_times(records, self.fate, clock.width, self.landmarks())
-        inputs = timeline.as_of(records, patient, time)
-        origin = {summary.name: summary.variable for summary in timeline.summaries}
-        targets = []
-        for name, fate in self.fates.items():
-            allowed = {"", *self.evidence[name]}
-            evidence = tuple(column for column in inputs if origin.get(column, column) in allowed)
-            targets.append(Target(name, evidence, fate.written_as, fate.others))
-        study = with_labels(self.study, timeline)
-        if self.stays.end is not None:
-            censored = {"censored": self.fate.censoring_codes.censored}
-            study = study.with_options(TimelineOptions.of(study).model_copy(update=censored))
-        return LandmarkData(timeline, study, tuple(targets), self.fates, patient, time, inputs)
-
-
-def fingerprints(encoder: LandmarkEncoder, ward: LongitudinalCohort) -> tuple[Fingerprint, ...]:
-    """By which the training patients are known again: all in a check, and thinned in an update."""
-    inputs, outcomes, _ = landmark_sample(encoder, ward.records, ward.fate, ward.fates)
-    marks = (
-        fingerprint(inputs, inputs.columns, name, outcome)
-        for name, every in outcomes.items()
-        for outcome in (every, every.only(every.weight > 0))
-    )
-    return tuple(dict.fromkeys(marks))
-
 
 def read_longitudinal_cohort(
-    ledger: LongTable,
+    long_table: LongTable,
     headings: Headings,
-    outcomes: Mapping[str, str | None],
+    events: Mapping[str, str | None],
     *,
     width: Duration,
     horizon: Duration | None = None,
     landmark: Duration | None = None,
 ) -> LongitudinalCohort:
-    """`outcomes` gives each outcome's column, with the value that is its event if that is said."""
-    study, table = ledger.table.study, ledger.table
-    table.check_study(also=ledger.entries)
-    stays = _stays(ledger, headings, width, horizon, landmark)
-    (first, event), *others = outcomes.items()
+    """`events` gives each outcome's column, with the value that is its event if that is said."""
+    study, table = long_table.table.study, long_table.table
+    table.check_study(also=long_table.entries)
+    stays = _stays(long_table, headings, width, horizon, landmark)
+    (first, event), *others = events.items()
     problems = Problems()
     with problems.gather():
-        records, aside = learn_records(ledger, stays, list(outcomes))
+        records, aside = learn_records(long_table, stays, list(events))
     with problems.gather():
-        fate = read_stay_outcome(ledger, stays, first, event)
+        outcome = read_stay_outcome(long_table, stays, first, event)
     problems.refuse()
-    fates = [fate, *(read_intermediate_event(ledger, stays, fate, name) for name, _ in others)]
-    aside = known_in_hindsight(records, stays, fate, study) | aside
+    during = [read_intermediate_event(long_table.require(c), stays, outcome) for c, _ in others]
+    outcomes = {each.name: each for each in (outcome, *during)}
+    aside = known_in_hindsight(records, stays, outcome, study) | aside
     records = with_derived(records, study)
-    if stays.clock.horizon is None and _needs_horizon(fate):
-        clock = stays.clock
-        chosen = clock.width * max(1, math.ceil(np.nanmedian(fate.time) / clock.width / 2))
+    clock, left = stays.clock, (outcome.known & ~outcome.event).mean()
+    if clock.horizon is None and outcome.censored.mean() > max(MOST_CENSORED_WITHOUT_HORIZON, left):
+        chosen = clock.width * max(1, math.ceil(np.nanmedian(outcome.time) / clock.width / 2))
         stays = replace(stays, clock=replace(clock, horizon=chosen))
-        table.note(
-            f"Many patients were censored, so the risk needs a horizon: chose "
-            f"{clock.span(chosen)}, half the usual follow-up. Set it with --horizon."
-        )
-    names = [each.name for each in fates]
+        table.note(Message("timeline.chose_horizon", horizon=clock.span(chosen)))
     candidates = [
         name
         for name, track in records.tracks.items()
         if name not in aside and study.variable(name).role != "ignore" and len(track.value)
     ]
     evidence = {}
-    for each in fates:
-        evidence[each.name], barred = screening.allowed_evidence(
-            each.name, candidates, names, study
-        )
+    for name, each in outcomes.items():
+        evidence[name], barred = screening.allowed_evidence(name, candidates, [*outcomes], study)
         aside |= barred
-        _screen(records, stays, each, evidence[each.name], study)
+        _screen(records, stays, each, evidence[name], study)
     for reason in dict.fromkeys(aside.values()):
-        table.note(f"Set aside {listing([n for n in aside if aside[n] == reason], 30)}: {reason}.")
-    used = {name for names in evidence.values() for name in names}
-    if static := sorted(used & records.static):
-        table.note(f"Taken as known at admission: {listing(static, 30)}.")
+        names = listing([name for name in aside if aside[name] == reason], 30)
+        table.note(Message("timeline.set_aside", names=names, reason=reason))
+    if static := sorted(records.static & set().union(*evidence.values())):
+        table.note(Message("timeline.taken_as_static", names=listing(static, 30)))
     if empty := int(np.isnan(records.first).sum()):
-        table.note(f"Left out {counted(empty, 'patient')} with no record inside the stay.")
-    return LongitudinalCohort(
-        study, records, stays, dict(zip(names, fates, strict=True)), evidence, aside
-    )
-
-
-def _needs_horizon(fate: StayOutcome) -> bool:
-    left = fate.known & ~fate.event
-    return bool(fate.censored.mean() > max(MOST_CENSORED_WITHOUT_HORIZON, left.mean()))
+        table.note(Message("timeline.no_record_inside", count=empty))
+    return LongitudinalCohort(study, records, stays, outcomes, evidence, aside)
 
 
 def _stays(
-    ledger: LongTable,
+    long_table: LongTable,
     headings: Headings,
     width: Duration,
     horizon: Duration | None,
     landmark: Duration | None,
 ) -> Stays:
-    table = ledger.table
+    table = long_table.table
     time = table.require(headings.time)
     clock = read_clock(table, time, width)
     if landmark is not None:
@@ -174,41 +126,88 @@ def _stays(
     if horizon is not None:
         clock = replace(clock, horizon=duration(horizon, clock, "--horizon"))
         if not headings.end or not clock.horizon:
-            raise DataError(
-                "--horizon must be above 0, and needs --end: the column that says when each stay "
-                "ended. Without both, the risk is of the outcome happening at all."
-            )
-    start = headings.start or likely_start(ledger, headings, clock)
+            raise DataError(Message("timeline.horizon_needs_end"))
+    start = headings.start or likely_start(long_table, headings, clock)
     if start:
-        start = time if table.find(start) == time else ledger.require(start).name
-    end = headings.end and ledger.require(headings.end).name
-    return read_stays(ledger, Headings(table.require(headings.id), time, start, end), clock)
+        start = time if table.find(start) == time else long_table.require(start).name
+    end = headings.end and long_table.require(headings.end).name
+    return read_stays(long_table, Headings(table.require(headings.id), time, start, end), clock)
 
 
 def _screen(
-    records: Records, stays: Stays, fate: StayOutcome, evidence: Sequence[str], study: Study
+    records: Records, stays: Stays, outcome: StayOutcome, evidence: Sequence[str], study: Study
 ) -> None:
-    """Refuse too few events, and leaks. Just before death, true values foretell it as well."""
+    """Refuse too few events, and leaks, which are sought early: late values rightly foretell."""
     clock = stays.clock
     if not evidence:
-        raise DataError(f"No column is left that could predict {fate.name!r}.")
-    screening.require_events(fate.name, fate.as_last_seen())
-    patient = at_landmark(records, fate, clock.landmark)
-    had, had_not = fate[patient].within(clock.horizon, clock.landmark).counts
+        raise DataError(Message("timeline.no_predictors", name=outcome.name))
+    screening.require_events(outcome.name, outcome.as_last_seen())
+    patient = risk_set(records, outcome, clock.landmark)
+    had, had_not = outcome[patient].within(clock.horizon, clock.landmark).counts
     if min(had, had_not) < screening.FEWEST_EVENTS:
+        options = ["--landmark", "--horizon"] if clock.horizon else ["--landmark"]
+        narrower = Message("timeline.or_narrower_slice") if clock.landmark == clock.width else None
         raise DataError(
-            f"At the landmark, {clock.span(clock.landmark)} after admission, "
-            f"{counted(len(patient), 'patient')} had a record and were still at risk: "
-            f"{had} then had the event {fate.name!r} and {had_not} "
-            f"did not. A check needs {screening.FEWEST_EVENTS} of each. Choose another --landmark"
-            + " or --horizon" * bool(clock.horizon)
-            + (", or a narrower --slice." if clock.landmark == clock.width else ".")
+            Message(
+                "timeline.few_at_landmark",
+                landmark=clock.span(clock.landmark),
+                count=len(patient),
+                name=outcome.name,
+                had=had,
+                had_not=had_not,
+                fewest=screening.FEWEST_EVENTS,
+                options=options,
+                narrower=narrower,
+            )
         )
-    patient = at_landmark(records, fate, first := min(clock.width, clock.landmark))
+    patient = risk_set(records, outcome, first := min(clock.width, clock.landmark))
     time = np.full(len(patient), first)
     tracks = {name: records.tracks[name] for name in evidence}
-    frame = pd.DataFrame(
-        {n: typed_as(latest(t, patient, time), t.levels) for n, t in tracks.items()}
-    )
+    values = {name: typed_as(latest(t, patient, time), t.levels) for name, t in tracks.items()}
+    frame = pd.DataFrame(values)
     # A copy of the outcome gives away how the stay ends, whatever the horizon.
-    screening.refuse_leaks(frame, evidence, fate.name, fate.as_last_seen()[patient], study)
+    screening.refuse_leaks(frame, evidence, outcome.name, outcome.as_last_seen()[patient], study)
+
+
+def coverage(cohort: LongitudinalCohort) -> pd.DataFrame:
+    """For each dynamic variable: the share of patients measured, and the shares of slices."""
+    width, records, stays = cohort.clock.width, cohort.records, cohort.stays
+    ends = stays.last if stays.end is None else np.fmax(stays.end, stays.last)
+    lengths = np.where(np.isnan(records.first), 0, slice_number(np.nan_to_num(ends), width) + 1)
+    rows = []
+    for name in cohort.variables:
+        if name in records.static:
+            continue
+        track = records.tracks[name]
+        numbers, first = slice_number(track.time, width), np.diff(track.patient, prepend=-1) > 0
+        measured = (first | (np.diff(numbers, prepend=-1) != 0)).sum() / lengths.sum()
+        known = (lengths[track.patient[first]] - numbers[first]).sum() / lengths.sum()
+        patients = first.sum() / (lengths > 0).sum()
+        rows.append((name, patients, measured, known - measured, 1 - known))
+    return pd.DataFrame(rows, columns=["variable", "patients", "measured", "filled", "unknown"])
+
+
+def filling_cautions(table: pd.DataFrame) -> list[Message]:
+    if not len(table):
+        return [Message("timeline.nothing_repeated")]
+    filled = table[table["filled"] > MOSTLY_FILLED * (table["filled"] + table["measured"])]
+    names = filled["variable"].tolist()
+    return [Message("timeline.mostly_filled", names=listing(names, 5))] if names else []
+
+
+def width_advice(cohort: LongitudinalCohort) -> Message:
+    """Whether the slices suit how often the variables were measured."""
+    clock, gaps = cohort.clock, []
+    for name in cohort.records.dynamic:
+        track = cohort.records.tracks[name]
+        if (steps := np.diff(track.time)[np.diff(track.patient) == 0]).size:
+            gaps.append(float(np.median(steps)))
+    width = clock.span(clock.width)
+    if not gaps:
+        return Message("timeline.width.no_repeats", width=width)
+    usual, advice = float(f"{np.median(gaps):.2g}"), Message("timeline.width.suits")
+    if usual > 2 * clock.width:
+        advice = Message("timeline.width.too_narrow", usual=clock.span(usual))
+    elif np.nanmedian(cohort.outcome.time) < 2 * clock.width:
+        advice = Message("timeline.width.too_wide")
+    return Message("timeline.width", width=width, usual=clock.span(usual), advice=advice)

@@ -39,26 +39,20 @@ class RecordReader:
 
         Each of the `events` that the files show adds a column: whether it had happened by then.
         """
-        encoder = self.encoder
-        ledger = self._open(source)
-        records, stays = self._read(ledger)
+        encoder, long_table = self.encoder, self._open(source)
+        records, stays = self._read(long_table)
         last = np.nan_to_num(stays.last)
         if late := int((slice_number(last, encoder.clock.width) >= encoder.slices).sum()):
-            ledger.table.note(
-                Message(
-                    "timeline.stayed_longer",
-                    count=late,
-                    span=encoder.clock.span(encoder.slices * encoder.clock.width),
-                )
-            )
+            span = encoder.clock.span(encoder.slices * encoder.clock.width)
+            long_table.note(Message("timeline.stayed_longer", count=late, span=span))
         prepared = encoder.as_of(records, np.arange(len(last)), last).set_axis(records.ids)
         for name in encoder.events:
-            if not (entry := ledger.find(name)):
+            if not (entry := long_table.find(name)):
                 continue
-            prepared[name] = past = event_times(ledger, stays, entry) <= last
+            prepared[name] = past = event_times(stays, entry) <= last
             if past.any():
-                ledger.table.note(Message("timeline.already_had", count=int(past.sum()), name=name))
-        for note in ledger.notes:
+                long_table.note(Message("timeline.already_had", count=int(past.sum()), name=name))
+        for note in long_table.notes:
             progress.note(note)
         return prepared
 
@@ -69,69 +63,53 @@ class RecordReader:
 
     def labelled(self, source: Source, outcome: Columns | None, event: Events) -> Labelled:
         """The patients at risk at the model's landmark."""
-        model, ledger, clock = self.model, self._open(source), self.encoder.clock
+        model, long_table, clock = self.model, self._open(source), self.encoder.clock
         main, *others = model.targets
-        given = as_names(outcome or [main.name, *filter(ledger.find, (t.name for t in others))])
+        given = as_names(outcome or [main.name, *filter(long_table.find, (t.name for t in others))])
         asked = events_by_name(given, event)
         columns = {model.target_for(c, alone=len(given) == 1).name: c for c in given}
-        records, stays = self._read(ledger, ended=True)
+        records, stays = self._read(long_table, ended=True)
         column = columns.get(main.name, main.name)
         value = main.event_in(column, asked.get(column))
-        ending = read_stay_outcome(
-            ledger, stays, column, value, main.others * (value == main.event)
-        )
-        fates = {
-            name: ending if name == main.name else read_intermediate_event(ledger, stays, ending, c)
-            for name, c in columns.items()
-        }
-        inputs, outcomes, _ = landmark_sample(self.encoder, records, ending, fates)
+        non_events = main.others if value == main.event else ()
+        terminal = read_stay_outcome(long_table, stays, column, value, non_events)
+        timed = dict.fromkeys(columns, terminal)
+        for name, given_as in columns.items():
+            if name != main.name:
+                timed[name] = read_intermediate_event(long_table.require(given_as), stays, terminal)
+        inputs, outcomes, _ = landmark_sample(self.encoder, records, terminal, timed)
+        place, time = long_table.table.where(), clock.span(clock.landmark)
         for name, values in outcomes.items():
             if not values.known.any():
-                raise DataError(
-                    Message(
-                        "timeline.nobody_at_landmark",
-                        file=ledger.table.name,
-                        name=name,
-                        landmark=clock.span(clock.landmark),
-                    )
-                )
+                raise DataError(Message("timeline.nobody_at_landmark", place, name=name, time=time))
         censored = (~outcomes[main.name].known).sum() if main.name in outcomes else 0
         counts = {"count": len(inputs), "total": len(records.ids)}
         also = Message("timeline.censored_too_soon", censored=censored) if censored else None
-        counts = {"count": len(inputs), "total": len(records.ids)}
-        also = Message("timeline.censored_too_soon", censored=censored) if censored else None
-        ledger.table.note(
-            Message(
-                "timeline.at_landmark", **counts, landmark=clock.span(clock.landmark), censored=also
-            )
-        )
-        for note in ledger.notes:
+        long_table.note(Message("timeline.at_landmark", place, **counts, time=time, censored=also))
+        for note in long_table.notes:
             progress.note(note)
-        return Labelled(inputs, outcomes, list(ledger.notes)).with_outcome()
+        return Labelled(inputs, outcomes, list(long_table.notes)).with_outcome()
 
     def _open(self, source: Source) -> LongTable:
         headings = self.encoder.headings
         return read_long_table(source, self.patients, headings.id, headings.time, self.model.study)
 
-    def _read(self, ledger: LongTable, *, ended: bool = False) -> tuple[Records, Stays]:
+    def _read(self, long_table: LongTable, *, ended: bool = False) -> tuple[Records, Stays]:
         """New patients in this model's terms. The end of the stay is read only if `ended`."""
-        encoder = self.encoder
-        headings, study = encoder.headings, ledger.table.study
-        start = headings.start
-        if start and not (ledger.find(start) or ledger.table.find(start)):
-            if not encoder.clock.dated:
-                ledger.require(start)
-            ledger.table.note(
-                Message("timeline.no_admission_column", file=ledger.table.name, start=start)
-            )
+        encoder, table = self.encoder, long_table.table
+        headings, clock, start = encoder.headings, encoder.clock, encoder.headings.start
+        if start and not (long_table.find(start) or table.find(start)):
+            if not clock.dated:
+                long_table.require(start)
+            table.note(Message("timeline.no_admission_column", table.where(), start=start))
             start = None
         end = headings.end if ended else None
-        if end and encoder.clock.horizon is None and not ledger.find(end):
+        if end and clock.horizon is None and not long_table.find(end):
             end = None
-        usual = encoder.slices * encoder.clock.width
-        stays = read_stays(ledger, replace(headings, start=start, end=end), encoder.clock, usual)
+        usual = encoder.slices * clock.width
+        stays = read_stays(long_table, replace(headings, start=start, end=end), clock, usual)
         # A variable that is cut into bands under its own name is read as a measurement.
         columns = {c.name: c for c in (*encoder.static, *encoder.dynamic, *encoder.ingredients)}
         static = [column.name for column in encoder.static]
-        records = conform_records(ledger, stays, list(columns.values()), static)
-        return with_derived(records, study), stays
+        records = conform_records(long_table, stays, list(columns.values()), static)
+        return with_derived(records, table.study), stays

@@ -5,6 +5,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
 from bayeside.model.encoders import SummaryKind
 from bayeside.study.declarations import Cell, Cells, Condition, StudyTable
 from bayeside.study.study import EvidenceOptions
@@ -27,14 +29,14 @@ class States(StudyTable):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if bool(self.by) != bool(self.thresholds):
-            raise ValueError("by and thresholds go together")
+            raise DataError(Message("timeline.options.by_and_thresholds"))
         if any(a >= b for cuts in self.thresholds.values() for a, b in pairwise(cuts)):
-            raise ValueError("thresholds must increase")
+            raise DataError(Message("timeline.options.thresholds_order"))
         sizes = {len(cuts) + 1 for cuts in self.thresholds.values()}
         if len(sizes | ({len(set(self.names))} if self.names else set())) > 1:
-            raise ValueError("give each group as many thresholds, and one more name than that")
+            raise DataError(Message("timeline.options.thresholds_count"))
         if (self.when and not self.not_measured) or (self.names and not self.by):
-            raise ValueError("when goes with not_measured, and names with by")
+            raise DataError(Message("timeline.options.unpaired_keys"))
         return self
 
 
@@ -46,7 +48,7 @@ class Spell(Condition):
 
 
 class Scenario(StudyTable):
-    """Simulated patients who all start alike, and whose course is then seen or set."""
+    """Simulated patients who all start alike, and whose later states are observed or set."""
 
     name: str
     baseline: tuple[Condition, ...] = ()
@@ -59,7 +61,7 @@ class Scenario(StudyTable):
 class TimelineOptions(EvidenceOptions):
     """Choices for `bayeside timeline`."""
 
-    # What the risk uses of each measurement's course, besides its last value.
+    # What the risk uses of each measurement's history, besides its last value.
     summaries: tuple[SummaryKind, ...] = ("mean",)
     # Known at admission, on whichever row they are written.
     static: tuple[str, ...] = ()
@@ -75,5 +77,5 @@ class TimelineOptions(EvidenceOptions):
     @model_validator(mode="after")
     def _named_apart(self) -> Self:
         if len({scenario.name for scenario in self.scenarios}) < len(self.scenarios):
-            raise ValueError("give each scenario its own name")
+            raise DataError(Message("timeline.options.scenario_names"))
         return self

@@ -1,4 +1,4 @@
-"""Stays as states in slices: worst values, banded, filled forward and imputed."""
+"""Stays as sequences of states: each slice's worst value, banded, filled forward and imputed."""
 
 import math
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ import pandas as pd
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError
-from bayeside.core.messages import listing
+from bayeside.core.messages import Message, listing
 from bayeside.evidence.timeline.landmarking import by_id
 from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
 from bayeside.evidence.timeline.options import States, TimelineOptions
-from bayeside.evidence.timeline.scenarios import bounds_of
+from bayeside.evidence.timeline.simulation import actuarial_counts, bounds_of
 from bayeside.fitting.discretisation import describe
 from bayeside.fitting.imputation import impute
 from bayeside.model.dynamics import Banded
@@ -49,7 +49,7 @@ class StateSequences:
     variables: tuple[Banded, ...]
     # (variable, patient, slice), filled forward. Until measured it is -1, or "not measured".
     codes: Integers
-    # The slice in which each stay ended or was censored. It may lie beyond the panel.
+    # The slice in which each stay ended or was censored. It may lie beyond the last slice.
     ended: Integers
     had_event: Flags
     censored: Flags
@@ -58,9 +58,15 @@ class StateSequences:
     def slices(self) -> int:
         return int(self.codes.shape[2])
 
+    def names(self, *, static: bool) -> list[str]:
+        return [variable.name for variable in self.variables if variable.static == static]
+
+    def counts(self) -> Floats:
+        return actuarial_counts(self.ended, self.had_event, self.censored, self.slices)
+
     def take(self, rows: Flags) -> "StateSequences":
-        fates = self.ended[rows], self.had_event[rows], self.censored[rows]
-        return StateSequences(self.variables, self.codes[:, rows], *fates)
+        ends = self.ended[rows], self.had_event[rows], self.censored[rows]
+        return StateSequences(self.variables, self.codes[:, rows], *ends)
 
     def imputed(self) -> Integers:
         """`codes`, with first-slice gaps taken from the nearest patients, and carried on.
@@ -80,61 +86,62 @@ class StateSequences:
         )
 
 
-def panel_patients(ward: LongitudinalCohort) -> tuple[Integers, int]:
+def sequence_patients(cohort: LongitudinalCohort) -> tuple[Integers, int]:
     """The patients that the network may learn from, in order of id, and the number of slices."""
-    fate, width = ward.fate, ward.stays.clock.width
-    patient = np.argsort(by_id(ward.records))
-    patient = patient[(fate.at_risk(-np.inf) & ~np.isnan(ward.records.first))[patient]]
-    lengths = np.sort(slice_number(fate.time[patient], width))
+    outcome, width = cohort.outcome, cohort.clock.width
+    patient = np.argsort(by_id(cohort.records))
+    patient = patient[(outcome.at_risk(-np.inf) & ~np.isnan(cohort.records.first))[patient]]
+    lengths = np.sort(slice_number(outcome.time[patient], width))
     slices = int(np.clip(lengths[-FEWEST_FOR_MEAN:][0] + 1, 2, MOST_SLICES))
-    return patient[:: math.ceil(len(patient) * slices * len(ward.variables) / MOST_CELLS)], slices
+    return patient[:: math.ceil(len(patient) * slices * len(cohort.variables) / MOST_CELLS)], slices
 
 
-def learn_panel(
-    ward: LongitudinalCohort, patient: Integers, slices: int, learning: Flags | None = None
+def learn_sequences(
+    cohort: LongitudinalCohort, patient: Integers, slices: int, learning: Flags | None = None
 ) -> StateSequences:
     """Directions, terciles and means are learned from the `learning` ones among these patients."""
-    fate, width = ward.fate, ward.stays.clock.width
-    ended = slice_number(fate.time[patient], width)
-    slicer = _Slicer(
-        ward, patient, slices, np.ones(len(patient), bool) if learning is None else learning
-    )
-    tracks = {name: ward.records.tracks[name] for name in ward.evidence[fate.name]}
-    for other in list(ward.fates.values())[1:]:
+    outcome, width = cohort.outcome, cohort.clock.width
+    ended = slice_number(outcome.time[patient], width)
+    learning = np.ones(len(patient), bool) if learning is None else learning
+    discretiser = _Discretiser(cohort, patient, slices, learning)
+    tracks = {name: cohort.records.tracks[name] for name in cohort.evidence[outcome.name]}
+    for other in list(cohort.outcomes.values())[1:]:
         happened = np.flatnonzero(other.event)
-        whose, when = (
-            np.append(patient, happened),
-            np.append(np.full(len(patient), -1.0), other.time[happened]),
-        )
+        whose = np.append(patient, happened)
+        when = np.append(np.full(len(patient), -1.0), other.time[happened])
         states = pd.Series(typed_as(np.repeat([0.0, 1.0], [len(patient), len(happened)]), BINARY))
         tracks[other.name] = Track.of(states, whose, when)
-    found = [banded for name in sorted(tracks) if (banded := slicer.banded(name, tracks[name]))]
-    dynamic = sorted((each for each in found if not each[0].static), key=slicer.priority)
+    found = [
+        banded for name in sorted(tracks) if (banded := discretiser.banded(name, tracks[name]))
+    ]
+    dynamic = sorted((each for each in found if not each[0].static), key=discretiser.priority)
     spare = {variable.name for variable, _ in dynamic[MOST_DYNAMIC:]}
     found = [each for each in found if each[0].name not in spare]
     shape = (len(found), len(patient), slices)
     codes = np.array([each[1] for each in found], np.int8).reshape(shape)
     variables = tuple(each[0] for each in found)
-    return StateSequences(variables, codes, ended, fate.event[patient], fate.censored[patient])
+    return StateSequences(
+        variables, codes, ended, outcome.event[patient], outcome.censored[patient]
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class _Slicer:
-    ward: LongitudinalCohort
+class _Discretiser:
+    cohort: LongitudinalCohort
     patient: Integers
     slices: int
     learning: Flags
 
     def banded(self, name: str, track: Track) -> tuple[Banded, Integers] | None:
         """A variable with its filled states, unless it is of no use."""
-        ward, width = self.ward, self.ward.stays.clock.width
-        rule = TimelineOptions.of(ward.study).states.get(name, States())
-        if not rule.not_measured and ward.study.variable(name).missing_is_informative:
+        cohort, width = self.cohort, self.cohort.clock.width
+        rule = TimelineOptions.of(cohort.study).states.get(name, States())
+        if not rule.not_measured and cohort.study.variable(name).missing_is_informative:
             rule = rule.model_copy(update={"not_measured": "not measured"})
         worse = self._direction(name, track)
         until = np.full(len(self.patient), (self.slices - 1e-5) * width)
         values = sliced(track, self.patient, until, width, worse or "latest")
-        if name in ward.records.static:
+        if name in cohort.records.static:
             values[:, 0], values[:, 1:] = latest(track, self.patient, until), np.nan
         known = ~np.isnan(values) & self.learning[:, None]
         wanted = bool(rule.not_measured or self._conditions(name))
@@ -144,9 +151,7 @@ class _Slicer:
         cuts: tuple[float, ...] = ()
         if track.levels and rule.by:
             mend = declaring(name, 'type = "number"')
-            raise DataError(
-                f"{name!r} has thresholds, but reads as a category. If it is not, {mend}."
-            )
+            raise DataError(Message("timeline.thresholds_for_category", name=name, advice=mend))
         if track.levels:
             states, numbers = track.levels, values
         elif rule.by:
@@ -155,20 +160,17 @@ class _Slicer:
             cuts = self._cuts(name, values[known])[:MOST_LEVELS]
             states = band_names(cuts)
             numbers = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values, "right"))
-        means = (
-            ()
-            if track.levels
-            else _means(values, np.where(known, numbers, np.nan), len(states), cuts)
-        )
+        learned = np.where(known, numbers, np.nan)
+        means = () if track.levels else _means(values, learned, len(states), cuts)
         filled = filled_forward(numbers)
         if rule.not_measured:
             filled[np.isnan(filled) & self._all_hold(rule.when)[:, None]] = len(states)
             states = (*states, rule.not_measured)
         seen = filled[self.learning]
         changing = np.fmin.reduce(seen, axis=1) < np.fmax.reduce(seen, axis=1)
-        scripted = any(getattr(condition, "since", 0) for condition in self._conditions(name))
-        static = changing.sum() < LEAST_CHANGING * known.any(axis=1).sum() and not scripted
-        static = bool(static and name not in ward.fates)
+        in_scenario = any(getattr(condition, "since", 0) for condition in self._conditions(name))
+        static = changing.sum() < LEAST_CHANGING * known.any(axis=1).sum() and not in_scenario
+        static = bool(static and name not in cohort.outcomes)
         counts = np.bincount(numbers[known & ~np.isnan(numbers)].astype(int), minlength=len(states))
         if len(states) < 2 or not counts.any():
             return None
@@ -179,8 +181,10 @@ class _Slicer:
     def priority(self, found: tuple[Banded, Integers]) -> tuple[bool, float]:
         """First those that the study names, then those that go most with the outcome."""
         variable, codes = found
-        study, outcome = self.ward.study, self.ward.fate.event[self.patient[self.learning]]
-        named = {*self.ward.fates, *TimelineOptions.of(study).states}.union(*study.arcs.required)
+        study, outcome = self.cohort.study, self.cohort.outcome.event[self.patient[self.learning]]
+        named = {*self.cohort.outcomes, *TimelineOptions.of(study).states}.union(
+            *study.arcs.required
+        )
         states = np.ma.masked_less(codes[self.learning], 0).mean(axis=1)
         centred = (states - states.mean()).filled(0.0)
         link = abs(centred @ outcome) / (np.linalg.norm(centred) or 1.0)
@@ -188,28 +192,27 @@ class _Slicer:
 
     def _direction(self, name: str, track: Track) -> Literal["high", "low"] | None:
         """As declared, else the side on which patients with the event lie on average."""
-        if declared := self.ward.study.variable(name).worse:
+        if declared := self.cohort.study.variable(name).worse:
             return declared
-        if len(track.levels) > 2 or name in self.ward.records.static:
+        if len(track.levels) > 2 or name in self.cohort.records.static:
             return None
-        count, learners = len(self.ward.records.ids), self.patient[self.learning]
+        count, learners = len(self.cohort.records.ids), self.patient[self.learning]
         sizes = np.bincount(track.patient, minlength=count)[learners]
-        means = (
-            np.bincount(track.patient, track.value, count)[learners][sizes > 0] / sizes[sizes > 0]
-        )
-        outcome = self.ward.fate.event[learners][sizes > 0]
+        sums = np.bincount(track.patient, track.value, count)[learners]
+        means = sums[sizes > 0] / sizes[sizes > 0]
+        outcome = self.cohort.outcome.event[learners][sizes > 0]
         ranks = pd.Series(means).rank().to_numpy()
-        rising = name in self.ward.fates or outcome @ (ranks - (len(ranks) + 1) / 2) >= 0
+        rising = name in self.cohort.outcomes or outcome @ (ranks - (len(ranks) + 1) / 2) >= 0
         return "high" if rising else "low"
 
     def _conditions(self, name: str) -> list[Condition]:
-        scenarios = TimelineOptions.of(self.ward.study).scenarios
+        scenarios = TimelineOptions.of(self.cohort.study).scenarios
         every = (c for s in scenarios for c in (*s.baseline, *s.observe, *s.intervene))
         return [condition for condition in every if condition.column == name]
 
     def _cuts(self, name: str, values: Floats) -> tuple[float, ...]:
         """The thresholds, else those that the scenarios imply, else terciles of unfilled values."""
-        if declared := self.ward.study.variable(name).thresholds:
+        if declared := self.cohort.study.variable(name).thresholds:
             return declared
         whole = not (values % 1).any()
         implied = {
@@ -229,8 +232,12 @@ class _Slicer:
             numbers[rows] = np.searchsorted(cuts, values[rows], "right")
         if (missed := group.notna() & np.isnan(numbers[:, 0])).any():
             raise DataError(
-                f"The study gives no thresholds of {name!r} where {rule.by!r} is "
-                f"{listing(map(str, group[missed].unique()))}. Add them."
+                Message(
+                    "timeline.thresholds_missing",
+                    name=name,
+                    by=rule.by,
+                    levels=listing(map(str, group[missed].unique())),
+                )
             )
         names = rule.names or tuple(f"band {n + 1}" for n in range(len(cuts) + 1))
         return names, np.where(np.isnan(values), np.nan, numbers)
@@ -241,10 +248,10 @@ class _Slicer:
 
     def _baseline(self, name: str) -> pd.Series:
         """Another variable, as it was known by the end of the first slice."""
-        records = self.ward.records
+        records = self.cohort.records
         if name not in records.tracks:
-            raise DataError(f"[timeline.states] names {name!r}, which is no variable of the files.")
-        until = np.inf if name in records.static else self.ward.stays.clock.width * (1 - 1e-5)
+            raise DataError(Message("timeline.unknown_in_states", name=name))
+        until = np.inf if name in records.static else self.cohort.clock.width * (1 - 1e-5)
         values = latest(records.tracks[name], self.patient, np.full(len(self.patient), until))
         return pd.Series(typed_as(values, records.tracks[name].levels))
 
@@ -252,7 +259,7 @@ class _Slicer:
 def _means(
     values: Floats, numbers: Floats, states: int, cuts: tuple[float, ...]
 ) -> tuple[float, ...]:
-    """A state with too few patients stands at its border, so that it tells nobody's value."""
+    """Each state's mean. With too few patients it is the midpoint, which discloses no value."""
     means = []
     for state in range(states):
         inside = numbers == state
@@ -261,11 +268,8 @@ def _means(
         elif not cuts:
             mean = values[~np.isnan(numbers)].mean()
         else:
-            borders = (
-                cuts[0] - 0.01 * (abs(cuts[0]) or 1),
-                *cuts,
-                cuts[-1] + 0.02 * (abs(cuts[-1]) or 1),
-            )
+            low, high = cuts[0] - 0.01 * (abs(cuts[0]) or 1), cuts[-1] + 0.02 * (abs(cuts[-1]) or 1)
+            borders = (low, *cuts, high)
             mean = (borders[state] + borders[state + 1]) / 2
         means.append(float(f"{mean:.5g}"))
     return tuple(means)

@@ -1,134 +1,267 @@
-"""Learning the two-slice network, and how stable its arcs are."""
+"""Learning the two-slice dynamic Bayesian network, and the stability of its arcs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
+from bayeside import structure
 from bayeside.core.arrays import Floats, Integers
-from bayeside.evidence.timeline.searching import PRIOR_SIZE, Search, hazard_node
+from bayeside.core.spelling import fold
+from bayeside.evidence.timeline.reading.records import DEMOGRAPHIC
 from bayeside.evidence.timeline.state_sequences import NEIGHBOURS, StateSequences
+from bayeside.fitting.additive import bases_of
 from bayeside.fitting.imputation import impute
+from bayeside.fitting.posterior import learn_weights
+from bayeside.fitting.sample import Sample
 from bayeside.model.dynamics import LEAVING, PERIOD, Dynamics, before
 from bayeside.model.longitudinal import filled_forward
-from bayeside.network import Network, TableNode
+from bayeside.model.outcome import Outcome
+from bayeside.network import AdditiveNode, Network, TableNode
 from bayeside.network.nodes import Node
-from bayeside.study import BINARY, Study
+from bayeside.study import BINARY, Column, Study
 
 PERIODS = 20
 
+MOST_PARENTS = 3
+# BDeu's imaginary patients, in the scores and in the tables.
+PRIOR_SIZE = 1.0
+# How plainly a variable must bear on a hazard, given all the others, to join its parents.
+HAZARD_LEVEL = 0.01
+
+Coded = dict[str, tuple[tuple[str, ...], Integers]]
+
 
 @dataclass(frozen=True, eq=False)
-class Layers:
+class StructureSearch:
+    """MMHC for part of the graph: its rows, their patients, and the nodes that may have parents.
+
+    Tsamardinos, Brown and Aliferis (2006), Machine Learning 65:31-78.
+    """
+
+    coded: Coded
+    patient: Integers
+    children: Sequence[str]
+    study: Study
+
+    @cached_property
+    def sample(self) -> Sample:
+        columns = tuple(Column(name, states) for name, (states, _) in self.coded.items())
+        codes = np.array([codes for _, codes in self.coded.values()], np.int16)
+        return Sample(columns, (None,) * len(columns), codes, codes)  # type: ignore[arg-type]
+
+    @cached_property
+    def parents(self) -> dict[str, tuple[str, ...]]:
+        found = (
+            structure.mmhc(self.sample.discrete, **self.knowledge).parents
+            if self._searchable
+            else {}
+        )
+        return {name: found.get(name, ()) for name in self.children}
+
+    def stability(self, resamples: int, seed: int, jobs: int) -> pd.DataFrame:
+        if not self._searchable:
+            return pd.DataFrame({"parent": [], "child": [], "strength": []})
+        options = {"groups": self.patient, "jobs": jobs, "seed": seed, **self.knowledge}
+        return structure.bootstrap(self.sample.discrete, "mmhc", resamples, 0.9, **options)
+
+    def tables(self) -> list[TableNode]:
+        """Dirichlet posteriors under BDeu: each cell's count, plus an even share of the prior."""
+        sample, nodes = self.sample, []
+        for name, parents in self.parents.items():
+            counts = sample.counts([*parents, name])
+            counts = counts + PRIOR_SIZE / counts.size
+            nodes.append(TableNode(name, self.coded[name][0], parents, counts))
+        return nodes
+
+    @property
+    def _searchable(self) -> bool:
+        return bool(self.children and len(self.coded) > 1 and len(self.patient))
+
+    @cached_property
+    def knowledge(self) -> dict[str, Any]:
+        def earlier(name: str) -> str:
+            return before(name) if before(name) in self.coded else name
+
+        def here(arcs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+            return [(p, c) for p, c in arcs if p in self.coded and c in self.children]
+
+        arcs = self.study.arcs
+        required = here((earlier(parent), child) for parent, child in arcs.required)
+        uncaused = {n for n in self.children if DEMOGRAPHIC.fullmatch(fold(n))}
+        # An age that rises from slice to slice has at least itself for a parent.
+        uncaused = {n for n in uncaused if before(n) not in self.coded} - {c for _, c in required}
+        return {
+            "roots": [n for n in self.coded if n not in self.children or n in uncaused],
+            "tiers": {name: self.study.tier(name) for name in self.children},
+            "required": required,
+            "forbidden": here([*arcs.forbidden, *((earlier(p), c) for p, c in arcs.forbidden)]),
+            "max_parents": MOST_PARENTS,
+            "prior_size": PRIOR_SIZE,
+            # Deeper tests took up to ten times as long, and led to graphs that scored no better.
+            "depth": 1,
+        }
+
+
+def _hazard_node(
+    search: StructureSearch, periods: tuple[str, ...], period: Integers, shares: Floats
+) -> AdditiveNode:
+    """A discrete-time hazard: logit h = α(period) + Σ f(parent), with rows weighted by exposure.
+
+    Being additive, it can afford more parents than a table. They are MMHC's, the period of the
+    stay, and any that pass a Wald test in the model of all candidates.
+    """
+    ((name, parents),) = search.parents.items()
+    barred = {parent for parent, _ in search.knowledge["forbidden"]}
+    coded = {n: found for n, found in search.coded.items() if n != name and n not in barred}
+    sample = StructureSearch(
+        coded | {PERIOD: (periods, period)}, search.patient, (), search.study
+    ).sample
+    outcome = Outcome.of(search.coded[name][1])
+
+    def fitted(names: Sequence[str]) -> AdditiveNode:
+        bases = bases_of(sample, names)
+        blocks = [s.term.basis[sample.codes[sample.numbers[s.term.parent]]] for s in bases]
+        design = np.column_stack([np.ones(len(period)), *blocks])
+        found = learn_weights(design, outcome, bases, power=shares)
+        return AdditiveNode(name, BINARY, tuple(s.term for s in bases), found.mean, (found,))
+
+    whole, kept = fitted(list(sample.numbers)), []
+    for parent, term, span in zip(whole.parents, whole.terms, whole.spans, strict=True):
+        weights = whole.weights[span]
+        wald = weights @ np.linalg.solve(whole.moments.covariance[span, span], weights)
+        if parent in (*parents, PERIOD) or chdtrc(len(term.basis) - 1, wald) < HAZARD_LEVEL:
+            kept.append(parent)
+    return fitted(kept)
+
+
+@dataclass(frozen=True, eq=False)
+class TwoSliceSearch:
     """The searches behind a network. Each sees only the rows on which its children are known."""
 
-    panel: StateSequences
+    sequences: StateSequences
     event: str
     # One row per patient, since repeating static values would inflate their evidence.
-    static: Search
-    first: Search
-    moves: Search
-    hazards: tuple[Search, Search]
+    static: StructureSearch
+    first: StructureSearch
+    transitions: StructureSearch
+    hazards: tuple[StructureSearch, StructureSearch]
     # For each hazard's rows: the slice, and how much of it the patient was followed for.
     exposure: tuple[tuple[Integers, Floats], ...]
 
     @classmethod
-    def of(cls, panel: StateSequences, event: str, study: Study) -> "Layers":
-        codes, ended = panel.imputed(), panel.ended
-        static, dynamic = _names(panel)
+    def of(cls, sequences: StateSequences, event: str, study: Study) -> "TwoSliceSearch":
+        codes, ended = sequences.imputed(), sequences.ended
+        static, dynamic = sequences.names(static=True), sequences.names(static=False)
         stayed = np.flatnonzero(ended > 0)
-        admitted = _slice(panel, codes, stayed, 0)
-        numbers = np.arange(panel.slices)
+        admitted = _slice(sequences, codes, stayed, 0)
+        numbers = np.arange(sequences.slices)
         patient, number = np.nonzero((numbers > 0) & (numbers <= ended[:, None]))
         last = number == ended[patient]
-        events = last & panel.had_event[patient]
-        leaves = last & ~events & ~panel.censored[patient]
+        events = last & sequences.had_event[patient]
+        leaves = last & ~events & ~sequences.censored[patient]
         hazards, exposure = [], []
         for name, rows, happens in (
             (event, np.ones_like(last), events),
             (LEAVING, ~events, leaves),
         ):
-            given = _given(panel, codes, patient[rows], number[rows])
+            given = _given(sequences, codes, patient[rows], number[rows])
             coded = given | {name: (BINARY, happens[rows].astype(np.int8))}
-            hazards.append(Search(coded, patient[rows], [name], study))
-            exposure.append((number[rows], 1 - (last & panel.censored[patient])[rows] / 2))
+            hazards.append(StructureSearch(coded, patient[rows], [name], study))
+            exposure.append((number[rows], 1 - (last & sequences.censored[patient])[rows] / 2))
         return cls(
-            panel,
+            sequences,
             event,
-            Search({name: admitted[name] for name in static}, stayed, static, study),
-            Search(admitted, stayed, dynamic, study),
-            _moves(panel, codes, patient[~last], number[~last], study),
+            StructureSearch({name: admitted[name] for name in static}, stayed, static, study),
+            StructureSearch(admitted, stayed, dynamic, study),
+            _transitions(sequences, codes, patient[~last], number[~last], study),
             (hazards[0], hazards[1]),
             tuple(exposure),
         )
 
     def dynamics(self) -> Dynamics:
-        panel = self.panel
-        exits = panel.ended[panel.ended > 0].clip(max=panel.slices - 1)
+        sequences = self.sequences
+        exits = sequences.ended[sequences.ended > 0].clip(max=sequences.slices - 1)
         marks = np.quantile(np.append(exits, 1), np.arange(1, PERIODS) / PERIODS, method="lower")
-        periods = tuple(sorted({*marks.tolist(), *(marks[-1:] + 1).tolist()} - {1, panel.slices}))
+        periods = tuple(
+            sorted({*marks.tolist(), *(marks[-1:] + 1).tolist()} - {1, sequences.slices})
+        )
         states = tuple(f"from slice {number}" for number in (1, *periods))
         given = [
             TableNode(name, levels, (), np.ones(len(levels)))
-            for name, (levels, _) in (*self.moves.coded.items(), (PERIOD, (states, None)))
-            if name not in self.moves.children
+            for name, (levels, _) in (*self.transitions.coded.items(), (PERIOD, (states, None)))
+            if name not in self.transitions.children
         ]
         hazards = [
-            hazard_node(search, states, np.searchsorted(periods, number, "right"), shares)
+            _hazard_node(search, states, np.searchsorted(periods, number, "right"), shares)
             for search, (number, shares) in zip(self.hazards, self.exposure, strict=True)
         ]
-        early = panel.ended == 0
-        events, lost = (early & panel.had_event).sum(), (early & panel.censored).sum()
-        exposed, left = len(early) - lost / 2, early.sum() - events - lost
+        events, left, at_risk = sequences.counts()[:, 0]
+        outcomes = (self.event, events, at_risk), (LEAVING, left, at_risk - events)
         at_once = [
             TableNode(name, BINARY, (), np.array([of - count, count]) + PRIOR_SIZE / 2)
-            for name, count, of in (
-                (self.event, events, exposed),
-                (LEAVING, left, exposed - events),
-            )
+            for name, count, of in outcomes
         ]
         return Dynamics(
-            variables=panel.variables,
+            variables=sequences.variables,
             event=self.event,
             first=Network((*self.static.tables(), *self.first.tables(), *at_once)),
-            transition=Network((*given, *self.moves.tables(), *hazards)),
+            transition=Network((*given, *self.transitions.tables(), *hazards)),
             periods=periods,
-            slices=panel.slices,
+            slices=sequences.slices,
         )
 
     @property
-    def searches(self) -> tuple[Search, ...]:
+    def searches(self) -> tuple[StructureSearch, ...]:
         """Those whose arcs are shown."""
-        return self.static, self.moves, *self.hazards
+        return self.static, self.transitions, *self.hazards
 
 
-def descriptive_searches(panel: StateSequences, event: str, study: Study) -> tuple[Search, ...]:
-    """The Padova study's layering: the outcome is static, and gaps are filled backward.
+def descriptive_searches(
+    sequences: StateSequences, event: str, study: Study
+) -> tuple[StructureSearch, ...]:
+    """The Padova study's design: the outcome is static, and gaps are filled backward.
 
     Both let the future into the past, so this yields arcs to look at, and no model.
     """
-    lengths = (panel.ended + 1).clip(max=panel.slices)
-    numbers, kept = np.arange(panel.slices), np.flatnonzero(lengths > 1)
-    codes = np.empty_like(panel.codes)
-    for filled, forward in zip(codes, panel.codes, strict=True):
+    lengths = (sequences.ended + 1).clip(max=sequences.slices)
+    numbers, kept = np.arange(sequences.slices), np.flatnonzero(lengths > 1)
+    codes = np.empty_like(sequences.codes)
+    for filled, forward in zip(codes, sequences.codes, strict=True):
         values = np.where(forward < 0, np.nan, forward)
         filled[:] = np.nan_to_num(filled_forward(values[:, ::-1])[:, ::-1], nan=-1)
-    first = impute(np.vstack([codes[:, :, 0], panel.had_event]), NEIGHBOURS)[:-1]
-    codes = panel.completed(codes, first)
+    first = impute(np.vstack([codes[:, :, 0], sequences.had_event]), NEIGHBOURS)[:-1]
+    codes = sequences.completed(codes, first)
     patient, number = np.nonzero((numbers > 0) & (numbers < lengths[:, None]))
-    moves, outcome = _moves(panel, codes, patient, number, study), panel.had_event.astype(np.int8)
-    admitted = _slice(panel, codes, kept, 0)
-    static = {name: admitted[name] for name in _names(panel)[0]} | {event: (BINARY, outcome[kept])}
+    transitions, outcome = (
+        _transitions(sequences, codes, patient, number, study),
+        sequences.had_event.astype(np.int8),
+    )
+    admitted = _slice(sequences, codes, kept, 0)
+    static = {name: admitted[name] for name in sequences.names(static=True)} | {
+        event: (BINARY, outcome[kept])
+    }
     return (
-        Search(static, kept, list(static), study),
-        Search({**moves.coded, event: (BINARY, outcome[patient])}, patient, moves.children, study),
+        StructureSearch(static, kept, list(static), study),
+        StructureSearch(
+            {**transitions.coded, event: (BINARY, outcome[patient])},
+            patient,
+            transitions.children,
+            study,
+        ),
     )
 
 
 def arcs_table(
-    searches: Iterable[Search], hazards: Iterable[Node], resamples: int, seed: int, jobs: int
+    searches: Iterable[StructureSearch],
+    hazards: Iterable[Node],
+    resamples: int,
+    seed: int,
+    jobs: int,
 ) -> pd.DataFrame:
     """The learned arcs, each with the share of resampled patients' graphs that join its ends."""
     rows, wider = [], {node.name: node.parents for node in hazards}
@@ -145,27 +278,23 @@ def arcs_table(
     return table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
 
 
-def _names(panel: StateSequences) -> tuple[list[str], list[str]]:
-    static = [variable.name for variable in panel.variables if variable.static]
-    return static, [variable.name for variable in panel.variables if not variable.static]
-
-
 def _slice(
-    panel: StateSequences, codes: Integers, patient: Integers, number: Integers | int
-) -> dict[str, Any]:
-    pairs = zip(panel.variables, codes, strict=True)
+    sequences: StateSequences, codes: Integers, patient: Integers, number: Integers | int
+) -> Coded:
+    pairs = zip(sequences.variables, codes, strict=True)
     return {variable.name: (variable.states, states[patient, number]) for variable, states in pairs}
 
 
 def _given(
-    panel: StateSequences, codes: Integers, patient: Integers, number: Integers
-) -> dict[str, Any]:
-    static, earlier = _names(panel)[0], _slice(panel, codes, patient, number - 1)
+    sequences: StateSequences, codes: Integers, patient: Integers, number: Integers
+) -> Coded:
+    """The static variables, and the dynamic ones of the slice before."""
+    static, earlier = sequences.names(static=True), _slice(sequences, codes, patient, number - 1)
     return {name if name in static else before(name): coded for name, coded in earlier.items()}
 
 
-def _moves(
-    panel: StateSequences, codes: Integers, patient: Integers, number: Integers, study: Study
-) -> Search:
-    coded = _slice(panel, codes, patient, number) | _given(panel, codes, patient, number)
-    return Search(coded, patient, _names(panel)[1], study)
+def _transitions(
+    sequences: StateSequences, codes: Integers, patient: Integers, number: Integers, study: Study
+) -> StructureSearch:
+    coded = _slice(sequences, codes, patient, number) | _given(sequences, codes, patient, number)
+    return StructureSearch(coded, patient, sequences.names(static=False), study)

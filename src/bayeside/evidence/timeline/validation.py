@@ -1,16 +1,25 @@
 """Cross-validation by patient, at landmarks, beside logistic regression on last values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Floats, Integers
-from bayeside.evidence.timeline.landmarking import at_horizon
-from bayeside.evidence.timeline.supermodel import LandmarkData
+from bayeside.evidence.timeline.landmarking import (
+    LandmarkData,
+    at_horizon,
+    by_id,
+    fit_supermodel,
+    landmark_sample,
+)
+from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
+from bayeside.fitting.fingerprints import fingerprint
 from bayeside.fitting.screening import FEWEST_EVENTS
+from bayeside.model.encoders import LandmarkEncoder
+from bayeside.model.history import Fingerprint
 from bayeside.validation.discrimination import (
     AucDifference,
     Estimate,
@@ -19,7 +28,7 @@ from bayeside.validation.discrimination import (
     youden_cutoff,
 )
 from bayeside.validation.performance import Performance, assess
-from bayeside.validation.resampling import Scored
+from bayeside.validation.resampling import Scored, assign_folds
 
 # Enough training patients to place a cut-off.
 MOST_FOR_CUTOFF = 600
@@ -27,12 +36,12 @@ INVERSE_PENALTY = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Landmark:
+class LandmarkPerformance:
     """How one outcome's risks fared at one time since admission."""
 
     time: float
     performance: Performance
-    regression: Estimate
+    comparator_auc: Estimate
     auc_difference: AucDifference
     # At risk, but not followed to the horizon.
     censored: int
@@ -41,64 +50,83 @@ class Landmark:
     predicted: float
 
 
+# By outcome, and then by landmark time.
+LandmarkChecks = dict[str, dict[float, LandmarkPerformance]]
+
+
+def patient_folds(cohort: LongitudinalCohort, count: int, seed: int) -> Integers:
+    """Each patient's fold, stratified on the outcome as it stands at the main landmark."""
+    clock, by_patient = cohort.clock, replace(cohort.outcome, group=by_id(cohort.records))
+    outcome = by_patient.within(clock.horizon, clock.landmark)
+    return np.asarray(assign_folds(outcome, repeats=1, seed=seed, folds=count)[0])
+
+
+def fingerprints(encoder: LandmarkEncoder, cohort: LongitudinalCohort) -> tuple[Fingerprint, ...]:
+    """To recognise the training patients: all of them in a check, and thinned in an update."""
+    inputs, outcomes, _ = landmark_sample(encoder, cohort.records, cohort.outcome, cohort.outcomes)
+    marks = (
+        fingerprint(inputs, inputs.columns, name, outcome)
+        for name, every in outcomes.items()
+        for outcome in (every, every.only(every.weight > 0))
+    )
+    return tuple(dict.fromkeys(marks))
+
+
 def check_landmarks(
-    course: LandmarkData, landmarks: Sequence[float], folds: Integers, jobs: int
-) -> dict[str, list[Landmark]]:
-    """`folds` has one for each moment, the same for all of a patient's."""
-    shared = course, folds, tuple(landmarks)
+    data: LandmarkData, landmarks: Sequence[float], folds: Integers, jobs: int
+) -> LandmarkChecks:
+    """`folds` has one for each row, the same for all of a patient's."""
+    shared = data, folds, tuple(landmarks)
     numbers = np.unique(folds).tolist()
     parts = parallel.spread(_score_fold, shared, numbers, jobs=jobs, label="Cross-validating")
     scores = np.nansum(parts, axis=0)
-    found: dict[str, list[Landmark]] = {}
-    for (risks, cutoffs, rival), target in zip(scores, course.targets, strict=True):
-        name, outcome = target.name, course.fates[target.name][course.patient]
-        found[name] = []
+    found: LandmarkChecks = {}
+    for (risks, cutoffs, comparator), target in zip(scores, data.targets, strict=True):
+        name, outcome = target.name, data.outcomes[target.name][data.patient]
+        found[name] = {}
         for time in landmarks:
-            rows = np.flatnonzero((course.time == time) & outcome.at_risk(time))
-            seen = at_horizon(outcome[rows], course.timeline.clock.horizon, time)
+            rows = np.flatnonzero((data.time == time) & outcome.at_risk(time))
+            seen = at_horizon(outcome[rows], data.encoder.clock.horizon, time)
             if min(seen.counts) < FEWEST_EVENTS:
                 continue
             scored, known = Scored.of(seen, risks[rows], cutoffs[rows]), rows[seen.known]
-            found[name].append(
-                Landmark(
-                    time,
-                    assess(name, scored, "cross-validation"),
-                    auc(scored.outcome.y, rival[known]),
-                    compare_auc(scored.outcome.y, risks[known], rival[known]),
-                    len(rows) - len(known),
-                    float(np.average(seen.event, weights=seen.weight)),
-                    float(risks[rows][seen.weight > 0].mean()),
-                )
+            found[name][time] = LandmarkPerformance(
+                time,
+                assess(name, scored, "cross-validation"),
+                auc(scored.outcome.y, comparator[known]),
+                compare_auc(scored.outcome.y, risks[known], comparator[known]),
+                len(rows) - len(known),
+                float(np.average(seen.event, weights=seen.weight)),
+                float(risks[rows][seen.weight > 0].mean()),
             )
     return found
 
 
 def _score_fold(shared: tuple[LandmarkData, Integers, tuple[float, ...]], fold: int) -> Floats:
-    """(outcome; risk, cut-off or the regression's score; moment), NaN outside the fold."""
-    course, folds, landmarks = shared
-    model, timeline = course.take(folds != fold).fit(), course.timeline
-    last = [c.name for c in timeline.static] + [
-        s.name for s in timeline.summaries if s.how == "last"
-    ]
-    scores = np.full((len(course.targets), 3, len(folds)), np.nan)
-    for (risks, cutoffs, rival), target in zip(scores, course.targets, strict=True):
-        outcome = course.outcome(target.name)
-        values = course.inputs[[name for name in last if name in target.evidence]]
+    """(outcome; risk, cut-off or the comparator's score; row), NaN outside the fold."""
+    data, folds, landmarks = shared
+    model, encoder = fit_supermodel(data.take(folds != fold)), data.encoder
+    last = [column.name for column in encoder.static]
+    last += [summary.name for summary in encoder.summaries if summary.how == "last"]
+    scores = np.full((len(data.targets), 3, len(folds)), np.nan)
+    for (risks, cutoffs, comparator), target in zip(scores, data.targets, strict=True):
+        outcome = data.outcome(target.name)
+        values = data.inputs[[name for name in last if name in target.evidence]]
         for time in landmarks:
-            known = (course.time == time) & outcome.known
+            known = (data.time == time) & outcome.known
             train, test = np.flatnonzero(known & (folds != fold)), known & (folds == fold)
             if not test.any() or not all(outcome[train].counts):
                 continue
-            risks[test] = model.risks(course.inputs[test], target.name)
-            rival[test] = _regression(values.iloc[train], outcome[train].y, values[test])
-            if time == timeline.clock.landmark:
+            risks[test] = model.risks(data.inputs[test], target.name)
+            comparator[test] = _comparator(values.iloc[train], outcome[train].y, values[test])
+            if time == encoder.clock.landmark:
                 some = train[:: len(train) // MOST_FOR_CUTOFF + 1]
-                own = model.risks(course.inputs.iloc[some], target.name)
+                own = model.risks(data.inputs.iloc[some], target.name)
                 cutoffs[folds == fold] = youden_cutoff(outcome[some].y, own)
     return scores
 
 
-def _regression(train: pd.DataFrame, outcome: Floats, test: pd.DataFrame) -> Floats:
+def _comparator(train: pd.DataFrame, outcome: Floats, test: pd.DataFrame) -> Floats:
     """Ridge logistic regression on trimmed, median-filled, standardised values."""
     from sklearn.pipeline import make_pipeline
 
@@ -111,6 +139,5 @@ def _regression(train: pd.DataFrame, outcome: Floats, test: pd.DataFrame) -> Flo
         measured.quantile(0.01), measured.quantile(0.99), axis="columns"
     )
     pipeline = make_pipeline(preprocessing(train), ridge_regression(INVERSE_PENALTY))
-    return np.asarray(
-        pipeline.fit(both[: len(train)], outcome).predict_proba(both[len(train) :])[:, 1]
-    )
+    pipeline.fit(both[: len(train)], outcome)
+    return np.asarray(pipeline.predict_proba(both[len(train) :])[:, 1])

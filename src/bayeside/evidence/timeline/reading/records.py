@@ -9,95 +9,89 @@ import pandas as pd
 
 from bayeside.core.arrays import Flags, Floats
 from bayeside.core.errors import DataError, Problems
-from bayeside.core.messages import counted, listing
+from bayeside.core.messages import Message, listing
 from bayeside.core.spelling import fold
 from bayeside.evidence.timeline.options import TimelineOptions
 from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extremes
+from bayeside.evidence.timeline.reading.outcomes import StayOutcome
 from bayeside.evidence.timeline.reading.stays import Stays
 from bayeside.model.longitudinal import Records, Track, as_floats
 from bayeside.reading.conforming import conform
 from bayeside.reading.screening import CONSTANT, CONSTANT_OR_BLANK, reason_to_set_aside
 from bayeside.reading.units import check_scale
-from bayeside.study import Column
+from bayeside.study import BINARY, Column, Study
 
 # Facts about a patient that nothing in the stay causes or reveals.
-INBORN = re.compile(r"age|sexe?|gender")
+DEMOGRAPHIC = re.compile(r"age|sexe?|gender")
+
+# No true finding has such a rank correlation with the stay's length, in so many patients.
+LEAKING_CORRELATION, FEWEST_RANKED = 0.9, 20
+# The chance below which values do not all lie within their own stays by luck.
+LEAKING_P_VALUE = 1e-6
+FEWEST_DISTINCT_TIMES = 6
+_TREATMENT = re.compile(r"(?<![a-z])(icu|(mech)?vent(ilat[a-z]+)?|intub[a-z]*|ecmo)(?![a-z])")
+_AT_ADMISSION = re.compile(r"(at|on).?(adm|arriv|entry)|baseline|prior|previous|initial|home")
 
 
 def learn_records(
-    ledger: LongTable, stays: Stays, outcomes: Sequence[str]
-) -> tuple[Records, dict[str, str]]:
+    long_table: LongTable, stays: Stays, outcomes: Sequence[str]
+) -> tuple[Records, dict[str, Message]]:
     """Type every variable that may predict. Also says why each other was set aside."""
-    study, problems = ledger.table.study, Problems()
-    spoken_for = [*outcomes, stays.headings.start or "", stays.headings.end or ""]
-    spoken_for = [entry.name for name in spoken_for if (entry := ledger.find(name))]
+    study, problems = long_table.table.study, Problems()
+    reserved = [*outcomes, stays.headings.start or "", stays.headings.end or ""]
+    reserved = [entry.name for name in reserved if (entry := long_table.find(name))]
     needed = {part for rule in study.derived.values() for part in rule.ingredients}
-    declared = {ledger.require(name).name for name in TimelineOptions.of(study).static}
+    declared = {long_table.require(name).name for name in TimelineOptions.of(study).static}
     tracks, aside = {}, {}
-    for name, entry in sorted(ledger.entries.items()):
-        if name in spoken_for:
+    for name, entry in sorted(long_table.entries.items()):
+        if name in reserved:
             continue
         with problems.gather():
             reason = reason_to_set_aside(entry.table, name, outcomes)
-            if (
-                reason in (CONSTANT, CONSTANT_OR_BLANK)
-                and study.variable(name).missing_is_informative
-            ):
+            informative = study.variable(name).missing_is_informative
+            if informative and reason in (CONSTANT, CONSTANT_OR_BLANK):
                 reason = None
             if reason:
                 aside[name] = reason
             if not reason or name in needed:
-                tracks[name] = _track(
-                    entry, entry.table.typed(name), stays, ledger.ids, name in declared
-                )
+                tracks[name] = _track(entry, entry.table.typed(name), stays, name in declared)
     problems.refuse()
-    first = Records(ledger.ids, tracks, frozenset()).first
-    for name in sorted(ledger.beside & tracks.keys()):
+    first = Records(long_table.ids, tracks, frozenset()).first
+    for name in sorted(long_table.beside & tracks.keys()):
         if _varies(tracks[name], len(first)).any() and not study.variable(name).role:
-            aside[name] = "it describes the measurement, not the patient"
+            aside[name] = Message("timeline.aside.describes_measurement")
             del tracks[name]
     once = {name for name, track in tracks.items() if not _varies(track, len(first)).any()}
-    static = {n for n in once if INBORN.fullmatch(fold(n)) or _is_there_at_once(tracks[n], first)}
+    static = {name for name in once if DEMOGRAPHIC.fullmatch(fold(name))}
+    static |= {name for name in once if _known_from_first_record(tracks[name], first)}
     if late := sorted(once - static - aside.keys()):
-        ledger.table.note(
-            f"Each patient has one value of {listing(late, 10)}, but not always on the first "
-            "record, so it counts from its own time. List what is known at admission as "
-            "static = [...] under [timeline] in the study file."
-        )
-    return _settled(ledger, tracks, static | declared), aside
+        long_table.note(Message("timeline.measured_once_but_late", names=listing(late, 10)))
+    return _as_records(long_table, tracks, static | declared), aside
 
 
 def conform_records(
-    ledger: LongTable, stays: Stays, columns: Sequence[Column], static: Collection[str]
+    long_table: LongTable, stays: Stays, columns: Sequence[Column], static: Collection[str]
 ) -> Records:
     """The variables of an existing model. Those that the files lack are unknown."""
-    problems, tracks, table = Problems(), {}, ledger.table
-    declared = {
-        entry.name
-        for name in TimelineOptions.of(table.study).static
-        if (entry := ledger.find(name))
-    }
+    problems, tracks, table = Problems(), {}, long_table.table
+    entries = map(long_table.find, TimelineOptions.of(table.study).static)
+    declared = {entry.name for entry in entries if entry}
     for column in columns:
-        if entry := ledger.find(column.name):
+        if entry := long_table.find(column.name):
             with problems.gather():
                 series = _conformed(entry, column)
-                tracks[column.name] = _track(
-                    entry, series, stays, ledger.ids, entry.name in declared
-                )
+                tracks[column.name] = _track(entry, series, stays, entry.name in declared)
     problems.refuse()
     wanted = [column.name for column in columns]
     if not tracks:
-        raise DataError(
-            f"{table.name} shares no column with the model, which uses {listing(wanted, 30)}. "
-            f"It has {listing(ledger.entries, 30)}. Check that it is the right file, and name "
-            "its columns as the model does."
-        )
+        uses, has = listing(wanted, 30), listing(long_table.entries, 30)
+        raise DataError(Message("timeline.no_shared_column", table.where(), wanted=uses, found=has))
     if absent := [n for n in wanted if n not in tracks and n not in table.study.derived]:
-        table.note(f"{table.name} has no {listing(absent, 30)}: taken as not measured.")
+        table.note(Message("timeline.absent_variables", file=table.name, names=listing(absent, 30)))
     # What the patients file says holds from admission, even if it was repeated in training.
     timeless = {name for name, track in tracks.items() if not np.isfinite(track.time).any()}
-    timeless = {name for name in timeless if ledger.require(name).rows is None}
-    return _settled(ledger, tracks, {*static, *timeless})
+    timeless = {name for name in timeless if long_table.require(name).rows is None}
+    return _as_records(long_table, tracks, {*static, *timeless})
 
 
 def _conformed(entry: Entry, column: Column) -> pd.Series:
@@ -113,9 +107,9 @@ def _conformed(entry: Entry, column: Column) -> pd.Series:
     return series
 
 
-def _track(entry: Entry, series: pd.Series, stays: Stays, ids: pd.Index, timeless: bool) -> Track:
+def _track(entry: Entry, series: pd.Series, stays: Stays, timeless: bool) -> Track:
     if timeless or entry.rows is None:
-        entry.per_patient(as_floats(series), ids, "values")
+        entry.per_patient(as_floats(series), stays.ids, "values")
         return Track.of(series, entry.patient, np.full(len(series), -np.inf))
     return Track.of(series, entry.patient, stays.times[entry.rows])
 
@@ -125,25 +119,69 @@ def _varies(track: Track, count: int) -> Flags:
     return low < high
 
 
-def _is_there_at_once(track: Track, first: Floats) -> bool:
-    """Whether it is there from each patient's first record, and so tells no future."""
+def _known_from_first_record(track: Track, first: Floats) -> bool:
+    """Whether every patient who has a value has it by their first record, or by admission."""
     known_from = extremes(track.time, track.patient, len(first))[0]
     return not (known_from > np.fmax(first, 0)).any()
 
 
-def _settled(ledger: LongTable, tracks: dict[str, Track], static: set[str]) -> Records:
+def _as_records(long_table: LongTable, tracks: dict[str, Track], static: set[str]) -> Records:
     """Only static variables may do without a time, and they keep their first value."""
-    first = Records(ledger.ids, tracks, frozenset()).first
+    first = Records(long_table.ids, tracks, frozenset()).first
     for name, track in tracks.items():
         if name not in static:
             tracks[name] = track.take(np.isfinite(track.time))
             continue
-        if (changing := _varies(track, len(ledger.ids))).any():
-            ledger.table.note(
-                f"{name!r} should not change, but does for "
-                f"{counted(int(changing.sum()), 'patient')}: took the first value."
-            )
+        if (changing := _varies(track, len(long_table.ids))).any():
+            long_table.note(Message("timeline.static_changes", name=name, count=changing.sum()))
         tracks[name] = track = track.firsts()
-        if INBORN.fullmatch(fold(name)):
+        if DEMOGRAPHIC.fullmatch(fold(name)):
             tracks[name] = replace(track, time=np.fmin(track.time, first[track.patient]))
-    return Records(ledger.ids, tracks, frozenset(static))
+    return Records(long_table.ids, tracks, frozenset(static))
+
+
+def known_in_hindsight(
+    records: Records, stays: Stays, outcome: StayOutcome, study: Study
+) -> dict[str, Message]:
+    """Why each variable that seems to have been filled in after the stay is set aside.
+
+    A variable that the study gives a role, or lists as static, is not examined.
+    """
+    found, declared = {}, set(map(fold, TimelineOptions.of(study).static))
+    for name, track in records.tracks.items():
+        if study.variable(name).role or fold(name) in declared:
+            continue
+        static, firsts = name in records.static, track.firsts()
+        treatment = _TREATMENT.search(fold(name)) and not _AT_ADMISSION.search(fold(name))
+        if static and track.levels == BINARY and treatment:
+            found[name] = Message("timeline.aside.ever_treated")
+        elif track.levels or len(firsts.value) < FEWEST_RANKED:
+            continue
+        elif _ranks_stays(firsts, stays.last, outcome.time):
+            found[name] = Message("timeline.aside.tells_length")
+        elif static and _lies_within_stays(firsts, outcome.time, stays.start):
+            found[name] = Message("timeline.aside.later_time")
+    return found
+
+
+def _ranks_stays(firsts: Track, *lengths: Floats) -> bool:
+    """Whether Spearman's correlation with length of stay is that of an end date or a countdown."""
+    table = pd.DataFrame(np.column_stack([firsts.value, *(e[firsts.patient] for e in lengths)]))
+    correlations = table.corr("spearman", FEWEST_RANKED).iloc[0, 1:]
+    return bool((correlations.abs() > LEAKING_CORRELATION).any())
+
+
+def _lies_within_stays(firsts: Track, lengths: Floats, starts: Floats) -> bool:
+    """Whether no value outlasts its own patient's stay, though many would outlast another's.
+
+    If values were independent of stays, this has probability Π P(length ≥ value).
+    """
+    own, others = lengths[firsts.patient], np.sort(lengths[~np.isnan(lengths)])
+    if len(np.unique(firsts.value)) < FEWEST_DISTINCT_TIMES:
+        return False
+    for times in (firsts.value, firsts.value - starts[firsts.patient]):
+        if not ((times < 0) | (times > own)).any():
+            chances = 1 - np.searchsorted(others, times[~np.isnan(own)]) / len(others)
+            if np.log(chances).sum() < np.log(LEAKING_P_VALUE):
+                return True
+    return False

@@ -1,30 +1,42 @@
-"""When each stay began, and each record's time since then."""
+"""Times and durations: the clock, when each stay began and ended, and each record's time in it."""
 
+import math
 import re
 from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError, LimitError
-from bayeside.core.messages import counted, listing
+from bayeside.core.messages import Message, listing
 from bayeside.core.spelling import fold
-from bayeside.evidence.timeline.options import TimelineOptions
+from bayeside.evidence.timeline.options import Duration, TimelineOptions
 from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extremes
-from bayeside.evidence.timeline.reading.times import (
-    DECIMALS,
-    duration,
-    holds_lengths,
-    one_day,
-    read_times,
-)
 from bayeside.model.encoders import Clock, Headings
+from bayeside.reading.table import Table
 from bayeside.reading.words import as_text
 
 MOST_SLICES = 1000
 # A stay is taken for a mistyped year if it is nearly a year, and many times the others.
-STRAY_DAYS, STRAY_RATIO = 300, 10
-_ADMISSION = re.compile(r"admi[st]|adm\b|entree|intime|hospitali[sz]ation")
+OUTLIER_DAYS, OUTLIER_RATIO = 300, 10
+# To the hospital, not to intensive care.
+_ADMISSION = re.compile(r"(?s)(?!.*(icu|rea)).*(admi[st]|adm\b|entree|intime|hospitali[sz]ation)")
+
+HOURS = {"min": 1 / 60, "h": 1.0, "d": 24.0, "w": 168.0, "y": 8766.0}
+_SPELLINGS = {
+    "min": "min|mins|minutes?",
+    "h": "h|hrs?|hours?|heures?",
+    "d": "d|j|days?|jours?",
+    "w": "w|weeks?|semaines?",
+    "y": "y|years?|ans?",
+}
+# Times are rounded, so that a record on a slice's border falls on the same side everywhere.
+DECIMALS = 7
+# Smaller numbers are no dates, however a spreadsheet writes them.
+_EARLIEST_SERIAL = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +45,7 @@ class Stays:
 
     headings: Headings
     clock: Clock
+    ids: pd.Index
     # Per record: -inf where it has no time, and NaN where it lies outside the stay.
     times: Floats
     # Per patient: admission, as the file tells time; and the end of the stay, if it is given.
@@ -41,102 +54,138 @@ class Stays:
     # Per patient: the time of the last record, or NaN.
     last: Floats
 
-    def since_admission(self, entry: Entry, ledger: LongTable, what: str) -> Floats:
+    def since_admission(self, entry: Entry, what: str) -> Floats:
         """A column of one time for each patient."""
-        times = entry.per_patient(read_times(entry.table, entry.name, self.clock), ledger.ids, what)
+        times = entry.per_patient(read_times(entry.table, entry.name, self.clock), self.ids, what)
         return np.round(times - self.start, DECIMALS)
 
 
-def likely_start(ledger: LongTable, headings: Headings, clock: Clock) -> str | None:
+def read_clock(table: Table, column: str, width: Duration) -> Clock:
+    """The clock of a file whose times are in `column`, cut into slices this wide."""
+    _, suffix = _parts(width, "--slice")
+    dated = table.kind(column) == "date"
+    if suffix and not dated:
+        dated = bool((table.field(column).cells.plain >= _EARLIEST_SERIAL).all())
+    unit: Literal["days", "hours", ""] = ""
+    if dated:
+        unit = "hours" if suffix in ("min", "h") else "days"
+    elif re.search(r"(?<![a-z])(days?|jours?)(?![a-z])", fold(column)):
+        unit = "days"
+    elif re.search(r"(?<![a-z])(hours?|heures?)(?![a-z])", fold(column)):
+        unit = "hours"
+    length = duration(width, Clock(1, unit, dated), "--slice")
+    if not length:
+        raise DataError(Message("timeline.empty_slice"))
+    return Clock(length, unit, dated, landmark=length)
+
+
+def duration(given: Duration, clock: Clock, option: str) -> float:
+    """A length of time in the clock's unit."""
+    number, suffix = _parts(given, option)
+    if suffix and not clock.unit:
+        raise DataError(Message("timeline.unit_unknown", option=option, given=given))
+    if clock.dated and number and not suffix:
+        raise DataError(Message("timeline.unit_needed", option=option, given=given, number=number))
+    return round(number * HOURS[suffix] / HOURS[clock.unit[0]], DECIMALS) if suffix else number
+
+
+def read_times(table: Table, column: str, clock: Clock) -> Floats:
+    """Each row's time in the clock's unit, counted from any fixed origin. NaN is a gap."""
+    if not clock.dated:
+        return table.numbers(column).to_numpy()
+    since = table.dates(column).to_numpy() - np.datetime64("2000-01-01")
+    return np.asarray(since / np.timedelta64(1, "h") / HOURS[clock.unit[0]])
+
+
+def one_day(clock: Clock) -> float:
+    """A day in the clock's unit, or 0 where that is unknown."""
+    return HOURS["d"] / HOURS[clock.unit[0]] if clock.unit else 0.0
+
+
+def _parts(given: Duration, option: str) -> tuple[float, str]:
+    text = fold(f"{given:.12f}" if isinstance(given, Real) else str(given))
+    if match := re.fullmatch(r"(\d+(?:\.\d*|,\d\d?)?|\.\d+) ?([a-z]*)", text, re.ASCII):
+        number = float(match[1].replace(",", "."))
+        units = [unit for unit, words in _SPELLINGS.items() if re.fullmatch(words, match[2])]
+        if math.isfinite(number) and (units or not match[2]):
+            return number, "".join(units)
+    raise DataError(Message("timeline.not_a_duration", option=option, given=given))
+
+
+def likely_start(long_table: LongTable, headings: Headings, clock: Clock) -> str | None:
     """The column that time should be counted from, where the user named none."""
     if clock.dated:
-        return _admission_column(ledger, headings)
-    times = read_times(ledger.table, column := ledger.table.require(headings.time), clock)
+        end = long_table.find(headings.end) if headings.end else None
+        entries = long_table.entries.values()
+        named = [e for e in entries if e is not end and _ADMISSION.match(fold(e.name))]
+        found = [entry.name for entry in named if entry.table.kind(entry.name) == "date"]
+        if len(found) > 1:
+            raise DataError(Message("timeline.several_admissions", names=listing(found)))
+        return found[0] if found else None
+    times = read_times(long_table.table, column := long_table.table.require(headings.time), clock)
     if np.isnan(times).all():
         return None
     # Numbers that put most patients' first record past the landmark, or most records well
     # before 0, count from something other than admission.
-    first = np.nanmedian(extremes(times, ledger.patient, len(ledger.ids))[0])
+    first = np.nanmedian(extremes(times, long_table.patient, len(long_table.ids))[0])
     late = first > max(clock.width, clock.landmark)
     return column if late or np.nanmedian(times) < -clock.width else None
 
 
-def _admission_column(ledger: LongTable, headings: Headings) -> str | None:
-    """The column of admission dates, where the headings leave no doubt about it."""
-    end = ledger.find(headings.end) if headings.end else None
-    found = [
-        name
-        for name, entry in ledger.entries.items()
-        if _ADMISSION.search(fold(name))
-        and not re.search("icu|rea", fold(name))
-        and entry is not end
-        and entry.table.kind(name) == "date"
-    ]
-    if len(found) > 1:
-        raise DataError(f"Any of {listing(found)} could be the admission. Name one with --start.")
-    return found[0] if found else None
-
-
-def read_stays(ledger: LongTable, headings: Headings, clock: Clock, usual: float = 0.0) -> Stays:
-    """`usual` is how long stays are known to last, apart from those in this file."""
-    table, patient, count = ledger.table, ledger.patient, len(ledger.ids)
+def read_stays(long_table: LongTable, headings: Headings, clock: Clock, usual: float = 0) -> Stays:
+    """`usual` is the length of stay that is known from elsewhere, as from a model."""
+    table, patient, count = long_table.table, long_table.patient, len(long_table.ids)
     column = table.require(headings.time)
     raw = read_times(table, column, clock)
     if np.isnan(raw).all():
-        raise DataError(f"{table.where(column)} is empty. Give each record its time.")
+        raise DataError(Message("timeline.no_times", table.where(column)))
     start = extremes(raw, patient, count)[0]
     if headings.start and table.find(headings.start) != column:
-        entry = ledger.require(headings.start)
+        entry = long_table.require(headings.start)
         given = read_times(entry.table, entry.name, clock)
-        given = entry.per_patient(given, ledger.ids, "admission times")
+        given = entry.per_patient(given, long_table.ids, "admissions")
         if unknown := int(np.isnan(given).sum()):
-            table.note(f"{counted(unknown, 'patient')} had no admission: used the first record.")
+            table.note(Message("timeline.no_admission", count=unknown))
         start = np.where(np.isnan(given), start, given)
-        table.note(f"Time is counted from {entry.name!r}.")
+        table.note(Message("timeline.counted_from", name=entry.name))
     elif clock.dated or headings.start:
-        table.note("Time is counted from each patient's first record; --start names another.")
+        table.note(Message("timeline.counted_from_first"))
     else:
         start = np.zeros(count)
     times = np.round(raw - start[patient], DECIMALS)
-    stays = Stays(headings, clock, times, start, None, np.full(count, np.nan))
+    stays = Stays(headings, clock, long_table.ids, times, start, None, np.full(count, np.nan))
     # Tests taken on the way in count as the first slice's; so do dates that have no hour.
-    outside = {"before admission": times < -max(clock.width, one_day(clock))}
+    outside = {"before_admission": times < -max(clock.width, one_day(clock))}
     if headings.end:
-        stays = replace(stays, end=_ends(ledger, stays, ledger.require(headings.end), raw))
-        assert stays.end is not None
-        outside["after the end of the stay"] = times > stays.end[patient]
-    for why, rows in ({"with no time": np.isnan(times)} | outside).items():
+        end = _ends(stays, long_table.require(headings.end), raw)
+        stays, outside["after_end"] = replace(stays, end=end), times > end[patient]
+    for why, rows in ({"no_time": np.isnan(times)} | outside).items():
         if rows.any():
-            shown = listing(table.index[rows][:1].tolist())
-            said = f"Left out {counted(int(rows.sum()), 'record')} {why} (see row {shown})"
-            table.note(said + ("." if why in outside else ", apart from any static values."))
+            row = table.index[rows][:1].tolist()
+            code, place = f"timeline.left_out.{why}", table.where(column, *row)
+            table.note(Message(code, place, count=rows.sum(), row=listing(row)))
     inside = np.where(np.any(list(outside.values()), axis=0), np.nan, times)
     last = extremes(inside, patient, count)[1].clip(0)
     stays = replace(stays, times=np.where(np.isnan(times), -np.inf, inside), last=last)
     if not np.isfinite(stays.times).any():
-        raise DataError(f"{table.where(column)}: no record lies within a stay. Check the times.")
-    _check_lengths(ledger, stays, usual)
+        raise DataError(Message("timeline.no_record_in_stay", table.where(column)))
+    _check_lengths(long_table, stays, usual)
     return stays
 
 
-def _ends(ledger: LongTable, stays: Stays, entry: Entry, raw: Floats) -> Floats:
-    if stays.clock.dated and holds_lengths(entry.table, entry.name):
-        raise DataError(
-            f"{entry.table.where(entry.name)} holds no dates, but the records are dated. Give "
-            "--end the date on which each stay ended, not its length."
-        )
-    end, day = stays.since_admission(entry, ledger, "ends of stay"), one_day(stays.clock)
+def _ends(stays: Stays, entry: Entry, raw: Floats) -> Floats:
+    numeric = stays.clock.dated and entry.table.kind(entry.name) == "number"
+    if numeric and (entry.table.field(entry.name).cells.plain < _EARLIEST_SERIAL).all():
+        raise DataError(Message("timeline.end_is_length", entry.place))
+    end, day = stays.since_admission(entry, "ends"), one_day(stays.clock)
     if stays.clock.dated and not _has_hours(end + stays.start, day):
         # A date with no hour means some time on that day.
         end = end + (_has_hours(raw, day) or _has_hours(stays.start, day)) * day * (1 - 1e-5)
     if np.isnan(end).all():
-        raise DataError(f"{entry.table.where(entry.name)} is empty. Fill it, or leave out --end.")
+        raise DataError(Message("timeline.no_ends", entry.place))
     if (early := end < 0).any():
-        raise DataError(
-            f"{entry.table.where(entry.name)}: the stay ends before it begins for patient "
-            f"{listing(map(as_text, ledger.ids[early]))}. Correct the times. The end is counted "
-            f"as {stays.headings.time!r} is, and --start names the column of admissions."
-        )
+        ids, time = listing(map(as_text, stays.ids[early])), stays.headings.time
+        raise DataError(Message("timeline.ends_too_early", entry.place, ids=ids, time=time))
     return end
 
 
@@ -144,36 +193,28 @@ def _has_hours(times: Floats, day: float) -> bool:
     return bool((np.abs(times / day - np.round(times / day)) > 1e-6).any())
 
 
-def _check_lengths(ledger: LongTable, stays: Stays, usual: float) -> None:
-    clock, table, last = stays.clock, ledger.table, stays.last
+def _check_lengths(long_table: LongTable, stays: Stays, usual: float) -> None:
+    clock, table, last = stays.clock, long_table.table, stays.last
     lengths = np.nan_to_num(last if stays.end is None else np.fmax(last, stays.end)).clip(0)
-    # The longest stay is left out of the usual one, lest it vouch for itself.
+    # The longest stay is left out of the usual one, so that it cannot raise its own limit.
     others = np.sort(lengths)[:-1]
     usual = max(usual, float(np.quantile(others, 0.9, method="lower")) if len(others) else 0.0)
-    believed = max(STRAY_DAYS * one_day(clock), STRAY_RATIO * usual) if clock.dated else np.inf
+    plausible = max(OUTLIER_DAYS * one_day(clock), OUTLIER_RATIO * usual) if clock.dated else np.inf
     if (declared := TimelineOptions.of(table.study).longest) is not None:
-        believed = duration(declared, clock, "[timeline] longest")
+        plausible = duration(declared, clock, "[timeline] longest")
     too_many = lengths >= MOST_SLICES * clock.width
-    if not (long := np.flatnonzero(too_many | (lengths > believed))).size:
+    if not (long := np.flatnonzero(too_many | (lengths > plausible))).size:
         return
     worst = long[lengths[long].argmax()]
-    rows = np.flatnonzero((ledger.patient == worst) & np.isfinite(stays.times))
+    rows = np.flatnonzero((long_table.patient == worst) & np.isfinite(stays.times))
     ends = rows[np.argsort(stays.times[rows])][[0, -1] if len(rows) else []]
-    said = (
-        f"{table.where(table.require(stays.headings.time))}: the stay of patient "
-        f"{as_text(ledger.ids[worst])!r} (first and last records in rows "
-        f"{listing(table.index[ends].tolist())}) lasts {clock.span(round(lengths[worst], 1))}"
-    )
-    also = f" Check also {listing(as_text(ledger.ids[n]) for n in long if n != worst)}."
-    also *= len(long) > 1
+    place, length = table.where(table.require(stays.headings.time)), lengths[worst]
+    ids = [as_text(long_table.ids[n]) for n in (worst, *long[long != worst])]
+    shown, span = listing(table.index[ends].tolist()), clock.span(round(length, 1))
+    stay = Message("timeline.stay_length", place, id=ids[0], rows=shown, length=span)
+    also = Message("timeline.check_also", ids=listing(ids[1:])) if ids[1:] else None
     if too_many.any():
-        raise LimitError(
-            f"{said}, which makes {lengths[worst] / clock.width:,.0f} slices; the limit is "
-            f"{MOST_SLICES:,}. Look for a mistyped year in its times, admission or end.{also} If "
-            "the times are right, widen --slice, or name the admission's column with --start."
-        )
-    raise DataError(
-        f"{said}, far longer than the others. Look for a mistyped year in its times, admission "
-        f'or end.{also} If it is real, write longest = "{np.ceil(lengths[worst]):.0f}'
-        f'{clock.unit[:1]}" under [timeline] in the study file.'
-    )
+        sizes = {"slices": length / clock.width, "limit": MOST_SLICES}
+        raise LimitError(Message("timeline.too_many_slices", place, stay=stay, also=also, **sizes))
+    mend = {"length": np.ceil(length), "unit": clock.unit[:1]}
+    raise DataError(Message("timeline.outlying_stay", place, stay=stay, also=also, **mend))

@@ -1,16 +1,15 @@
-"""The charts and graphs of a timeline report."""
+"""The charts of a timeline report."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
+from bayeside.model.encoders import Clock
 from bayeside.report.charts import BLUE, GREY, RED, Chart, in_percent, wrapped
-from bayeside.report.graph import Graph
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,19 +98,5 @@ def heat_chart(labels: list[str], differences: Floats) -> Chart:
     return Chart(draw, 5.6, max(2.6, 0.7 + 0.22 * len(labels)))
 
 
-@dataclass(frozen=True)
-class StripedGraph(Graph):
-    """Each node is striped with (colour, share) pairs. The layout does not depend on them."""
-
-    stripes: Mapping[str, Sequence[tuple[str, float]]] = field(default_factory=dict)
-
-    def build(self) -> Any:
-        graph = super().build()
-        for number, name in enumerate(self.labels):
-            shown = [pair for pair in self.stripes.get(name, ()) if pair[1] >= 0.005]
-            # The last stripe takes what is left, so that rounding cannot overfill the node.
-            parts = [f"{colour};{share - 0.001:.3f}" for colour, share in shown[:-1]]
-            fill = ":".join([*parts, shown[-1][0] if shown else "#ffffff"])
-            style = "striped" if parts else "filled"
-            graph.get_node(f"n{number}").attr.update(style=style, fillcolor=fill, height=0.4)
-        return graph
+def time_label(clock: Clock) -> str:
+    return f"{clock.unit.capitalize() or 'Time'} since admission"
