@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from bayeside.core.messages import Language, Message, worded
+from bayeside.core.messages import Language, Message
 
 MOST_PROBLEMS_SHOWN = 40
 
@@ -11,17 +11,17 @@ MOST_PROBLEMS_SHOWN = 40
 class DataError(ValueError):
     """Problems in the user's files or options. Each says where, why and what to do."""
 
-    def __init__(self, *messages: Message | str) -> None:
+    def __init__(self, *messages: Message) -> None:
         super().__init__(*messages)
         self.messages = messages
 
     def text(self, language: Language = "en") -> str:
         if (count := len(self.messages)) == 1:
-            return worded(self.messages[0], language)
+            return self.messages[0].text(language)
         lines = [Message("core.problems", count=count), *self.messages[:MOST_PROBLEMS_SHOWN]]
         if count > MOST_PROBLEMS_SHOWN:
             lines.append(Message("core.more_problems", count=count - MOST_PROBLEMS_SHOWN))
-        return "\n- ".join(worded(line, language) for line in lines)
+        return "\n- ".join(line.text(language) for line in lines)
 
     def __str__(self) -> str:
         return self.text()
@@ -39,9 +39,9 @@ class Problems:
     """Problems found so far. Each `with problems.gather():` block adds those that it raises."""
 
     def __init__(self) -> None:
-        self.found: list[Message | str] = []
+        self.found: list[Message] = []
 
-    def add(self, problem: Message | str) -> None:
+    def add(self, problem: Message) -> None:
         self.found.append(problem)
 
     @contextmanager
@@ -58,7 +58,7 @@ class Problems:
         refuse(self.found)
 
 
-def refuse(problems: Iterable[Message | str]) -> None:
+def refuse(problems: Iterable[Message]) -> None:
     """Raise one error that lists all the problems, if there are any."""
     if found := list(dict.fromkeys(problems)):
         raise DataError(*found)

@@ -223,11 +223,3 @@ def _number_symbols(language: Language) -> dict[int, str]:
     from babel.numbers import get_decimal_symbol, get_group_symbol
 
     return {ord("."): get_decimal_symbol(language), ord(","): get_group_symbol(language)}
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

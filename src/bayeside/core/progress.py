@@ -15,12 +15,12 @@ logger = logging.getLogger("bayeside")
 _tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
 
 
-def note(message: Message | str) -> None:
+def note(message: Message) -> None:
     """Tell the user something that they should know. Goes to standard error by default.
 
     The log record's `msg` is the message, and its `code` serves to filter on.
     """
-    logger.warning(message, extra={"code": getattr(message, "code", "")})
+    logger.warning(message, extra={"code": message.code})
 
 
 def track(steps: Iterable[T], label: str, total: int) -> Iterable[T]:

@@ -7,6 +7,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
+from bayeside import __version__
 from bayeside.core import progress
 from bayeside.core.messages import Message
 
@@ -19,6 +20,8 @@ inlined = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 def kernel(function: Function, *, allocates: bool = True) -> Function:
     """Compile on first use and keep the result on disk. Keep each kernel to one signature."""
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
+    # The name goes into the cache's file names. An upgrade must not read an earlier release's.
+    function.__qualname__ += f"_{__version__.replace('.', '_')}"
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:

@@ -121,7 +121,7 @@ class Labelled(NamedTuple):
 
     prepared: pd.DataFrame
     outcomes: Mapping[str, Outcome]
-    notes: list[Message | str]
+    notes: list[Message]
 
     def with_outcome(self) -> "Labelled":
         """Without the patients of whom no outcome is known."""

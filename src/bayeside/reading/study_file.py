@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,8 @@ from bayeside.reading.table import Table
 from bayeside.study import Study
 from bayeside.study.study import options_tables
 from bayeside.study.syntax import toml_key, toml_text
+
+Declared = TypeVar("Declared", bound=BaseModel)
 
 # A value that fewer patients share could point to one of them.
 _FEWEST_TO_NAME = 5
@@ -54,8 +56,13 @@ def load_study(source: str | PathLike[str] | Study | None) -> Study:
     known = Study.model_fields["format"].default
     if isinstance(version := declared.get("format"), int) and version > known:
         raise DataError(Message("reading.study_newer", place, version=version, known=known))
+    return validated(Study, declared, place)
+
+
+def validated(table: type[Declared], declared: Mapping[str, Any], place: Place) -> Declared:
+    """A study or one of its tables, or else all that is wrong with it in the study's terms."""
     try:
-        return Study.model_validate(declared)
+        return table.model_validate(declared)
     except ValidationError as error:
         refuse(_explain(place, fault) for fault in error.errors())
         raise

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from bayeside.core.messages import Language, Message, worded
+from bayeside.core.messages import Language, Message
 
 
 class Drawing(Protocol):
@@ -65,12 +65,12 @@ class Section:
 class Verdict:
     """The plain-language opening: how good, on how many patients, and what to beware of."""
 
-    findings: Sequence[Message | str]
-    cautions: Sequence[Message | str]
+    findings: Sequence[Message]
+    cautions: Sequence[Message]
 
     def text(self, language: Language = "en") -> str:
         cautions = (Message("report.beware", caution=caution) for caution in self.cautions)
-        return "\n".join(worded(line, language) for line in (*self.findings, *cautions))
+        return "\n".join(line.text(language) for line in (*self.findings, *cautions))
 
     def __str__(self) -> str:
         return self.text()

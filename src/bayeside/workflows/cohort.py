@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import ValidationError
-
 from bayeside import reading
 from bayeside.core import progress
-from bayeside.core.errors import refuse
 from bayeside.core.files import StrPath, check_folder
+from bayeside.core.messages import Message, Place
 from bayeside.evidence.cohort.analysis import Analysis, Appraisal, analyse
 from bayeside.evidence.cohort.enrolment import enrol
 from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
@@ -17,6 +15,7 @@ from bayeside.evidence.cohort.register import read_register
 from bayeside.evidence.cohort.report import cohort_report
 from bayeside.evidence.cohort.report.methods import scaled_down
 from bayeside.reading.arguments import Columns, Events
+from bayeside.reading.study_file import validated
 from bayeside.study import Study
 from bayeside.workflows.results import Results
 
@@ -74,15 +73,8 @@ def cohort(
 
 def _with_options(study: Study, **options: Any) -> Study:
     given = {key: value for key, value in options.items() if value is not None}
-    try:
-        chosen = CohortOptions.model_validate(
-            CohortOptions.of(study).model_dump(exclude_unset=True) | given
-        )
-    except ValidationError as error:
-        refuse(
-            f"{fault['loc'][0]} {fault['msg'].removeprefix('Input ')}, not {fault['input']!r}."
-            for fault in error.errors()
-        )
+    declared = CohortOptions.of(study).model_dump(exclude_unset=True) | given
+    chosen = validated(CohortOptions, declared, Place(Message("workflows.options")))
     return study.with_options(chosen)
 
 

@@ -45,7 +45,7 @@ class Flow:
 class Register:
     """`frame` holds the predictors, what derived variables need, and the file's outcomes."""
 
-    name: str
+    name: str | Message
     frame: pd.DataFrame
     predictors: tuple[str, ...]
     outcomes: tuple[str, ...]

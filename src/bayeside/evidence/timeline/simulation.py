@@ -77,7 +77,7 @@ class Simulation:
         return pd.DataFrame(columns, index=keys)
 
 
-class Constraints:
+class ScenarioStates:
     """A scenario's conditions, as the states that each allows in each slice."""
 
     def __init__(self, dynamics: Dynamics, clock: Clock, scenario: Scenario | None) -> None:
@@ -206,7 +206,7 @@ def simulate(
     if not 0 < n * slices * len(variables) <= MOST_CELLS:
         most = MOST_CELLS // (slices * len(variables))
         raise LimitError(Message("timeline.too_many_simulated", most=most))
-    random, constraints = np.random.default_rng(seed), Constraints(dynamics, clock, scenario)
+    random, constraints = np.random.default_rng(seed), ScenarioStates(dynamics, clock, scenario)
     codes = np.full((len(variables), n, slices), -1, np.int8)
     ended, had_event = np.full(n, slices), np.zeros(n, dtype=bool)
     present, now = np.arange(n), _admitted(constraints, n, random)
@@ -238,7 +238,9 @@ def simulate(
     return Simulation(dynamics, clock.width, codes, ended, had_event, tuple(constraints.meanings))
 
 
-def _admitted(constraints: Constraints, n: int, random: np.random.Generator) -> dict[str, Integers]:
+def _admitted(
+    constraints: ScenarioStates, n: int, random: np.random.Generator
+) -> dict[str, Integers]:
     found, matching, drawn = [], 0, 0
     while matching < n and drawn < MOST_CANDIDATES:
         size = max(n, drawn)

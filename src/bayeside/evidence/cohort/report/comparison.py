@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayeside.core.messages import Message, counted, series
+from bayeside.core.messages import Message, series
 from bayeside.evidence.cohort.analysis import COMPLETENESS
 from bayeside.evidence.cohort.associations import readable
 from bayeside.evidence.cohort.figures import auc_chart, inputs_chart
@@ -41,7 +41,8 @@ def comparators_section(subject: Subject) -> Section:
     kept, offered = len(subject.analysis.model.inputs), subject.analysis.enrolment.recipe.inputs
     if kept < len(offered) and len(subject.found.comparators) > 1:
         blocks.append(
-            f"Both networks were held to {counted(kept, 'input')}. The outside methods could use "
+            f"Both networks were held to {Message('cohort.count.inputs', count=kept)}. "
+            f"The outside methods could use "
             f"all {len(offered)}."
         )
     if any(found.n < own.n for found in comparators.values()):
@@ -176,7 +177,8 @@ def _enough_inputs(shorter: Mapping[int, Comparison], kept: int) -> str:
     if enough == everything:
         return f"Keeping {lossy} of the {everything} inputs loses over {SMALL_LOSS} of AUC."
     return (
-        f"With {counted(enough, 'input')}, the AUC is at most {SMALL_LOSS} below that with all "
+        f"With {Message('cohort.count.inputs', count=enough)}, "
+        f"the AUC is at most {SMALL_LOSS} below that with all "
         f"{everything}."
     ) + (
         f" To build that model, use `--max-inputs {enough}`; its figures will be a little "

@@ -6,10 +6,9 @@ Collins, Moons, Dhiman and others (2024), BMJ 385:e078378. The topics are paraph
 from collections.abc import Callable
 
 from bayeside import __version__
-from bayeside.core.messages import Message, counted, series
+from bayeside.core.messages import Message, series
 from bayeside.evidence.cohort.analysis import BOOTSTRAPS, DRAWS, REPEATS, Analysis
 from bayeside.evidence.cohort.options import CohortOptions
-from bayeside.evidence.cohort.report import methods
 from bayeside.evidence.cohort.report.comparison import grouping_label
 from bayeside.evidence.cohort.report.verdict import event_in_words
 from bayeside.evidence.cohort.report.wording import Subject, headed, share, subjects
@@ -70,7 +69,8 @@ def validation_in_words(analysis: Analysis) -> str:
     effort = analysis.effort
     text = (
         f"Validation was by stratified {FOLDS}-fold cross-validation "
-        f"({counted(effort.repeats, 'repeat')}, seed {analysis.seed}). Cuts, curves, arcs, tables, "
+        f"({Message('cohort.count.repeats', count=effort.repeats)}, "
+        f"seed {analysis.seed}). Cuts, curves, arcs, tables, "
         "weights, any choice of inputs and the cut-off were all learned within each fold."
     )
     if effort.bootstraps:
@@ -177,8 +177,8 @@ def _facts(analysis: Analysis) -> dict[str, str]:
             )
         ),
         "11": f"{share(float(enrolment.gaps.to_numpy().mean()))} of input values were missing. "
-        + methods.GAPS,
-        "12a–c": f"{methods.model_in_words(analysis)} {methods.validation_in_words(analysis)}",
+        + GAPS,
+        "12a–c": f"{model_in_words(analysis)} {validation_in_words(analysis)}",
         "12e": "AUC, Brier score, log loss, calibration, net benefit, and accuracy at a cut-off.",
         "12f–g": "No earlier model was updated. Risks come from exact inference in the network.",
         "13": "The model uses no resampling or weighting of classes.",

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayeside.core.messages import counted
+from bayeside.core.messages import Message
 from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.report.wording import (
     Subject,
@@ -121,7 +121,7 @@ def _sample_size(subject: Subject) -> ReportTable:
         ((text, needed, n, "yes" if n >= needed else "no") for text, needed in criteria.items()),
         *("Criterion", "Patients needed", "Patients here", "Met"),
     )
-    parameters = counted(size.parameters, "candidate parameter")
+    parameters = Message("cohort.count.parameters", count=size.parameters)
     origin = (
         "assumed, as these patients show no signal" if size.r_squared_assumed else "cross-validated"
     )
