@@ -6,6 +6,9 @@ from .core.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .core.errors import LimitError as LimitError
 from .core.messages import Message as Message
 from .core.parallel import cluster as cluster
+from .core.questions import Choice as Choice
+from .core.questions import OpenQuestions as OpenQuestions
+from .core.questions import Question as Question
 from .study import Study as Study
 from .workflows.classifier import RiskClassifier as RiskClassifier
 from .workflows.cohort import cohort as cohort
@@ -18,6 +21,8 @@ from .workflows.literature import literature as literature
 from .workflows.model import Model as Model
 from .workflows.model import load as load
 from .workflows.results import Results as Results
+from .workflows.review import Review as Review
+from .workflows.review import review as review
 from .workflows.template import template as template
 from .workflows.timeline import timeline as timeline
 from .workflows.update import update as update

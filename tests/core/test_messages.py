@@ -35,7 +35,12 @@ def placeholders(forms):
     return {name for form in forms for name in within(form)}
 
 
-ENGLISH = {c: forms for path in PACKAGE.rglob("messages.po") for c, forms in entries(path).items()}
+ENGLISH = {
+    c: forms
+    for path in PACKAGE.rglob("*.po")
+    if path.parent != messages.LOCALES
+    for c, forms in entries(path).items()
+}
 NODES = [n for p in PACKAGE.rglob("*.py") for n in ast.walk(ast.parse(p.read_text("utf-8")))]
 
 

@@ -4,9 +4,10 @@ import io
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -35,7 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
         address = bound.arguments.get("run", DEFAULT_RUN).cluster
-        with showing_progress(), bayeside.cluster(address) if address else nullcontext():
+        cluster = bayeside.cluster(address) if address else nullcontext()
+        with showing_progress(), cluster, _interviewing(bound.arguments):
             command(*bound.args, **bound.kwargs)
     except CycloptsError:
         return 2
@@ -49,3 +51,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(Message("cli.error", error=error), file=sys.stderr)
         return 2
     return 0
+
+
+def _interviewing(arguments: Mapping[str, Any]) -> AbstractContextManager[None]:
+    if "file" not in arguments or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return nullcontext()
+    from bayeside.cli.interview import Interview
+    from bayeside.workflows.answering import asking
+
+    return asking(Interview(arguments["file"], arguments.get("study")))

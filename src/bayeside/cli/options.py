@@ -35,6 +35,8 @@ class Run:
         The same model, with the least validation that is still honest.
     cluster
         Address of a Dask scheduler to resample on. Patient rows travel to its workers.
+    accept
+        Answer each question about the data as suggested. The report lists them.
     figures
         Also save each figure as PDF, or as 300 dpi PNG.
     """
@@ -42,11 +44,12 @@ class Run:
     seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0
     jobs: Annotated[int, Parameter(validator=_usable_jobs, allow_leading_hyphen=True)] = -1
     quick: bool = False
+    accept: bool = False
     cluster: str | None = None
     figures: tuple[Literal["pdf", "png"], ...] = ()
 
     def options(self) -> dict[str, Any]:
-        return {"seed": self.seed, "jobs": self.jobs, "quick": self.quick, "figures": self.figures}
+        return {name: value for name, value in vars(self).items() if name != "cluster"}
 
 
 DEFAULT_RUN = Run()

@@ -1,10 +1,11 @@
 """Messages are data: a code, parameters and a place, worded only when they are shown.
 
-The code `reading.empty_file` is worded in English by `messages.po` in the folder `reading`, and
+The code `reading.empty_file` is worded in English by a `.po` file in the folder `reading`, and
 in another language by `locales/<language>.po`. Both are gettext catalogues keyed by code.
 """
 
 import gettext
+from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -191,15 +192,15 @@ class _Entry(NamedTuple):
 
 @cache
 def _entries(folder: str, language: Language) -> Mapping[str, _Entry]:
-    english = _read(_english_catalogues()[folder])
+    english = ChainMap(*map(_read, _folders()[folder].glob("*.po")))
     translated = _read(LOCALES / f"{language}.po") if language in languages()[1:] else {}
     return {code: translated.get(code, entry) for code, entry in english.items()}
 
 
 @cache
-def _english_catalogues() -> dict[str, Path]:
+def _folders() -> dict[str, Path]:
     found = (*PACKAGE.glob("*/messages.po"), *PACKAGE.glob("*/*/messages.po"))
-    return {path.parent.name: path for path in found}
+    return {path.parent.name: path.parent for path in found}
 
 
 @cache

@@ -13,6 +13,7 @@ Tracker = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 logger = logging.getLogger("bayeside")
 _tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
+_held: ContextVar[dict[Message, None] | None] = ContextVar("held", default=None)
 
 
 def note(message: Message) -> None:
@@ -20,7 +21,21 @@ def note(message: Message) -> None:
 
     The log record's `msg` is the message, and its `code` serves to filter on.
     """
-    logger.warning(message, extra={"code": message.code})
+    if (held := _held.get()) is not None:
+        held[message] = None
+    else:
+        logger.warning(message, extra={"code": message.code})
+
+
+@contextmanager
+def holding_notes() -> Iterator[dict[Message, None]]:
+    """Keep back the enclosed work's notes, which may not hold once a question is answered."""
+    held: dict[Message, None] = {}
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 def track(steps: Iterable[T], label: str, total: int) -> Iterable[T]:

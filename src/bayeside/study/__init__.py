@@ -2,7 +2,8 @@
 
 from bayeside.core.messages import Language, Text, in_language
 from bayeside.study.column import BINARY, NO, YES, Column
-from bayeside.study.declarations import Condition, Derived, OutcomeDeclaration, Variable
+from bayeside.study.declarations import Condition, Derived, Variable
+from bayeside.study.outcomes import OutcomeDeclaration
 from bayeside.study.study import Study
 
 __all__ = [

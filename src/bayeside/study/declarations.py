@@ -1,4 +1,4 @@
-"""What a study may declare about its variables, outcomes and files."""
+"""What a study may declare about its variables."""
 
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
@@ -47,9 +47,12 @@ class Variable(StudyTable):
     # Cut points between the network's states. A value equal to a threshold belongs above it.
     thresholds: tuple[float, ...] = ()
     worse: Literal["high", "low"] | None = None
-    known: Literal["baseline", "later"] = "baseline"
+    # Binds the risk to one direction, along a measurement or along `levels` in their order.
+    monotone: Literal["increasing", "decreasing"] | None = None
+    # None, here and for `missing_is_informative`, means that the study does not say.
+    known: Literal["baseline", "later"] | None = None
     tier: int | None = Field(default=None, ge=0)
-    missing_is_informative: bool = False
+    missing_is_informative: bool | None = None
     available: bool = True
     fill_down: bool = False
 
@@ -126,36 +129,4 @@ class Derived(StudyTable):
             raise DataError(Message("study.one_rule"))
         if self.at_least is not None and not self.count:
             raise DataError(Message("study.at_least_alone"))
-        return self
-
-
-class OutcomeDeclaration(StudyTable):
-    """What is predicted."""
-
-    label: Text | None = None
-    event: Cell | None = None
-    # These columns, and whatever is derived from them, are never evidence for it.
-    defined_from: tuple[str, ...] = ()
-
-
-class Layout(StudyTable):
-    """Answers for a file that could be read in more than one way."""
-
-    sheet: str | None = None
-    header_row: int | None = Field(default=None, ge=1, le=10_000)
-    decimal: Literal[".", ","] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
-
-
-class Exclusion(StudyTable):
-    """Rows to leave out: by spreadsheet row number, or where all the conditions hold."""
-
-    rows: tuple[int, ...] = ()
-    where: tuple[Condition, ...] = ()
-    reason: str = ""
-
-    @model_validator(mode="after")
-    def _chooses_rows(self) -> Self:
-        if not self.rows and not self.where:
-            raise DataError(Message("study.empty_exclusion"))
         return self

@@ -1,5 +1,7 @@
 """The study: all the domain knowledge that a user gives. It is data, never code."""
 
+from collections.abc import Mapping, MutableMapping
+from copy import deepcopy
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, Self
 
@@ -8,17 +10,11 @@ from pydantic_core import PydanticKnownError
 
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Language, Message, in_language
-from bayeside.study.declarations import (
-    Cells,
-    Derived,
-    Exclusion,
-    Layout,
-    OutcomeDeclaration,
-    StudyTable,
-    Text,
-    Variable,
-)
+from bayeside.core.questions import Choice, Patch
+from bayeside.study.declarations import Cells, Derived, StudyTable, Text, Variable
 from bayeside.study.kinds import evidence_module, evidence_modules
+from bayeside.study.layout import Exclusion, Layout
+from bayeside.study.outcomes import OutcomeDeclaration
 
 _UNDECLARED = Variable()
 
@@ -125,6 +121,13 @@ class Study(StudyTable):
         kept = {name: value for name, value in self if name not in ("exclude", "file")}
         return Study(**{name: value for name, value in kept.items() if not _is_default(value)})
 
+    def answered(self, *choices: Choice) -> "Study":
+        """This study with the patch of each choice."""
+        declared = self.model_dump(exclude_unset=True)
+        for choice in choices:
+            patch_into(declared, choice.patch)
+        return Study.model_validate(declared)
+
     def with_options(self, options: EvidenceOptions) -> "Study":
         return self.model_copy(update={options.kind(): options})
 
@@ -150,6 +153,18 @@ class Study(StudyTable):
 
 def _is_default(table: object) -> bool:
     return isinstance(table, EvidenceOptions) and table == type(table)()
+
+
+def patch_into(tables: MutableMapping[str, Any], patch: Patch) -> None:
+    """A list of missing-value codes or of exclusions grows. Any other value is replaced."""
+    for key, value in patch.items():
+        if isinstance(value, Mapping) and isinstance(tables.get(key), MutableMapping):
+            patch_into(tables[key], value)
+        elif key in ("missing", "exclude") and isinstance(value, list | tuple) and key in tables:
+            old = tables[key] if isinstance(tables[key], list | tuple) else [tables[key]]
+            tables[key] = [*old, *(item for item in value if item not in old)]
+        else:
+            tables[key] = deepcopy(value)
 
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Reading a batch of new patients, and learning from it."""
 
+from functools import partial
+
 import pandas as pd
 
 from bayeside import reading
@@ -16,6 +18,7 @@ from bayeside.updating.combining import unit_conflicts
 from bayeside.updating.evaluation import drift
 from bayeside.updating.learning import as_prior
 from bayeside.updating.step import Update, update_step
+from bayeside.workflows.answering import answered
 from bayeside.workflows.patients import reader_for
 
 
@@ -27,12 +30,14 @@ def updated(
     patients: reading.Source | None,
     new_predictors: bool,
     study: StrPath | Study | None,
+    accept: bool,
 ) -> RiskModel:
     """The model that `update` gives, with no report. A frame with no rows changes nothing."""
     if isinstance(source, pd.DataFrame) and not len(source):
         progress.note(Message("updating.no_patients"))
         return model
-    step = read_and_learn(model, source, outcome, event, patients, new_predictors, study)[0]
+    read = partial(read_and_learn, model, source, outcome, event, patients, new_predictors)
+    step = answered(read, reading.load_study(study), accept=accept).value[0]
     for batch in step.after.history.batches[-len(step.performance) :]:
         if signs := drift(batch):
             progress.note(Message("updating.departure", outcome=batch.outcome, signs=signs))
@@ -46,14 +51,12 @@ def read_and_learn(
     event: Events,
     patients: reading.Source | None,
     new_predictors: bool,
-    study: StrPath | Study | None,
+    study: Study,
 ) -> tuple[Update, list[Message]]:
     """The update, and what the user should know of how the file was read."""
-    if study is not None:
-        study = reading.load_study(study)
-        called = Message("updating.the_model"), Message("updating.the_study_file")
-        refuse(unit_conflicts(model.study, study, *called))
-        model = model.with_study(study)
+    called = Message("updating.the_model"), Message("updating.the_study_file")
+    refuse(unit_conflicts(model.study, study, *called))
+    model = model.with_study(study)
     with parallel.one_thread():
         prior = as_prior(model)
         if not model.encoder.extensible:

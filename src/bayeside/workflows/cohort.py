@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from bayeside import reading
@@ -9,14 +10,14 @@ from bayeside.core import progress
 from bayeside.core.files import StrPath, check_folder
 from bayeside.core.messages import Message, Place
 from bayeside.evidence.cohort.analysis import Analysis, Appraisal, analyse
-from bayeside.evidence.cohort.enrolment import enrol
+from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
-from bayeside.evidence.cohort.register import read_register
 from bayeside.evidence.cohort.report import cohort_report
 from bayeside.evidence.cohort.report.methods import scaled_down
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.study_file import validated
 from bayeside.study import Study
+from bayeside.workflows.answering import answered
 from bayeside.workflows.results import Results
 
 
@@ -35,6 +36,7 @@ def cohort(
     repeats: int | None = None,
     bootstraps: int | None = None,
     study: StrPath | Study | None = None,
+    accept: bool = False,
     out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -60,15 +62,15 @@ def cohort(
         repeats=repeats,
         bootstraps=bootstraps,
     )
-    also = [*CohortOptions.of(study).scores, *(CohortOptions.of(study).subgroups or ())]
-    enrolment = enrol(*read_register(source, outcome, event, study, also), study)
+    read = partial(read_enrolment, source, outcome, event)
+    enrolment, _, accepted = answered(read, study, accept=accept)
     analysis = analyse(enrolment, seed=seed, jobs=jobs, quick=quick)
     for note in scaled_down(analysis):
         progress.note(note)
     performance = [found.performance for found in analysis.outcomes.values()]
     report, details = cohort_report(analysis), _details(analysis)
     results = Results.of(analysis.model, report, performance, details=details, inputs=inputs)
-    return results.saved(out, figures)
+    return results.listing(accepted).saved(out, figures)
 
 
 def _with_options(study: Study, **options: Any) -> Study:

@@ -18,6 +18,7 @@ def combine(
     *,
     outcome: str | None = None,
     study: StrPath | Study | None = None,
+    accept: bool = False,
     out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -27,8 +28,8 @@ def combine(
     """Make one model of an expert model and a literature model, given in either order.
 
     `outcome` declares that two differently named outcomes are the same, and names it. Under
-    `[rename]`, `study` does the same for factors. Nothing is resampled, so `seed`, `jobs` and
-    `quick` change nothing.
+    `[rename]`, `study` does the same for factors. Nothing is asked or resampled, so `accept`,
+    `seed`, `jobs` and `quick` change nothing.
     """
     inputs = (first, second, study)
     if out is not None:

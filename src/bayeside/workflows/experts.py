@@ -17,6 +17,7 @@ from bayeside.evidence.experts.panel import Panel
 from bayeside.evidence.experts.report import cases_finding, cases_section, cases_summary
 from bayeside.report import Bullets, Report, Section, Verdict
 from bayeside.study import Study, in_language
+from bayeside.workflows.answering import answered
 from bayeside.workflows.results import Results
 
 
@@ -25,6 +26,7 @@ def experts(
     *,
     cases: reading.Source | None = None,
     study: StrPath | Study | None = None,
+    accept: bool = False,
     out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -38,11 +40,14 @@ def experts(
     inputs = (source, cases, study)
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
-    study = reading.load_study(study)
-    asked = read_answers(source, study)
+
+    def read(study: Study) -> tuple[Panel, Cases | None]:
+        asked = read_answers(source, study)
+        return asked, _rated_cases(source, cases, asked)
+
+    (asked, rated), study, accepted = answered(read, reading.load_study(study), accept=accept)
     study = building.study_for(asked, study)
     panel = building.usable(asked, study)
-    rated = _rated_cases(source, cases, asked)
     model = building.build(panel, study)
     notes = [*asked.notes, *(rated.notes if rated else ()), *_undefined(asked, study)]
     for note in notes:
@@ -65,7 +70,8 @@ def experts(
         sections.append(Section("The data", [Bullets(notes)]))
     title = in_language(study.title) or f"Expert model for {study.label(panel.outcome)}"
     report = Report(title, opening, sections, study.credit)
-    return Results.of(model, report, (), details=details, inputs=inputs).saved(out, figures)
+    results = Results.of(model, report, (), details=details, inputs=inputs)
+    return results.listing(accepted).saved(out, figures)
 
 
 def _rated_cases(

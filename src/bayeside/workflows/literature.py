@@ -9,15 +9,17 @@ from bayeside.core import parallel, progress
 from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath, check_folder
 from bayeside.core.messages import Message
-from bayeside.evidence.literature.building import build
+from bayeside.evidence.literature.building import BuiltScore, build
 from bayeside.evidence.literature.frequencies import baselines
 from bayeside.evidence.literature.meta_analysis import pool_effects, pooled_table
 from bayeside.evidence.literature.options import LiteratureOptions, Scale
 from bayeside.evidence.literature.overlaps import without_complements
 from bayeside.evidence.literature.reading.effects import Effects, read_effects
 from bayeside.evidence.literature.report.assembly import literature_report
+from bayeside.model.outcome import Labelled
 from bayeside.reading.names import study_names
 from bayeside.study import Study
+from bayeside.workflows.answering import answered
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.results import Results
 
@@ -31,6 +33,7 @@ def literature(
     event: str | None = None,
     scale: Scale | None = None,
     study: StrPath | Study | None = None,
+    accept: bool = False,
     out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -46,26 +49,33 @@ def literature(
     inputs = (source, study, cohort)
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
-    study = _with_options(reading.load_study(study), outcome, scale)
-    options = LiteratureOptions.of(study)
-    overall = baselines(options, prevalence)
-    effects = _noted(without_complements(read_effects(source, study)))
-    name, labelled = options.outcome or effects.outcome or "outcome", None
-    with parallel.one_thread():
-        pooling = pool_effects(effects, options)
-        built = build(effects, pooling, study, name, overall)
-        if cohort is not None:
-            for_patients = built.model.study.model_copy(update={"exclude": study.exclude})
-            table = reading.read_table(cohort, for_patients)
-            prepared = reader_for(built.model).prepare(table)
-            built = build(effects, pooling, study, name, overall, prepared)
-            if event or table.find(name):
-                labelled = reader_for(built.model).labelled(table, name, event)
-            else:
-                progress.note(Message("literature.cohort_lacks_outcome", table.where(), name=name))
+
+    def read(study: Study) -> tuple[BuiltScore, Labelled | None]:
+        study = _with_options(study, outcome, scale)
+        options = LiteratureOptions.of(study)
+        overall = baselines(options, prevalence)
+        effects = _noted(without_complements(read_effects(source, study)))
+        name, labelled = options.outcome or effects.outcome or "outcome", None
+        with parallel.one_thread():
+            pooling = pool_effects(effects, options)
+            built = build(effects, pooling, study, name, overall)
+            if cohort is not None:
+                for_patients = built.model.study.model_copy(update={"exclude": study.exclude})
+                table = reading.read_table(cohort, for_patients)
+                prepared = reader_for(built.model).prepare(table)
+                built = build(effects, pooling, study, name, overall, prepared)
+                if event or table.find(name):
+                    labelled = reader_for(built.model).labelled(table, name, event)
+                else:
+                    progress.note(
+                        Message("literature.cohort_lacks_outcome", table.where(), name=name)
+                    )
+        return built, labelled
+
+    (built, labelled), _, accepted = answered(read, reading.load_study(study), accept=accept)
     report, performance, details = literature_report(built, labelled, seed, quick=quick)
     results = Results.of(built.model, report, performance, details=details, inputs=inputs)
-    return results.saved(out, figures)
+    return results.listing(accepted).saved(out, figures)
 
 
 def meta_analyse(source: reading.Source, *, study: StrPath | Study | None = None) -> pd.DataFrame:

@@ -90,11 +90,14 @@ class Model:
         patients: reading.Source | None = None,
         new_predictors: bool = True,
         study: StrPath | Study | None = None,
+        accept: bool = False,
     ) -> "Model":
         """The model that `bayeside.update` gives, with no report."""
         from bayeside.workflows.batches import updated
 
-        return Model(updated(self._model, source, outcome, event, patients, new_predictors, study))
+        return Model(
+            updated(self._model, source, outcome, event, patients, new_predictors, study, accept)
+        )
 
     def export(
         self, to: str, out: StrPath, *, language: Language = "en", outcome: str | None = None

@@ -18,7 +18,7 @@ from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
-from bayeside.report import Report
+from bayeside.report import Bullets, Report, Section
 from bayeside.validation.performance import Performance
 from bayeside.workflows.model import Model
 
@@ -79,6 +79,16 @@ class Results:
         folder = write_folder(out, files, inputs=self.inputs)
         progress.note(Message("workflows.wrote", path=folder / "report.html"))
         return folder
+
+    def listing(self, accepted: Sequence[Message]) -> Self:
+        """These results, with the suggestions that were taken unseen named in the report."""
+        if not accepted:
+            return self
+        caution = Message("workflows.accepted_unseen", count=len(accepted))
+        verdict = replace(self.report.verdict, cautions=[*self.report.verdict.cautions, caution])
+        sections = [*self.report.sections, Section("Accepted suggestions", [Bullets(accepted)])]
+        report = replace(self.report, verdict=verdict, sections=sections)
+        return replace(self, report=report, details={**self.details, "accepted": accepted})
 
     def saved(self, out: StrPath | None, figures: Sequence[str] = ()) -> Self:
         """These results, written first if there is somewhere to write them."""

@@ -6,8 +6,13 @@ from dataclasses import replace
 from bayeside import reading
 from bayeside.core import parallel, progress
 from bayeside.core.files import StrPath, check_folder
+from bayeside.core.messages import Message
 from bayeside.evidence.timeline.landmarking import checked_landmarks, fit_supermodel, landmark_data
-from bayeside.evidence.timeline.longitudinal_cohort import read_longitudinal_cohort, width_advice
+from bayeside.evidence.timeline.longitudinal_cohort import (
+    LongitudinalCohort,
+    read_longitudinal_cohort,
+    width_advice,
+)
 from bayeside.evidence.timeline.options import Duration
 from bayeside.evidence.timeline.reading.long_table import read_long_table
 from bayeside.evidence.timeline.report import timeline_details, timeline_report
@@ -17,6 +22,7 @@ from bayeside.model.encoders import Headings
 from bayeside.model.history import History
 from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
 from bayeside.study import Study
+from bayeside.workflows.answering import answered
 from bayeside.workflows.results import Results
 
 FOLDS, QUICK_FOLDS = 10, 5
@@ -36,6 +42,7 @@ def timeline(
     horizon: Duration | None = None,
     landmark: Duration | None = None,
     study: StrPath | Study | None = None,
+    accept: bool = False,
     out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -49,21 +56,18 @@ def timeline(
     inputs = (source, patients, study)
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
-    study = reading.load_study(study)
     names = as_names(outcome)
-    events = events_by_name(names, event)
-    long_table = read_long_table(source, patients, id, time, study)
-    cohort = read_longitudinal_cohort(
-        long_table,
-        Headings(id, time, start, end),
-        {name: events.get(name) for name in names},
-        width=slice,
-        horizon=horizon,
-        landmark=landmark,
-    )
-    notes = long_table.notes
-    # The cells of a large file need not stay in memory while fitting.
-    del long_table
+    events, headings = events_by_name(names, event), Headings(id, time, start, end)
+
+    def read(study: Study) -> tuple[LongitudinalCohort, Sequence[Message]]:
+        long_table = read_long_table(source, patients, id, time, study)
+        asked = {name: events.get(name) for name in names}
+        cohort = read_longitudinal_cohort(
+            long_table, headings, asked, width=slice, horizon=horizon, landmark=landmark
+        )
+        return cohort, long_table.notes
+
+    (cohort, notes), _, accepted = answered(read, reading.load_study(study), accept=accept)
     for note in (*notes, width_advice(cohort)):
         progress.note(note)
 
@@ -79,4 +83,4 @@ def timeline(
     report = timeline_report(cohort, model, checks, trajectories, notes)
     details = timeline_details(cohort, checks, trajectories)
     results = Results.of(model, report, performance, details=details, inputs=inputs)
-    return results.saved(out, figures)
+    return results.listing(accepted).saved(out, figures)

@@ -1,6 +1,7 @@
 """Folding new patients into a saved model."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from bayeside import reading
 from bayeside.core import parallel
@@ -11,6 +12,7 @@ from bayeside.study import Study
 from bayeside.updating.contrasts import summarise
 from bayeside.updating.evaluation import compare
 from bayeside.updating.report import update_report
+from bayeside.workflows.answering import answered
 from bayeside.workflows.batches import read_and_learn
 from bayeside.workflows.model import Model
 from bayeside.workflows.results import Results
@@ -25,6 +27,7 @@ def update(
     patients: reading.Source | None = None,
     new_predictors: bool = True,
     study: StrPath | Study | None = None,
+    accept: bool = False,
     out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -40,9 +43,10 @@ def update(
     inputs = (model, source, patients, study)
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
-    step, notes = read_and_learn(
-        open_model(model), source, outcome, event, patients, new_predictors, study
+    read = partial(
+        read_and_learn, open_model(model), source, outcome, event, patients, new_predictors
     )
+    (step, notes), _, accepted = answered(read, reading.load_study(study), accept=accept)
     with parallel.one_thread():
         summaries = [summarise(step.after, name) for name in step.performance]
     comparison = compare(
@@ -50,4 +54,4 @@ def update(
     )
     report, details = update_report(step, summaries, comparison, notes)
     results = Results(Model(step.after), report, step.performance, details, inputs=inputs)
-    return results.saved(out, figures)
+    return results.listing(accepted).saved(out, figures)

@@ -19,6 +19,7 @@ from bayeside.report.provenance import built_from
 from bayeside.study import Study, in_language
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import Scored
+from bayeside.workflows.answering import answered
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.results import Results
 
@@ -32,6 +33,7 @@ def validate(
     cutoff: float | None = None,
     patients: reading.Source | None = None,
     study: StrPath | Study | None = None,
+    accept: bool = False,
     out: StrPath | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -49,9 +51,13 @@ def validate(
         raise DataError(Message("workflows.cutoff_range", cutoff=cutoff))
     if out is not None:
         check_folder(out, builds_model=False, inputs=inputs)
-    model = open_model(model).with_study(reading.load_study(study))
-    labelled = reader_for(model, patients).labelled(source, outcome, event)
+    saved = open_model(model)
 
+    def read(study: Study) -> Labelled:
+        return reader_for(saved.with_study(study), patients).labelled(source, outcome, event)
+
+    labelled, study, accepted = answered(read, reading.load_study(study), accept=accept)
+    model = saved.with_study(study)
     performance: list[Performance] = []
     findings, cautions, sections = [], [], []
     for name, values in labelled.outcomes.items():
@@ -80,7 +86,7 @@ def validate(
     opening = Verdict([*findings, built_from(model)], list(dict.fromkeys(cautions)))
     report = Report(f"Validation: {subject}", opening, sections, model.study.credit)
     results = Results.of(model, report, performance, details=details, built=False, inputs=inputs)
-    return results.saved(out, figures)
+    return results.listing(accepted).saved(out, figures)
 
 
 def _already_learned(model: RiskModel, labelled: Labelled, outcome: str) -> Iterator[Message]:

@@ -13,10 +13,12 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
-from bayeside.evidence.cohort.register import Flow, Register
+from bayeside.evidence.cohort.register import Flow, Register, read_register
 from bayeside.fitting import screening
 from bayeside.model import Target
 from bayeside.model.outcome import Outcome
+from bayeside.reading import Source
+from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.names import Names
 from bayeside.reading.screening import FOLLOW_UP
 from bayeside.reading.words import word
@@ -58,6 +60,12 @@ class Enrolment:
     def gaps(self) -> pd.DataFrame:
         """Where each candidate input is missing."""
         return self.frame[list(self.recipe.inputs)].isna()
+
+
+def read_enrolment(source: Source, outcome: Columns, event: Events, study: Study) -> Enrolment:
+    options = CohortOptions.of(study)
+    also = [*options.scores, *(options.subgroups or ())]
+    return enrol(*read_register(source, outcome, event, study, also), study)
 
 
 def enrol(

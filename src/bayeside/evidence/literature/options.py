@@ -6,7 +6,8 @@ from pydantic import Field, field_validator, model_validator
 
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
-from bayeside.study.declarations import Cells, Exclusion, StudyTable
+from bayeside.study.declarations import Cells, StudyTable
+from bayeside.study.layout import Exclusion
 from bayeside.study.study import EvidenceOptions
 
 Share = Annotated[float, Field(gt=0, lt=1)]

@@ -1,0 +1,86 @@
+"""Reading until no question is open: from the study, the suggestions, or a person."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Generic, NamedTuple, TypeVar, cast
+
+from bayeside.core import progress
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
+from bayeside.core.questions import Choice, OpenQuestions, Question, collecting
+from bayeside.study import Study
+
+T = TypeVar("T")
+# A front end that can put questions to someone. It gives a choice for each.
+Person = Callable[[Sequence[Question]], Sequence[Choice]]
+
+_person: ContextVar[Person | None] = ContextVar("person", default=None)
+
+
+class Pass(NamedTuple, Generic[T]):
+    """One reading. `value` stands only if there is no question and no error."""
+
+    value: T | None
+    questions: tuple[Question, ...]
+    assumptions: tuple[Question, ...]
+    notes: tuple[Message, ...]
+    error: DataError | None
+
+
+class Answered(NamedTuple, Generic[T]):
+    value: T
+    study: Study
+    # The suggestions that were taken unseen, for the report to list.
+    accepted: tuple[Message, ...]
+
+
+def read_once(read: Callable[[Study], T], study: Study) -> Pass[T]:
+    value, error = None, None
+    with collecting() as asked, progress.holding_notes() as notes:
+        try:
+            value = read(study)
+        except DataError as raised:
+            error = raised
+    blocking = tuple(question for question in asked.values() if question.blocks)
+    assumed = tuple(question for question in asked.values() if not question.blocks)
+    return Pass(value, blocking, assumed, tuple(notes), error)
+
+
+def answered(read: Callable[[Study], T], study: Study, *, accept: bool = False) -> Answered[T]:
+    """`read(study)`, read again with each round of answers until it asks nothing.
+
+    `read` must write nothing. A second round is needed only where an answer, such as which
+    sheet, decides what there is to read.
+    """
+    accepted: list[Message] = []
+    settled: set[Message] = set()
+    while (found := read_once(read, study)).questions:
+        if again := [q for q in found.questions if q.message in settled]:
+            raise OpenQuestions(tuple(again))
+        settled.update(question.message for question in found.questions)
+        taken = [(q, q.suggested) for q in found.questions if accept and q.suggested]
+        choices = [choice for _, choice in taken]
+        accepted += [
+            Message("workflows.accepted", question=q.message, choice=c.label) for q, c in taken
+        ]
+        if rest := tuple(q for q in found.questions if not (accept and q.suggested)):
+            if (person := _person.get()) is None:
+                raise OpenQuestions(rest, found.error.messages if found.error else ())
+            choices += person(rest)
+        study = study.answered(*choices)
+    for note in (*accepted, *found.notes):
+        progress.note(note)
+    if found.error:
+        raise found.error
+    return Answered(cast(T, found.value), study, tuple(accepted))
+
+
+@contextmanager
+def asking(person: Person | None) -> Iterator[None]:
+    """Put the enclosed work's questions to `person`, instead of raising them."""
+    token = _person.set(person)
+    try:
+        yield
+    finally:
+        _person.reset(token)

@@ -1,0 +1,53 @@
+"""What a job would ask about a file, and what it would assume."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from bayeside import reading
+from bayeside.core.files import StrPath
+from bayeside.core.messages import Language, Message
+from bayeside.core.questions import Question
+from bayeside.evidence.cohort.enrolment import read_enrolment
+from bayeside.reading.arguments import Columns, Events
+from bayeside.study import Study
+from bayeside.workflows.answering import read_once
+
+
+@dataclass(frozen=True, repr=False)
+class Review:
+    """It may quote cells: it is for the person at the screen."""
+
+    # What must be answered before a model is built.
+    questions: tuple[Question, ...]
+    # What is taken for granted, with the choices that would change it, if there are any.
+    assumptions: tuple[Question, ...]
+    # What must be mended in the file or the study, unless an answer does so.
+    problems: tuple[Message, ...] = ()
+
+    def text(self, language: Language = "en") -> str:
+        listed: list[Message | Question] = []
+        if not self.questions and not self.problems:
+            listed.append(Message("workflows.review.ready"))
+        for name in ("questions", "problems", "assumptions"):
+            if items := getattr(self, name):
+                listed += [Message(f"workflows.review.{name}", count=len(items)), *items]
+        return "\n\n".join(item.text(language) for item in listed)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+
+def review(
+    source: reading.Source,
+    outcome: Columns,
+    *,
+    event: Events = None,
+    study: StrPath | Study | None = None,
+) -> Review:
+    """Read a register as `cohort` would, and build nothing."""
+    found = read_once(partial(read_enrolment, source, outcome, event), reading.load_study(study))
+    if found.error and not found.questions:
+        raise found.error
+    assumed = {question.message: question for question in found.assumptions}
+    assumptions = (assumed.get(note) or Question(note, blocks=False) for note in found.notes)
+    return Review(found.questions, tuple(assumptions), found.error.messages if found.error else ())
