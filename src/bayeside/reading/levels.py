@@ -1,4 +1,4 @@
-"""Reading a column of categories, and telling which of an outcome's values is the event."""
+"""Reading a column of categories."""
 
 import re
 from collections import Counter
@@ -9,26 +9,20 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import category_type
-from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
 from bayeside.core.spelling import NO_WORDS, YES_WORDS
 from bayeside.reading.cells import Cells, Field
 from bayeside.reading.words import level_key, plain_number
 from bayeside.study import BINARY, NO, YES, Variable
 
-_ANSWERS = dict.fromkeys(NO_WORDS, NO) | dict.fromkeys(YES_WORDS, YES)
+ANSWERS = dict.fromkeys(NO_WORDS, NO) | dict.fromkeys(YES_WORDS, YES)
 _SEXES = dict.fromkeys(("m", "male", "man", "h", "homme", "masculin"), "male") | dict.fromkeys(
     ("f", "female", "woman", "femme", "feminin"), "female"
 )
-_RESULTS = dict.fromkeys(("pos", "positive", "positif"), "positive") | dict.fromkeys(
+RESULTS = dict.fromkeys(("pos", "positive", "positif"), "positive") | dict.fromkeys(
     ("neg", "negative", "negatif"), "negative"
 )
-_CODES = ("99", "999", "-1", "-9", "-99", "-999")
-_EVENTS = re.compile(r"dead|died|death|deceased|expired|non[- ]?survivor|dece(s|dee?)|dcd|morte?")
-_NON_EVENTS = re.compile(
-    r"alive|lived|living|surviv(ed|or|al|ante?)|survie|discharged?|recovered|cured|vivante?"
-    r"|guerie?|guerison|sortie?"
-)
+CODES = ("99", "999", "-1", "-9", "-99", "-999")
 
 
 def level_texts(cells: Cells) -> list[str]:
@@ -37,7 +31,7 @@ def level_texts(cells: Cells) -> list[str]:
 
 
 def is_yes_no(texts: Sequence[str]) -> bool:
-    return all(level_key(text) in _ANSWERS for text in texts)
+    return all(level_key(text) in ANSWERS for text in texts)
 
 
 def read_categories(field: Field, levels: Sequence[str] = ()) -> pd.Categorical:
@@ -53,19 +47,19 @@ def read_categories(field: Field, levels: Sequence[str] = ()) -> pd.Categorical:
 
 def _infer_levels(field: Field) -> tuple[Sequence[str], list[int]]:
     texts = level_texts(field.cells)
-    aliases = _levels_by_label(field.declared)
+    aliases = levels_by_label(field.declared)
     texts = [aliases.get(level_key(text), text) for text in texts] if aliases else texts
     keys = [level_key(text) for text in texts]
     if is_yes_no(texts):
-        return BINARY, [BINARY.index(_ANSWERS[key]) for key in keys]
+        return BINARY, [BINARY.index(ANSWERS[key]) for key in keys]
     distinct = set(keys)
     if distinct <= _SEXES.keys() and {_SEXES[key] for key in distinct} == {"male", "female"}:
         keys = [_SEXES[key] for key in keys]
-    elif distinct <= _RESULTS.keys():
-        keys = [_RESULTS[key] for key in keys]
+    elif distinct <= RESULTS.keys():
+        keys = [RESULTS[key] for key in keys]
     elif {"yes", "oui"} & distinct:
         coded = any(key.isdigit() for key in distinct - {"0", "1"})
-        keys = [key if coded and key.isdigit() else _ANSWERS.get(key, key) for key in keys]
+        keys = [key if coded and key.isdigit() else ANSWERS.get(key, key) for key in keys]
     spellings: dict[str, Counter[str]] = {}
     for key, text, count in zip(keys, texts, field.cells.counts.tolist(), strict=True):
         is_number = plain_number(key) == plain_number(key) and not re.match(r"0\d", text)
@@ -87,7 +81,7 @@ def _natural_order(key: str) -> tuple[float, list[str]]:
     return number if number == number else np.inf, [padded, key]
 
 
-def _levels_by_label(declared: Variable) -> dict[str, str]:
+def levels_by_label(declared: Variable) -> dict[str, str]:
     """The level that each of the study's labels stands for."""
     aliases = {
         level_key(wording): level
@@ -99,11 +93,11 @@ def _levels_by_label(declared: Variable) -> dict[str, str]:
 
 
 @lru_cache(maxsize=1024)
-def _lookup(levels: tuple[str, ...]) -> dict[str, int]:
+def level_lookup(levels: tuple[str, ...]) -> dict[str, int]:
     """The position of the level that each known spelling means."""
     own = {level_key(level): i for i, level in enumerate(levels)}
     lookup: dict[str, int] = {}
-    for synonyms in (_ANSWERS, _SEXES, _RESULTS):
+    for synonyms in (ANSWERS, _SEXES, RESULTS):
         meant = [synonyms[key] for key in own if key in synonyms]
         coded = any(key.isdigit() for key in own)
         if len(meant) == len(set(meant)) == 2 and not coded:
@@ -113,10 +107,10 @@ def _lookup(levels: tuple[str, ...]) -> dict[str, int]:
 
 
 def _match(field: Field, levels: tuple[str, ...]) -> list[int]:
-    lookup, declared, cells = _lookup(levels), field.declared, field.cells
+    lookup, declared, cells = level_lookup(levels), field.declared, field.cells
     if declared.type == "binary" and len(declared.levels) == 2 and not is_yes_no(declared.levels):
         lookup = lookup | {level_key(level): i for i, level in enumerate(declared.levels)}
-    for key, level in _levels_by_label(declared).items():
+    for key, level in levels_by_label(declared).items():
         if level_key(level) in lookup:
             lookup = {key: lookup[level_key(level)]} | lookup
     keys = [level_key(text) for text in cells.texts]
@@ -140,65 +134,12 @@ def check_answers(field: Field) -> None:
     if field.declared.type or field.declared.levels or cells.labels:
         return
     keys = [level_key(text) for text in cells.texts]
-    if {_ANSWERS.get(key) for key in keys if not key.isdigit()} >= {YES, NO}:
-        others = [i for i, key in enumerate(keys) if key not in _ANSWERS]
+    if {ANSWERS.get(key) for key in keys if not key.isdigit()} >= {YES, NO}:
+        others = [i for i, key in enumerate(keys) if key not in ANSWERS]
         if others and all(_is_typo(keys[i], cells.counts[i]) for i in others):
             field.reject(others, "reading.third_answer")
 
 
 def _is_typo(key: str, count: int) -> bool:
     misspelt = len(key) <= 4 and any(len(set(key) ^ set(word)) <= 1 for word in ("yes", "oui"))
-    return key in _CODES or key == "9" or (count <= 2 and (key.isdigit() or misspelt))
-
-
-def find_event(field: Field, outcome: pd.Categorical, event: str | None) -> str:
-    """The level of `outcome` that is the event."""
-    levels = tuple(outcome.categories)
-    keys = [level_key(level) for level in levels]
-    codes = {level_key(code): level_key(label) for code, label in field.cells.labels.items()}
-    lookup, shown = _lookup(levels), listing(levels, 12)
-    if event is not None:
-        key = level_key(event)
-        by_label = _levels_by_label(field.declared).get(key, "")
-        for spelling in (codes.get(key), key, level_key(by_label)):
-            if spelling in lookup:
-                return levels[lookup[spelling]]
-        if _EVENTS.fullmatch(key) and len(alike := list(filter(_EVENTS.fullmatch, keys))) == 1:
-            return levels[keys.index(alike[0])]
-        raise DataError(field.describe("reading.event_absent", event=event, levels=shown))
-    if levels == BINARY:
-        return YES
-    if len(levels) == 2:
-        for this, other in ((0, 1), (1, 0)):
-            if (_EVENTS.fullmatch(keys[this]) and _NON_EVENTS.fullmatch(keys[other])) or (
-                (_RESULTS.get(keys[this]), _RESULTS.get(keys[other])) == ("positive", "negative")
-            ):
-                return levels[this]
-    if len(levels) > 20:
-        raise DataError(Message("reading.outcome_many_values", field.place, count=len(levels)))
-    rare = [i for i, text in enumerate(field.cells.texts) if level_key(text) not in _ANSWERS]
-    if rare and field.cells.counts[rare].sum() <= field.cells.counts.sum() / 50:
-        field.reject(rare, "reading.third_outcome")
-    raise DataError(field.describe("reading.event_unclear", levels=shown))
-
-
-def check_event_spellings(field: Field, levels: Sequence[str], event: str) -> None:
-    """All other values count as no event, so none of them may be the event misspelt."""
-    if len(levels) <= 2 or field.declared.levels:
-        return
-    key = level_key(event)
-    counts = field.cells.counts
-    suspect = [
-        i
-        for i, other in enumerate(map(level_key, level_texts(field.cells)))
-        if other != key
-        and (
-            (_EVENTS.fullmatch(key) and _EVENTS.fullmatch(other))
-            or (len(key) > 3 and counts[i] <= 2 and suggestion(other, [key]))
-            or (not field.cells.labels and other in _CODES)
-        )
-    ]
-    if suspect:
-        field.reject(suspect, "reading.event_misspelt", event=event)
-    others = listing(level for level in levels if level != event)
-    field.note("reading.event_chosen", event=event, others=others)
+    return key in CODES or key == "9" or (count <= 2 and (key.isdigit() or misspelt))

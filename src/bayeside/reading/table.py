@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Integers
 from bayeside.core.errors import DataError, LimitError, Problems
 from bayeside.core.messages import Message, Place, listing, suggestion
 from bayeside.reading.cells import Cells, Field, cells_of
@@ -15,14 +15,11 @@ from bayeside.reading.dates import orders_shown, read_dates
 from bayeside.reading.kinds import Kind, kind_of
 from bayeside.reading.levels import (
     check_answers,
-    check_event_spellings,
-    find_event,
     read_categories,
 )
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names, mentioned, study_names
 from bayeside.reading.numbers import check_sentinels, has_decimal_commas, read_numbers
-from bayeside.reading.words import as_text
 from bayeside.study import Study
 
 
@@ -183,21 +180,6 @@ class Table:
                 typed[self.require(column)] = self.typed(column, sentinels=sentinels).array
         problems.refuse()
         return pd.DataFrame(typed, index=self.index)
-
-    def event(self, column: str, event: object = None) -> tuple[pd.Series, str]:
-        """1 where the event happened, 0 where it did not, NaN where unknown; and its name."""
-        name = self.require(column)
-        if event is None and name in self.study.outcomes:
-            event = self.study.outcomes[name].event
-        wanted = None if event is None else as_text(event)
-        found = self.field(name, [wanted] if wanted else [])
-        if not len(found.cells.values):
-            raise DataError(Message("reading.empty_outcome", found.place))
-        outcome = read_categories(found)
-        level = find_event(found, outcome, wanted)
-        check_event_spellings(found, list(outcome.categories), level)
-        happened: Floats = np.where(outcome.codes < 0, np.nan, outcome == level)
-        return pd.Series(happened, self.index, name=name), level
 
     def _numbers(self, found: Field, sentinels: bool) -> pd.Series:
         numbers = read_numbers(found, lambda: self.shows_decimal_commas)

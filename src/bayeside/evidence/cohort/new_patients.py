@@ -15,6 +15,7 @@ from bayeside.core.spelling import fold
 from bayeside.model import RiskModel, Target
 from bayeside.model.outcome import Labelled, Outcome, Status
 from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
+from bayeside.reading.outcomes import read_event
 from bayeside.study.derived import derive, gap_name
 
 
@@ -73,4 +74,4 @@ class RowReader:
             found = table.text(column)
             if {fold(text) for text in found.dropna().unique()} <= set(map(fold, target.others)):
                 return Outcome.of(np.where(found.isna(), Status.UNKNOWN, Status.NO_EVENT))
-        return Outcome.of(table.event(column, event)[0])
+        return Outcome.of(read_event(table, column, event)[0])

@@ -17,6 +17,7 @@ from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
+from bayeside.reading.outcomes import read_event
 from bayeside.reading.screening import (
     CONSTANT,
     CONSTANT_OR_BLANK,
@@ -124,7 +125,7 @@ def _outcomes(
         if name not in table.study.derived:
             with problems.gather():
                 event = events.get(asked.find(outcome) or asked.find(name) or "")
-                values, event_names[name] = table.event(name, event)
+                values, event_names[name] = read_event(table, name, event)
                 happened[name] = values.to_numpy()
     if len(set(names)) < len(names):
         raise DataError(Message("cohort.outcome_twice", items=listing(outcomes)))

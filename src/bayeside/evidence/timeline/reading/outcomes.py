@@ -14,6 +14,7 @@ from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extr
 from bayeside.evidence.timeline.reading.stays import Stays, one_day
 from bayeside.model.longitudinal import Records, as_floats
 from bayeside.model.outcome import Outcome, Status
+from bayeside.reading.outcomes import read_event
 from bayeside.reading.words import level_key
 from bayeside.study import BINARY, NO, YES
 
@@ -76,7 +77,7 @@ def read_stay_outcome(
         # A batch in which nobody had the event does not show it, yet is plain enough.
         happened = codes * 0
     else:
-        found, event = entry.table.event(entry.name, event)
+        found, event = read_event(entry.table, entry.name, event)
         happened = entry.per_patient(found.to_numpy(), stays.ids, "outcomes")
     rest, counts = np.unique(codes[happened == 0].astype(int), return_counts=True)
     others = () if event == YES else tuple(levels[code] for code in rest.tolist())
