@@ -92,6 +92,10 @@ def questions(kind, n, gaps=0.3):
         frame = register(kind, n, seed=7, gaps=0).drop(columns="died")
         flag = "__proto__" if kind == "awkward" else "confused"
         frame[flag] = frame[flag].map({0: "no", 1: "yes"})
+    if kind in ("cohort", "tables"):
+        # Some lie beyond the training range, at either end.
+        frame.loc[1::7, "lactate"] = generator.uniform(5, 14, n)[1::7].round(1)
+        frame.loc[2::7, "age"] = generator.choice([12.0, 104.0], n)[2::7]
     if kind == "derived":
         frame["warning"] = generator.choice(["no", "yes", None, None], n)
         frame["score"] = generator.choice([0, 2, np.nan, np.nan], n)

@@ -155,6 +155,15 @@ def test_an_impossible_value_is_refused_and_an_unusual_one_flagged(opened):
     assert "Check this value: pressure" in page.inner_text("#summary")
 
 
+def test_the_page_says_when_a_value_is_beyond_the_range(opened):
+    page = opened(model_of("cohort"))
+    page.fill("[name=lactate]", "3")
+    assert page.locator("#extrapolated").count() == 0
+    page.fill("[name=lactate]", "15")
+    assert "almost no patient like this (lactate)" in page.inner_text("#extrapolated")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
 def test_what_is_plainly_impossible_is_refused_with_no_study_file(opened):
     page = opened(model_of("cohort"))
     for name, text in (("age", "-5"), ("age", "250"), ("lactate", "-0,5")):

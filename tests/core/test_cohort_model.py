@@ -127,8 +127,8 @@ def test_contributions_add_up_and_the_best_measurement_is_named(model):
     assert set(table["measure_next"]) == {"age"}
 
 
-def test_risk_has_no_cliff_and_is_flat_beyond_the_data(model):
-    ages = pd.DataFrame({"age": np.arange(18, 110, 0.1)})
+def test_risk_has_no_cliff_and_is_flat_far_beyond_the_data(model):
+    ages = pd.DataFrame({"age": np.arange(18, 150, 0.1)})
     complete = ages.assign(lactate=2.0, pressure=110, confused=0, ward="medical")
     risks = open_model(model).risks(complete)
     assert np.abs(np.diff(risks)).max() < 0.005

@@ -10,7 +10,7 @@ from bayeside.bedside.questions import Questionnaire, questionnaire
 from bayeside.bedside.words import Words
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message, catalogue, languages
-from bayeside.model import RiskModel
+from bayeside.model import RiskModel, extrapolation
 from bayeside.model.explaining import LEAST_INFORMATION
 from bayeside.study import Language
 
@@ -53,9 +53,20 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
         "rules": [asdict(rule) for rule in asked.rules],
         "gaps": list(asked.gaps.items()),
         "inputs": [
-            {"name": name, "cuts": None if c.levels else c.cuts, "ask": asked.answered_by.get(name)}
-            for name, c in model.inputs.items()
+            {
+                "name": name,
+                "cuts": None if column.levels else column.cuts,
+                "ask": asked.answered_by.get(name),
+                "usual": column.usual,
+                "reaches": extrapolation.reaches(column),
+            }
+            for name, column in model.inputs.items()
         ],
+        "extrapolation": {
+            "margin": extrapolation.MARGIN,
+            "perReach": extrapolation.DEVIATION_PER_REACH,
+            "most": extrapolation.MOST_DEVIATION,
+        },
         "tables": [
             [name, {"counts": rounded(node.counts.ravel()), "fixed": node.fixed}]
             for name, node in nodes.items()

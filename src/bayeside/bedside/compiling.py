@@ -54,7 +54,7 @@ def _outcome(plan: Plan) -> dict[str, Any]:
 
 @_outcome.register
 def _additive_outcome(plan: AdditivePlan) -> dict[str, Any]:
-    node = plan.node
+    node = plan.node.continued
     _check_size(plan, "weights", len(node.weights), MOST_WEIGHTS)
     terms = [
         {

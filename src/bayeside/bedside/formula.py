@@ -89,7 +89,7 @@ def _additive(sheet: Sheet, outcome: str) -> Expression:
     flattens the risk, and with nothing known the risk is the model's overall risk.
     """
     model, plan = sheet.model, sheet.model.plan(outcome).additive
-    node = plan.node
+    node = plan.node.continued
     patients = invent(model, outcome, PATIENTS)
     gappy = with_gaps(patients)
     states = {name: code(gappy[name], model.inputs[name])[0] for name in gappy.columns}

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from bayeside.core.arrays import Floats
 from bayeside.fitting.discretisation import Scale
 from bayeside.fitting.sample import Sample
+from bayeside.model.extrapolation import reaches
 from bayeside.network import Term
 
 NONLINEAR_COLUMNS = 2
@@ -45,7 +46,8 @@ def basis_of(sample: Sample, name: str, *, nonlinear: int = NONLINEAR_COLUMNS) -
     means = (LINE_PRIOR_MEAN * np.tanh(SKEW_GAIN * skewness), CURVE_PRIOR_MEAN, *[0.0] * nonlinear)[
         :width
     ]
-    return Basis(Term(name, basis, scale.knots, spread), (False, *[True] * (width - 1)), means)
+    term = Term(name, basis, scale.knots, spread, reaches(sample.columns[number]))
+    return Basis(term, (False, *[True] * (width - 1)), means)
 
 
 def _of_category(name: str, counts: Floats) -> Basis:

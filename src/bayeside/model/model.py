@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from bayeside.core.errors import DataError, refuse
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
 from bayeside.model.encoders import Encoder, RowEncoder, code
+from bayeside.model.extrapolation import extrapolation_deviation
 from bayeside.model.history import Check, History, Source
 from bayeside.model.pooled import Pooled
 from bayeside.network import Network
@@ -20,6 +21,7 @@ from bayeside.network.inference import refuse_impossible
 from bayeside.network.plan import Evaluation, Plan
 from bayeside.network.tables import blocks
 from bayeside.study import NO, YES, Column, Study
+from bayeside.study.derived import as_numbers
 
 
 @dataclass(frozen=True)
@@ -123,19 +125,34 @@ class RiskModel:
     def estimate(self, prepared: pd.DataFrame) -> pd.DataFrame:
         """Each outcome's risk and intervals, for a typed frame."""
         results: dict[str, Floats] = {}
+        deviations = self._extrapolation_deviations(prepared)
         for target in self.targets:
             plan = self.plan(target.name)
             wider = getattr(plan.node, "new_setting_variance", None) is not None
             names = ["risk", "low", "high", *["predictive_low", "predictive_high"] * wider]
             table = np.empty((len(names), len(prepared)))
+            added = np.zeros(len(prepared))
+            for name in filter(deviations.__contains__, target.evidence):
+                added += deviations[name] ** 2
             for rows, found in self.evaluations(prepared, target.name):
-                table[:3, rows] = found.risk, *plan.interval(found)
+                interval = partial(plan.interval, found, extrapolation=added[rows])
+                table[:3, rows] = found.risk, *interval()
                 if wider:
-                    table[3:, rows] = plan.interval(found, new_setting=True)
+                    table[3:, rows] = interval(new_setting=True)
             table[:, self.encoder.already_happened(prepared, target.name)] = np.nan
             suffix = "" if target is self.targets[0] else f"_{target.name}"
             results |= {name + suffix: row for name, row in zip(names, table, strict=True)}
         return pd.DataFrame(results, index=prepared.index)
+
+    def beyond_range(self, prepared: pd.DataFrame) -> pd.DataFrame:
+        """Which cells of a typed frame lie well beyond the training range, and so widen intervals.
+
+        It has the frame's index, and a column of booleans for each input that the frame holds.
+        """
+        deviations = self._extrapolation_deviations(prepared)
+        names = [name for name in self.inputs if name in prepared]
+        cells = {name: deviations.get(name, 0) > 0 for name in names}
+        return pd.DataFrame(cells, index=prepared.index, dtype=bool)
 
     def risks(self, prepared: pd.DataFrame, outcome: str | None = None) -> Floats:
         """One outcome's risks alone, for a typed frame."""
@@ -167,6 +184,15 @@ class RiskModel:
                 row = numbers[name]
                 codes[row], values[row] = code(prepared[name], self.inputs[name])
         return codes, values
+
+    def _extrapolation_deviations(self, prepared: pd.DataFrame) -> dict[str, Floats]:
+        """Only for the inputs of which some value lies beyond the range."""
+        each = (
+            (name, extrapolation_deviation(as_numbers(prepared[name], name), column))
+            for name, column in self.inputs.items()
+            if column.usual and name in prepared
+        )
+        return {name: deviation for name, deviation in each if deviation.any()}
 
     @cached_property
     def _plans(self) -> dict[str, Plan]:

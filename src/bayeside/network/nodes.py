@@ -72,6 +72,8 @@ class Term:
     basis: Floats
     knots: Floats | None = None
     spread: Floats | None = None
+    # How far a curve may carry on below its first knot and above its last: see `continued`.
+    reach: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         freeze(self, "basis", "knots", "spread")
@@ -93,6 +95,23 @@ class Term:
         for row, column in zip(rows, self.basis.T, strict=True):
             row[:] = np.interp(values, knots, column)
         return rows.T
+
+    def continued(self, weights: Floats) -> "Term":
+        """With a knot one `reach` past each end where the curve is heading for higher risk.
+
+        It keeps the slope that it had over the last half reach. No patient is taken to be safer
+        for lying further out than any that was seen.
+        """
+        if self.knots is None or self.spread is None or self.reach is None:
+            return self
+        ends, outwards = self.knots[[0, -1]], np.multiply(self.reach, [-1, 1])
+        rises = 2 * (self.basis[[0, -1]] - self.at(ends - outwards / 2))
+        below, above = rises @ weights > 0
+        kept = np.array([below, *[True] * len(self.knots), above])
+        knots = np.hstack([ends[0] + outwards[0], self.knots, ends[1] + outwards[1]])
+        basis = np.vstack([self.basis[0] + rises[0], self.basis, self.basis[-1] + rises[1]])
+        spread = np.pad(self.spread, [(0, 0), (1, 1)])
+        return Term(self.parent, basis[kept], knots[kept], spread[:, kept])
 
 
 def weight_spans(terms: Sequence[Term]) -> tuple[slice, ...]:
@@ -151,6 +170,12 @@ class AdditiveNode:
         """Each term's log-odds at each of its points."""
         pairs = zip(self.terms, self.spans, strict=True)
         return tuple(frozen(term.basis @ self.weights[span]) for term, span in pairs)
+
+    @cached_property
+    def continued(self) -> "AdditiveNode":
+        """This node as it reads a known measurement, with each curve carried on past its ends."""
+        pairs = zip(self.terms, self.spans, strict=True)
+        return replace(self, terms=tuple(t.continued(self.weights[span]) for t, span in pairs))
 
     @cached_property
     def moments(self) -> Gaussian:

@@ -123,13 +123,16 @@ class Plan(ABC):
         nothing = np.full((len(self.tables.nodes), 1), -1)
         return self.evaluate(nothing, np.full(nothing.shape, np.nan))
 
-    def interval(self, found: Evaluation, *, new_setting: bool = False) -> tuple[Floats, Floats]:
+    def interval(
+        self, found: Evaluation, *, new_setting: bool = False, extrapolation: Floats | float = 0.0
+    ) -> tuple[Floats, Floats]:
         """The 95% interval, by the delta method on the log-odds: expit(centre ± 1.96 √variance).
 
-        The variance is g'Σg for the weights plus that of the tables, taken to be independent.
+        The variance is g'Σg for the weights plus that of the tables, taken to be independent,
+        plus that of any `extrapolation`.
         """
         centre, variance = self._log_odds_moments(found, new_setting)
-        half_width = Z_95 * np.sqrt(variance.clip(0))
+        half_width = Z_95 * np.sqrt(variance.clip(0) + extrapolation)
         low, high = expit(centre - half_width), expit(centre + half_width)
         return np.minimum(low, found.risk), np.maximum(high, found.risk)
 
@@ -216,7 +219,7 @@ class AdditivePlan(Plan):
     @cached_property
     def frequencies(self) -> Floats:
         """Zero, then the midpoints of equal steps."""
-        intercept, effects = self.node.weights[0], self.node.effects
+        intercept, effects = self.node.weights[0], self.node.continued.effects
         lowest = intercept + sum(min(effect.min(), 0) for effect in effects)
         highest = intercept + sum(max(effect.max(), 0) for effect in effects)
         step = 2 * np.pi / (max(-lowest, highest) + MARGIN)
@@ -251,7 +254,7 @@ class AdditivePlan(Plan):
         return np.array(list(map(np.dot, self.masses, self.node.effects)))
 
     def evaluate(self, codes: Integers, values: Floats) -> Evaluation:
-        node = self.node
+        node = self.node.continued
         patients, unknown = codes.shape[1], np.isnan(values)
         design = np.ones((patients, len(node.weights)), order="F")
         for number, term, span in zip(self.parent_numbers, node.terms, node.spans, strict=True):
@@ -323,7 +326,8 @@ class AdditivePlan(Plan):
         return centre, found.table_variance + variance
 
     def _term_at(self, place: int, values: Floats) -> Floats:
-        return self.node.terms[place].at(values) @ self.node.weights[self.node.spans[place]]
+        node = self.node.continued
+        return node.terms[place].at(values) @ node.weights[node.spans[place]]
 
     @cached_property
     def _places(self) -> dict[str, int]:

@@ -79,6 +79,12 @@ function summarise(timeline, series, reached, values) {
   return current;
 }
 
+// What a value far outside the training range adds to the doubt: `model.extrapolation`.
+function extrapolationDeviation({ margin, perReach, most }, { usual, reaches }, value) {
+  const past = reaches ? Math.max((usual[0] - value) / reaches[0], (value - usual[1]) / reaches[1]) : 0;
+  return past > margin ? Math.min(perReach * past, most) : 0;
+}
+
 // One outcome's figures, or null where its findings cannot occur together.
 function assess(model, { plan, evidence }, values) {
   const inputs = model.inputs.filter((input) => evidence.includes(input.name));
@@ -96,10 +102,13 @@ function assess(model, { plan, evidence }, values) {
     .map((input) => ({ input, gain: plan.information(found, number(input)) }))
     .filter(({ gain }) => gain > model.leastInformation)
     .sort((a, b) => b.gain - a.gain);
+  const deviations = known.map((input) => extrapolationDeviation(model.extrapolation, input, values.get(input.name)));
+  const extrapolation = dot(deviations, deviations);
   return {
     risk: found.risk,
-    interval: plan.interval(found),
-    wider: plan.newSettingVariance ? plan.interval(found, true) : null,
+    beyond: known.filter((_, at) => deviations[at] > 0),
+    interval: plan.interval(found, extrapolation),
+    wider: plan.newSettingVariance ? plan.interval(found, extrapolation, true) : null,
     contributions: known.map((input) => ({ input, size: plan.contribution(found, codes, given, number(input)) })),
     next: gains.length ? gains[0].input : null,
   };

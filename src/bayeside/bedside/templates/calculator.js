@@ -76,6 +76,8 @@ function statusLines(found, current) {
   const { cautions, unchecked } = texts(), { timeline } = model;
   const answered = new Set(fields.filter((field) => field.entry.trim()).map((field) => field.question)).size;
   const warning = [unchecked[0], cautions.length > unchecked.length && say("page.cautions")].filter(Boolean).join(" ");
+  const beyond = model.inputs.filter((input) => found.some((each) => each && each.beyond.includes(input)));
+  const labels = beyond.map((input) => texts().inputs[model.inputs.indexOf(input)]).join(", ");
   return [
     timeline && make("p", {}, say(timeline.horizon === null ? "page.as_of" : "page.as_of.horizon",
       { slice: sliceName(current), horizon: duration(timeline.horizon || 0) })),
@@ -85,6 +87,7 @@ function statusLines(found, current) {
       make("span", {}, answered ? say("page.answered", { count: answered, total: model.questions.length }) : say("page.nothing")),
       make("a", { href: "#explanation" }, say("page.why"))),
     action,
+    labels && make("p", { class: "doubt", id: "extrapolated" }, say("page.extrapolated", { labels })),
   ];
 }
 

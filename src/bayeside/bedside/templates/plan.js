@@ -100,7 +100,7 @@ class Plan {
     return { ...found, gradient, risk, variance: found.variance / spread ** 2 };
   }
 
-  interval({ risk, gradient, variance }, inNewSetting = false) {
+  interval({ risk, gradient, variance }, extrapolation, inNewSetting = false) {
     let centre = logit(risk);
     if (gradient) {
       const projected = new Float64Array(gradient.length);
@@ -111,7 +111,7 @@ class Plan {
       variance += dot(projected, projected);
       if (inNewSetting) variance += dot(gradient.map((slope) => slope ** 2), this.newSettingVariance);
     }
-    const reach = this.z * Math.sqrt(variance);
+    const reach = this.z * Math.sqrt(variance + extrapolation);
     return [Math.min(expit(centre - reach), risk), Math.max(expit(centre + reach), risk)];
   }
 

@@ -131,6 +131,7 @@ class TermRecord(Record):
     basis: Array
     knots: Array | None = None
     spread: Array | None = None
+    reach: tuple[float, float] | None = None
 
 
 class GaussianRecord(Record):
