@@ -2,21 +2,19 @@
 
 import io
 import os
-import pkgutil
 import sys
-from collections.abc import Mapping, Sequence
+from argparse import ArgumentParser
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
-from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import CycloptsError
 
-import bayeside
-from bayeside.cli import commands
-from bayeside.cli.options import DEFAULT_RUN
+from bayeside.cli.commands import parser
 from bayeside.cli.terminal import showing_progress
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message
+from bayeside.core.messages import Language, Message, languages
+from bayeside.jobs import every_job
+from bayeside.jobs.declaring import Values
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,39 +22,44 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app = App(
-        name="bayeside",
-        help="Validated, readable Bayesian risk models that work at the bedside.",
-        version=bayeside.__version__,
-        help_format="plaintext",
-        default_parameter=Parameter(negative=()),
-    )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(import_module(f"{commands.__name__}.{module.name}").command, name=module.name)
+    language = _language(arguments)
+    app = parser(list(every_job().values()), language)
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
-        address = bound.arguments.get("run", DEFAULT_RUN).cluster
-        cluster = bayeside.cluster(address) if address else nullcontext()
-        with showing_progress(), cluster, _interviewing(bound.arguments):
-            command(*bound.args, **bound.kwargs)
+        # Help and the version are printed by commands that give no job.
+        if chosen := command(*bound.args, **bound.kwargs):
+            job, values = chosen
+            with showing_progress(language), _interviewing(values, language):
+                outcome = job.run(values)
+            if hasattr(outcome, "text"):
+                print(outcome.text(language))
     except CycloptsError:
         return 2
     except KeyboardInterrupt:
-        print(Message("cli.stopped"), file=sys.stderr)
+        print(Message("cli.stopped").text(language), file=sys.stderr)
         return 130
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (DataError, OSError) as error:
-        print(Message("cli.error", error=error), file=sys.stderr)
+        said = error.text(language) if isinstance(error, DataError) else str(error)
+        print(Message("cli.error", error=said).text(language), file=sys.stderr)
         return 2
     return 0
 
 
-def _interviewing(arguments: Mapping[str, Any]) -> AbstractContextManager[None]:
-    if "file" not in arguments or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+def _language(arguments: Sequence[str] | None) -> Language:
+    """Found before the other arguments, whose help it words."""
+    finder = ArgumentParser(add_help=False, allow_abbrev=False)
+    finder.add_argument("--language", nargs="?")
+    given = finder.parse_known_args(arguments)[0].language
+    return given if given in languages() else "en"
+
+
+def _interviewing(values: Values, language: Language) -> AbstractContextManager[None]:
+    if "file" not in values or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return nullcontext()
     from bayeside.cli.interview import Interview
     from bayeside.workflows.answering import asking
 
-    return asking(Interview(arguments["file"], arguments.get("study")))
+    return asking(Interview(values["file"], values.get("study"), language))

@@ -7,8 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, Place
+from bayeside.core.messages import Language, Message, worded
 from bayeside.core.questions import Choice, Question
+from bayeside.workflows.editing import completed, edit_study, patching
 
 
 @dataclass
@@ -20,63 +21,43 @@ class Interview:
 
     data: Path
     study: Path | None
+    language: Language = "en"
 
     def __call__(self, questions: Sequence[Question]) -> list[Choice]:
-        from bayeside.reading.study_file import save_answer
-
         choices = []
         for number, question in enumerate(questions, start=1):
-            _say(f"\n{Message('cli.question', number=number, total=len(questions))}")
-            choices.append(_chosen(question))
+            self._say("", Message("cli.question", number=number, total=len(questions)))
+            choices.append(self._chosen(question))
             self.study = self.study or _unused_name(self.data)
-            save_answer(self.study, choices[-1])
-        _say(Message("cli.answers_saved", path=str(self.study)))
+            edit_study(self.study, patching(choices[-1].patch))
+        self._say(Message("cli.answers_saved", path=str(self.study)))
         return choices
 
+    def _chosen(self, question: Question) -> Choice:
+        offers = (f"  {question.offer(choice).text(self.language)}" for choice in question.choices)
+        self._say(question.heading(self.language), *offers)
+        numbered = {str(number): choice for number, choice in enumerate(question.choices, start=1)}
+        prompt = Message("cli.choose", last=len(numbered))
+        if question.suggested:
+            prompt = Message("cli.choose_or_enter", last=len(numbered))
+            numbered[""] = question.suggested
+        while (choice := numbered.get(self._typed(prompt))) is None:
+            pass
+        while choice.needs_value:
+            try:
+                return completed(choice, self._typed(Message("cli.value")))
+            except DataError as error:
+                self._say(error.text(self.language))
+        return choice
 
-def _chosen(question: Question) -> Choice:
-    _say(question.heading(), *(f"  {question.offer(choice)}" for choice in question.choices))
-    numbered = {str(number): choice for number, choice in enumerate(question.choices, start=1)}
-    prompt = Message("cli.choose", last=len(numbered))
-    if question.suggested:
-        numbered[""], prompt = (
-            question.suggested,
-            Message("cli.choose_or_enter", last=len(numbered)),
-        )
-    while (choice := numbered.get(_typed(prompt))) is None:
-        pass
-    return _with_value(choice) if choice.needs_value else choice
+    def _typed(self, prompt: Message) -> str:
+        print(prompt.text(self.language), end=" ", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            raise KeyboardInterrupt
+        return line.strip()
 
-
-def _with_value(choice: Choice) -> Choice:
-    """Asked again until the study can hold it."""
-    from bayeside.reading.study_file import validated
-    from bayeside.study import Study
-
-    while True:
-        typed = _typed(Message("cli.value"))
-        try:
-            value: object = float(typed.replace(",", "."))
-        except ValueError:
-            value = typed
-        try:
-            validated(Study, choice.filled(value).patch, Place(typed))
-        except DataError as error:
-            _say(error)
-        else:
-            if typed:
-                return choice.filled(value)
-
-
-def _typed(prompt: Message) -> str:
-    print(prompt, end=" ", file=sys.stderr, flush=True)
-    if not (line := sys.stdin.readline()):
-        raise KeyboardInterrupt
-    return line.strip()
-
-
-def _say(*lines: object) -> None:
-    print(*lines, sep="\n", file=sys.stderr)
+    def _say(self, *lines: object) -> None:
+        print(*(worded(line, self.language) for line in lines), sep="\n", file=sys.stderr)
 
 
 def _unused_name(data: Path) -> Path:

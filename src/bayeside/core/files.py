@@ -42,6 +42,21 @@ def write_file(path: StrPath, content: Content, *, inputs: Iterable[object] = ()
     return target
 
 
+def replace_file(path: Path, content: Content) -> None:
+    """Write a working file of our own. It is moved in whole, so a crash leaves the last one."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            fsync(stream.fileno())
+        draft.replace(path)
+    except OSError as error:
+        place = Place(str(path))
+        raise DataError(Message("core.cannot_write", place, cause=error.strerror)) from None
+
+
 def write_folder(
     folder: StrPath, files: Mapping[str, Content], *, inputs: Iterable[object] = ()
 ) -> Path:

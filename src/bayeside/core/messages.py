@@ -114,6 +114,10 @@ def catalogue(prefix: str, language: Language) -> dict[str, str]:
     return {c[start:]: e.forms[-1] for c, e in entries.items() if c.startswith(f"{prefix}.")}
 
 
+def is_worded(code: str) -> bool:
+    return code in _entries(code.partition(".")[0], "en")
+
+
 def listing(items: Iterable[object], most: int = 8) -> Message:
     """The first few items in quotes, as in "'a', 'b' and 12 more"."""
     every = list(items)

@@ -48,6 +48,8 @@ def spread(
 
     `shared` is the bulky data, and `items` are small: seeds or row numbers.
     """
+    if not jobs:
+        raise DataError(Message("core.no_processes"))
     return list(progress.track(_results(task, shared, items, jobs), label, len(items)))
 
 

@@ -14,7 +14,7 @@ from bayeside import __version__
 from bayeside.core import progress
 from bayeside.core.errors import LimitError, check_choice
 from bayeside.core.files import Content, StrPath, as_json, write_folder
-from bayeside.core.messages import Message
+from bayeside.core.messages import Language, Message, languages, worded
 from bayeside.model import RiskModel
 from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
@@ -51,14 +51,22 @@ class Results:
         return cls(Model(checked), report, {found.outcome: found for found in performance}, **rest)
 
     def __repr__(self) -> str:
-        return f"{self.report.title}\n{self.report.verdict}"
+        return self.text()
+
+    def text(self, language: Language = "en") -> str:
+        """The title and the verdict."""
+        return f"{worded(self.report.title, language)}\n{self.report.verdict.text(language)}"
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The contents of `results.json`."""
         outcomes = {name: found.summary() for name, found in self.performance.items()}
         details = json.loads(json.dumps(self.details, default=Message.text))
-        return {"bayeside": __version__, "outcomes": outcomes, **details}
+        verdict = {
+            part: [{language: line.text(language) for language in languages()} for line in lines]
+            for part, lines in vars(self.report.verdict).items()
+        }
+        return {"bayeside": __version__, "verdict": verdict, "outcomes": outcomes, **details}
 
     def save(self, out: StrPath, *, figures: Sequence[str] = ()) -> Path:
         """Write everything into the folder `out`. `figures` may add "pdf" and "png" copies."""

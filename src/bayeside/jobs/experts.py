@@ -1,0 +1,3 @@
+from bayeside.jobs.declaring import FILE, OUT, RUN, STUDY, Job, Option
+
+JOB = Job("experts", (FILE, OUT, Option("cases", "data"), STUDY, *RUN), offered="start", rank=2)

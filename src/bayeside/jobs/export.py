@@ -1,0 +1,19 @@
+from bayeside.jobs.declaring import MODEL, OUT_FILE, Job, Option
+
+_FILES = {
+    "calculator": "calculator.html",
+    "card": "card.html",
+    "workbook": "calculator.xlsx",
+    "xlsform": "form.xlsx",
+    **{ending: f"network.{ending}" for ending in ("bif", "xmlbif", "net", "xdsl")},
+}
+JOB = Job(
+    "export",
+    (
+        MODEL,
+        Option("to", "choice", required=True, choices=tuple(_FILES)),
+        OUT_FILE,
+        Option("outcome", "text"),
+    ),
+    file_name=lambda values: _FILES[values["to"]],
+)

@@ -1,0 +1,3 @@
+from bayeside.jobs.declaring import EVENTS, FILE, OUTCOMES, STUDY, Job
+
+JOB = Job("review", (FILE, OUTCOMES, EVENTS, STUDY))

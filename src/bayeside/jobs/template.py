@@ -1,0 +1,11 @@
+from bayeside.jobs.declaring import OUT_FILE, STUDY, Job, Option
+
+JOB = Job(
+    "template",
+    (
+        Option("kind", "choice", required=True, positional=True, choices=("experts", "literature")),
+        OUT_FILE,
+        STUDY,
+    ),
+    file_name=lambda values: f"{values['kind']}.xlsx",
+)

@@ -1,0 +1,32 @@
+from dataclasses import replace
+
+from bayeside.jobs.declaring import (
+    EVENTS,
+    FILE,
+    MODEL,
+    OUT,
+    OUTCOMES,
+    PATIENTS,
+    RUN,
+    STUDY,
+    Job,
+    Option,
+)
+
+JOB = Job(
+    "validate",
+    (
+        MODEL,
+        FILE,
+        OUT,
+        replace(OUTCOMES, required=False),
+        EVENTS,
+        Option("cutoff", "number"),
+        PATIENTS,
+        STUDY,
+        *RUN,
+    ),
+    offered="next",
+    rank=1,
+    reads_patients=True,
+)
