@@ -80,7 +80,7 @@ def test_an_impossible_zero_is_kept_and_pointed_out(register):
     register["glucose"] = [0, 0, *range(70, 99), *range(70, 99)]
     cohort = read_cohort(register, ["y"])
     assert cohort.frame.glucose.min() == 0
-    assert "missing = [0]" in str(cohort.notes[0])
+    assert "missing = [0]" in str(cohort.notes[-1])
 
 
 def test_unusable_columns_are_listed(register):
@@ -93,7 +93,9 @@ def test_problems_come_together(register):
     register["patient_id"] = [1, *range(1, 60)]
     register["y"] += 1
     register.loc[3, "age"] = 999
-    with pytest.raises(DataError, match=r"(?s)3 problems.*--event.*repeated patient ids.*999"):
+    with pytest.raises(
+        DataError, match=r"(?s)3 problems.*What does it mean.*repeated patient ids.*999"
+    ):
         read_cohort(register, ["y"])
 
 
@@ -105,6 +107,7 @@ def test_a_misspelt_variable_is_refused(register):
 def test_rows_are_accounted_for():
     frame = pd.DataFrame({"A": [5, 30, 40, 50, 60], "y": ["a", "a", None, "b", "c"]})
     rules = {"rename": {"a": "age"}, "exclude": [{"where": [{"column": "age", "below": 18}]}]}
+    rules["outcomes"] = {"y": {"no_event": ["a", "c"]}}
     cohort = read_cohort(frame, ["y"], events={"y": "B"}, study=Study.model_validate(rules))
     assert cohort.flow == Flow(read=5, excluded=1, without_outcome=1, kept=3)
     assert cohort.frame.y.to_dict() == {1: "no", 3: "yes", 4: "no"}

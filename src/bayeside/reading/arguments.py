@@ -4,22 +4,32 @@ from collections.abc import Mapping, Sequence
 
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
+from bayeside.reading.words import as_text
+from bayeside.study.outcomes import listed
 
 Columns = str | Sequence[str]
-Events = str | Sequence[str] | Mapping[str, str] | None
+Events = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
 
 
 def as_names(names: Columns) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
-def events_by_name(outcomes: Sequence[str], event: Events) -> dict[str, str]:
-    """One event serves every outcome; several pair off with the outcomes in order."""
+def event_values(outcomes: Sequence[str], event: Events) -> dict[str, tuple[str, ...]]:
+    """A lone outcome takes every event given. Several share one, or pair off with them in order."""
     if isinstance(event, Mapping):
-        return {name: str(value) for name, value in event.items()}
-    if event is None:
-        return {}
-    given = [str(e) for e in event] if isinstance(event, list | tuple) else [str(event)]
-    if len(given) not in (0, 1, len(outcomes)):
+        return {name: tuple(map(as_text, listed(values))) for name, values in event.items()}
+    given = tuple(map(as_text, listed(event)))
+    if len(outcomes) == 1 or len(given) <= 1:
+        return dict.fromkeys(outcomes, given) if given else {}
+    if len(given) != len(outcomes):
         raise DataError(Message("reading.events_unpaired"))
-    return dict(zip(outcomes, given * len(outcomes), strict=False))
+    return {name: (value,) for name, value in zip(outcomes, given, strict=True)}
+
+
+def events_by_name(outcomes: Sequence[str], event: Events) -> dict[str, str]:
+    """For a reader that takes one event for each outcome."""
+    found = event_values(outcomes, event)
+    if any(len(values) != 1 for values in found.values()):
+        raise DataError(Message("reading.events_unpaired"))
+    return {name: values[0] for name, values in found.items()}

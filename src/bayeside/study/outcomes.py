@@ -1,12 +1,92 @@
 """What a study may declare about its outcomes."""
 
-from bayeside.study.declarations import Cell, StudyTable, Text
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
+from bayeside.core.spelling import fold
+from bayeside.study.declarations import Cells, StudyTable, Text
+
+Placement = Literal["event", "no_event", "unknown", "competing", "censored"]
+PLACEMENTS: tuple[Placement, ...] = get_args(Placement)
+
+
+def listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+
+
+def _unlisted(values: tuple[str, ...]) -> str | tuple[str, ...]:
+    return values[0] if len(values) == 1 else values
+
+
+OneOrMore = Annotated[
+    Cells,
+    BeforeValidator(listed, json_schema_input_type=str | tuple[str, ...]),
+    PlainSerializer(_unlisted, when_used="json"),
+]
+Horizons = Annotated[
+    tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...], BeforeValidator(listed)
+]
 
 
 class OutcomeDeclaration(StudyTable):
-    """What is predicted."""
+    """What is predicted, and what each value of its column means."""
 
     label: Text | None = None
-    event: Cell | None = None
+    event: OneOrMore = ()
+    no_event: Cells = ()
+    unknown: Cells = ()
+    # Something else happened, after which the event no longer can.
+    competing: Cells = ()
+    # No longer followed, and still at risk.
+    censored: Cells = ()
+    # The column of when the status was reached, counted from the column `start` if there is one.
+    time: str | None = None
+    start: str | None = None
+    # The risk is of the event by then: in the unit of `time`, or in days between dates.
+    horizon: Horizons = ()
+    # The statement that nobody's follow-up ended before their outcome was settled.
+    all_known: bool = False
     # These columns, and whatever is derived from them, are never evidence for it.
     defined_from: tuple[str, ...] = ()
+
+    @property
+    def placements(self) -> dict[str, Placement]:
+        return {value: each for each in PLACEMENTS for value in getattr(self, each)}
+
+    def with_event(self, event: Sequence[str]) -> Self:
+        """With these as the event, in place of the study's, unless they are among those already."""
+        if set(map(fold, event)) <= set(map(fold, self.event)):
+            return self
+        lists = moved(dict(self), {"event": event}) | {"event": event}
+        return self.model_copy(update={key: tuple(values) for key, values in lists.items()})
+
+    @model_validator(mode="after")
+    def _placed_once(self) -> Self:
+        seen: dict[str, Placement] = {}
+        for each in PLACEMENTS:
+            for value in getattr(self, each):
+                if (first := seen.setdefault(fold(value), each)) != each:
+                    raise DataError(Message("study.placed_twice", value=value, keys=[first, each]))
+        return self
+
+
+def moved(declared: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The lists that change when each value of `patch` leaves its list for the one given."""
+    arriving = {each: listed(patch.get(each)) for each in PLACEMENTS}
+    leaving = {_key(value) for values in arriving.values() for value in values}
+    changed: dict[str, list[Any]] = {}
+    for each, new in arriving.items():
+        old, staying = listed(declared.get(each)), set(map(_key, new))
+        kept = [value for value in old if _key(value) not in leaving - staying]
+        kept += [value for value in new if _key(value) not in map(_key, old)]
+        if kept != old:
+            changed[each] = kept
+    return changed
+
+
+def _key(value: Any) -> str:
+    return fold(OutcomeDeclaration(event=value).event[0])

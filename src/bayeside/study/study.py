@@ -14,7 +14,7 @@ from bayeside.core.questions import Choice, Patch
 from bayeside.study.declarations import Cells, Derived, StudyTable, Text, Variable
 from bayeside.study.kinds import evidence_module, evidence_modules
 from bayeside.study.layout import Exclusion, Layout
-from bayeside.study.outcomes import OutcomeDeclaration
+from bayeside.study.outcomes import PLACEMENTS, OutcomeDeclaration, moved
 
 _UNDECLARED = Variable()
 
@@ -114,6 +114,11 @@ class Study(StudyTable):
         mine, theirs = self.model_dump(exclude_defaults=True), other.model_dump(exclude_unset=True)
         # A rule is replaced whole: half of one and half of another would mean neither.
         derived = mine.pop("derived", {}) | theirs.pop("derived", {})
+        # Values keep their placements unless they are moved, but a named event is the whole event.
+        for name, said in theirs.get("outcomes", {}).items():
+            event = {"event": said["event"]} if said.get("event") else {}
+            lists = moved(mine.get("outcomes", {}).get(name, {}), said) | event
+            theirs["outcomes"][name] = _without_placements(said) | lists
         return Study.model_validate(_merged(mine, theirs) | {"derived": derived})
 
     def for_model(self) -> "Study":
@@ -123,10 +128,18 @@ class Study(StudyTable):
 
     def answered(self, *choices: Choice) -> "Study":
         """This study with the patch of each choice."""
+        return self.patched(*(choice.patch for choice in choices))
+
+    def patched(self, *patches: Patch) -> "Study":
         declared = self.model_dump(exclude_unset=True)
-        for choice in choices:
-            patch_into(declared, choice.patch)
+        for patch in patches:
+            patch_into(declared, patch)
         return Study.model_validate(declared)
+
+    def with_outcome(self, name: str, declared: OutcomeDeclaration) -> "Study":
+        if declared == self.outcomes.get(name, OutcomeDeclaration()):
+            return self
+        return self.model_copy(update={"outcomes": self.outcomes | {name: declared}})
 
     def with_options(self, options: EvidenceOptions) -> "Study":
         return self.model_copy(update={options.kind(): options})
@@ -155,16 +168,24 @@ def _is_default(table: object) -> bool:
     return isinstance(table, EvidenceOptions) and table == type(table)()
 
 
-def patch_into(tables: MutableMapping[str, Any], patch: Patch) -> None:
-    """A list of missing-value codes or of exclusions grows. Any other value is replaced."""
+def patch_into(tables: MutableMapping[str, Any], patch: Patch, at: tuple[str, ...] = ()) -> None:
+    """A list of missing-value codes or of exclusions grows, and a value of an outcome moves from
+    one placement to another. Anything else is replaced. `at` is the path to `tables`.
+    """
+    if len(at) == 2 and at[0] == "outcomes":
+        patch = _without_placements(patch) | moved(tables, patch)
     for key, value in patch.items():
         if isinstance(value, Mapping) and isinstance(tables.get(key), MutableMapping):
-            patch_into(tables[key], value)
+            patch_into(tables[key], value, (*at, key))
         elif key in ("missing", "exclude") and isinstance(value, list | tuple) and key in tables:
             old = tables[key] if isinstance(tables[key], list | tuple) else [tables[key]]
             tables[key] = [*old, *(item for item in value if item not in old)]
         else:
             tables[key] = deepcopy(value)
+
+
+def _without_placements(declared: Patch) -> dict[str, Any]:
+    return {key: value for key, value in declared.items() if key not in PLACEMENTS}
 
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

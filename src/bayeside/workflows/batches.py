@@ -9,6 +9,7 @@ from bayeside.core import parallel, progress
 from bayeside.core.errors import refuse
 from bayeside.core.files import StrPath
 from bayeside.core.messages import Message, listing
+from bayeside.evidence.cohort.new_patients import remembering
 from bayeside.model import RiskModel
 from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.reading.screening import check_one_row_per_patient
@@ -57,6 +58,8 @@ def read_and_learn(
     called = Message("updating.the_model"), Message("updating.the_study_file")
     refuse(unit_conflicts(model.study, study, *called))
     model = model.with_study(study)
+    if model.encoder.extensible:
+        model = remembering(model, outcome, event)
     with parallel.one_thread():
         prior = as_prior(model)
         if not model.encoder.extensible:

@@ -76,6 +76,8 @@ def enrol(
     study: Study,
 ) -> Enrolment:
     """`frame` is the register's with derived variables, and `asked` has as yet no evidence."""
+    for name, coding in register.codings.items():
+        study = study.with_outcome(name, coding.declared).patched(coding.remembered())
     options, names = CohortOptions.of(study), [target.name for target in asked]
     _require_yes_no(frame, names)
     known = frame[names].notna().any(axis=1)

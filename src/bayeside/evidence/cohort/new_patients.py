@@ -1,7 +1,7 @@
 """Reading a row per patient in the terms of a saved model."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,17 @@ from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
+from bayeside.evidence.cohort.follow_up import statuses
 from bayeside.model import RiskModel, Target
-from bayeside.model.outcome import Labelled, Outcome, Status
-from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
-from bayeside.reading.outcomes import read_event
+from bayeside.model.outcome import Labelled, Outcome
+from bayeside.reading.arguments import Columns, Events, as_names, event_values
+from bayeside.reading.levels import ANSWERS
+from bayeside.reading.names import Names
+from bayeside.reading.outcomes import declaration, read_outcome, survival_is_yes
+from bayeside.reading.words import level_key, plain_number
+from bayeside.study import NO, YES, OutcomeDeclaration
 from bayeside.study.derived import derive, gap_name
+from bayeside.study.outcomes import PLACEMENTS
 
 
 @dataclass(frozen=True)
@@ -50,10 +56,10 @@ class RowReader:
     def labelled(self, source: reading.Source, outcome: Columns | None, event: Events) -> Labelled:
         table = reading.read_table(source, self.model.study)
         columns = as_names(outcome or [target.name for target in self.model.targets])
-        asked, outcomes = events_by_name(columns, event), {}
+        asked, outcomes = event_values(columns, event), {}
         for column in columns:
             target = self.model.target_for(column, alone=len(columns) == 1)
-            outcomes[target.name] = self._outcome(table, column, target, asked.get(column))
+            outcomes[target.name] = self._outcome(table, column, target, asked.get(column, ()))
         known, notes = np.any([each.known for each in outcomes.values()], axis=0), list(table.notes)
         if not known.any():
             raise DataError(Message("cohort.no_outcomes", file=table.name, column=columns[0]))
@@ -63,15 +69,47 @@ class RowReader:
         return Labelled(self.prepare(table), outcomes, notes).with_outcome()
 
     def _outcome(
-        self, table: reading.Table, column: str, target: Target, event: str | None
+        self, table: reading.Table, column: str, target: Target, event: Sequence[str]
     ) -> Outcome:
         study = self.model.study
         if target.name in study.derived and table.find(column) is None:
             parts = reading.conform(table, (), study, also=sorted(study.ingredients(target.name)))
             return Outcome.of(derive(parts.frame, study)[target.name])
-        if (event := target.event_in(column, event)) == target.event and target.others:
-            # A batch in which nobody had the event does not show it, yet is plain enough.
-            found = table.text(column)
-            if {fold(text) for text in found.dropna().unique()} <= set(map(fold, target.others)):
-                return Outcome.of(np.where(found.isna(), Status.UNKNOWN, Status.NO_EVENT))
-        return Outcome.of(read_event(table, column, event)[0])
+        name = table.require(column)
+        declared, doubtful = inherited(self.model, name, target)
+        return Outcome.of(statuses(read_outcome(table, name, event, declared, doubtful=doubtful)))
+
+
+def remembering(model: RiskModel, outcome: Columns | None, event: Events) -> RiskModel:
+    """With the events that a caller names in its study, so that a later file is read alike."""
+    study, columns = model.study, as_names(outcome or [target.name for target in model.targets])
+    for column, values in event_values(columns, event).items():
+        name = Names([*study.outcomes, *(t.name for t in model.targets)]).find(column) or column
+        study = study.with_outcome(name, declaration(study, name).with_event(values))
+    return replace(model, study=study)
+
+
+def inherited(model: RiskModel, column: str, target: Target) -> tuple[OutcomeDeclaration, bool]:
+    """What the model knows of a new file's outcome, and whether yes may not be its event.
+
+    Words keep their meaning under any heading. Codes keep theirs only under the same one.
+    """
+    trained, own = declaration(model.study, target.name), declaration(model.study, column)
+    if not trained.event and target.event != YES:
+        others = [value for value in target.others if value not in trained.placements]
+        trained = trained.model_copy(update={"no_event": (*trained.no_event, *others)})
+        trained = trained.with_event([target.event])
+    if fold(column) == fold(target.name):
+        return trained, False
+    placed = set(map(level_key, own.placements))
+    words: dict[str, tuple[str, ...]] = {
+        each: (*getattr(own, each), *(v for v in getattr(trained, each) if _is_word(v, placed)))
+        for each in PLACEMENTS
+    }
+    reversed_ = target.event == NO or survival_is_yes(column) != survival_is_yes(target.name)
+    return own.model_copy(update=words), reversed_
+
+
+def _is_word(value: str, placed: set[str]) -> bool:
+    key = level_key(value)
+    return key not in placed and key not in ANSWERS and bool(np.isnan(plain_number(key)))

@@ -11,13 +11,14 @@ from bayeside.core import progress
 from bayeside.core.arrays import category_type
 from bayeside.core.errors import DataError, LimitError, Problems
 from bayeside.core.messages import Message, listing
+from bayeside.evidence.cohort.follow_up import statuses
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import Target
-from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
+from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
-from bayeside.reading.outcomes import read_event
+from bayeside.reading.outcomes import Coding, read_outcome
 from bayeside.reading.screening import (
     CONSTANT,
     CONSTANT_OR_BLANK,
@@ -50,7 +51,8 @@ class Register:
     frame: pd.DataFrame
     predictors: tuple[str, ...]
     outcomes: tuple[str, ...]
-    events: Mapping[str, str]
+    # By outcome, but for those that are derived.
+    codings: Mapping[str, Coding]
     set_aside: Mapping[str, Message]
     notes: tuple[Message, ...]
     flow: Flow
@@ -60,7 +62,7 @@ def read_cohort(
     source: Source,
     outcomes: Sequence[str],
     *,
-    events: Mapping[str, str] | None = None,
+    events: Events = None,
     study: Study | None = None,
     also: Sequence[str] = (),
 ) -> Register:
@@ -72,7 +74,8 @@ def read_cohort(
     study, rows, problems = table.study, len(table), Problems()
     with problems.gather():
         table.check_study()
-    names, happened, event_names = _outcomes(table, outcomes, events or {}, problems)
+    names, codings = _outcomes(table, outcomes, events, problems)
+    happened = {name: statuses(coding) for name, coding in codings.items()}
     if happened and len(happened) == len(names):
         known = np.asarray(~np.isnan(list(happened.values())).all(axis=0))
         if not known.all():
@@ -110,26 +113,26 @@ def read_cohort(
     _note_set_aside(table, set_aside)
     flow = Flow(rows + table.excluded, table.excluded, rows - len(table), len(table))
     return Register(
-        table.name, frame, tuple(predictors), names, event_names, set_aside, table.notes, flow
+        table.name, frame, tuple(predictors), names, codings, set_aside, table.notes, flow
     )
 
 
 def _outcomes(
-    table: Table, outcomes: Sequence[str], events: Mapping[str, str], problems: Problems
-) -> tuple[tuple[str, ...], dict[str, np.ndarray], dict[str, str]]:
+    table: Table, outcomes: Sequence[str], event: Events, problems: Problems
+) -> tuple[tuple[str, ...], dict[str, Coding]]:
+    events = event_values(outcomes, event)
     derived, asked = Names(table.study.derived), Names(events)
-    names, happened, event_names = [], {}, {}
+    names, codings = [], {}
     for outcome in outcomes:
         name = derived.find(outcome) or table.find(outcome) or outcome
         names.append(name)
         if name not in table.study.derived:
             with problems.gather():
-                event = events.get(asked.find(outcome) or asked.find(name) or "")
-                values, event_names[name] = read_event(table, name, event)
-                happened[name] = values.to_numpy()
+                given = events.get(asked.find(outcome) or asked.find(name) or "", ())
+                codings[name] = read_outcome(table, name, given)
     if len(set(names)) < len(names):
         raise DataError(Message("cohort.outcome_twice", items=listing(outcomes)))
-    return tuple(names), happened, event_names
+    return tuple(names), codings
 
 
 def _check_levels(table: Table, predictors: pd.DataFrame) -> None:
@@ -171,9 +174,7 @@ def read_register(
 ) -> Cohort:
     names = as_names(outcome)
     table = read_table(source, study)
-    register = read_cohort(
-        table, names, events=events_by_name(names, event), study=study, also=also
-    )
+    register = read_cohort(table, names, events=event, study=study, also=also)
     for note in register.notes:
         progress.note(note)
     frame = derive(register.frame, study)
@@ -181,7 +182,6 @@ def read_register(
     candidates = [n for n in (*register.predictors, *derived) if study.variable(n).role != "ignore"]
     targets = []
     for name in register.outcomes:
-        written = register.events.get(name, YES)
-        levels = [] if written == YES else table.categories(name).cat.categories
-        targets.append(Target(name, (), written, tuple(v for v in levels if v != written)))
+        written = register.codings[name].written if name in register.codings else (YES, ())
+        targets.append(Target(name, (), *written))
     return Cohort(register, frame, candidates, targets)

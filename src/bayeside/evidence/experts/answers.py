@@ -13,7 +13,7 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing, suggestion
 from bayeside.evidence.experts.panel import Item, Panel, PanelBuilder, count_of
 from bayeside.reading.opening import Source, read_table, sheet_names
-from bayeside.reading.outcomes import read_event
+from bayeside.reading.outcomes import coding_of
 from bayeside.reading.table import Table
 from bayeside.reading.words import name_key, word
 from bayeside.study import BINARY, Study
@@ -202,7 +202,8 @@ def _event(table: Table, outcomes: pd.Series, priors: pd.Series, study: Study) -
     if len(events) != 1:
         events = list(priors.dropna().unique())
         with suppress(DataError):
-            events = [read_event(table, column)[1]]
+            if (coding := coding_of(table, column)).placed("event"):
+                events = [level for level in levels if level == coding.written[0]]
     if len(events) != 1:
         raise DataError(
             Message("experts.unclear_event", table.where(column), levels=listing(levels))

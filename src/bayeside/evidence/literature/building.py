@@ -163,7 +163,7 @@ def _variance(quantiles: Floats) -> Floats:
 
 
 def _event(study: Study, outcome: str) -> str:
-    return (study.outcomes[outcome].event if outcome in study.outcomes else None) or YES
+    return next(iter(study.outcomes[outcome].event if outcome in study.outcomes else ()), YES)
 
 
 def _is_adjusted(name: str, effects: Effects, options: LiteratureOptions) -> bool:

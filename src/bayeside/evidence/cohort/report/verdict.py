@@ -7,9 +7,9 @@ from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.report.comparison import comparators_by_name, group_label
 from bayeside.evidence.cohort.report.wording import Subject, share_figure, subjects
 from bayeside.fitting.screening import lone_auc, presence_auc
+from bayeside.reading.outcomes import declaration
 from bayeside.report import verdict
 from bayeside.report.content import Verdict
-from bayeside.study import YES
 
 HEAVY_MISSINGNESS = 0.3
 TELLING_PRESENCE, TELLING_AUC = 0.8, 0.9
@@ -41,14 +41,16 @@ def cohort_verdict(analysis: Analysis) -> Verdict:
 
 
 def event_in_words(subject: Subject) -> Message:
-    target, study = subject.target, subject.study
+    study = subject.study
     if subject.name in study.derived:
         parts = series(map(study.labels, sorted(study.ingredients(subject.name))))
         return Message("cohort.verdict.event_derived", parts=parts)
-    value, *others = (
-        Message("cohort.verdict.value", value=v) for v in (target.event, *target.others)
+    declared = declaration(study, subject.name)
+    events, others = (
+        [Message("cohort.verdict.value", value=value) for value in values]
+        for values in (declared.event, declared.no_event + declared.competing)
     )
-    value = Message("cohort.verdict.yes") if target.event == YES else value
+    value = events if declared.event else [Message("cohort.verdict.yes")]
     rest = Message("cohort.verdict.against", values=series(others)) if others else None
     return Message("cohort.verdict.event", value=value, column=subject.name, rest=rest)
 
