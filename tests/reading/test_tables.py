@@ -84,7 +84,6 @@ def test_too_many_rows_are_refused(tmp_path):
         ("a,b\n", "no rows"),
         ("\0\0\0\1", "not a table of text"),
         (",".join(f"c{i}" for i in range(5001)), "5,000 columns"),
-        ("a,A,b\n1,2,3\n", "duplicate column name 'a'"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "row 3: 3 cells"),
         ('a,b\n1,"2\n3,4\n', "row 2: a quotation mark"),
         ("a,b\n1,2\n3,4\nTotal,6\n", "row 4 looks like a row of totals"),

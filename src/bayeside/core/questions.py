@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 from bayeside.core import progress
 from bayeside.core.errors import DataError
@@ -112,6 +112,15 @@ def ask(question: Question) -> None:
         raise OpenQuestions((question,))
     if not question.blocks:
         progress.note(question.message)
+
+
+def ask_first(*questions: Question) -> NoReturn:
+    """Ask, and end this pass: the answers decide what there is to read, as which sheet does."""
+    if _asked.get() is None:
+        raise OpenQuestions(questions)
+    for question in questions:
+        ask(question)
+    raise DataError
 
 
 @contextmanager

@@ -6,7 +6,8 @@ have exactly the categories `study.BINARY`) and datetime64 dates.
 A file passes through four stages:
 
 1. `opening` picks a format (`delimited`, `workbooks`, `labelled`), within `limits`.
-2. `grid` finds the header and makes untyped `cells`, which a `table` holds under their `names`.
+2. `grid` makes untyped `cells` under the `headers`; `redcap` and `odk` undo what their servers
+   add; and a `table` holds the columns under the names that `naming` gives them.
 3. The table hands one column at a time, as a `cells.Field`, to `numbers`, `levels` or `dates`,
    as `kinds` chooses. These read single cells with `words`, and know nothing of tables.
 4. `screening` finds the columns that should not predict, and `conforming` prepares new patients

@@ -1,37 +1,70 @@
 """From a sheet's rows to named columns: finding the header, and numbering the rows."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeside.core.arrays import Integers
+from bayeside.core.arrays import Flags, Integers
 from bayeside.core.errors import DataError, refuse
-from bayeside.core.messages import Message, Place
-from bayeside.core.spelling import NO_WORDS, YES_WORDS
+from bayeside.core.messages import Message, Place, listing
+from bayeside.core.questions import BLANK, Choice, Question, ask, ask_first
 from bayeside.reading.cells import Cells, cells_of, joined
+from bayeside.reading.headers import (
+    Heading,
+    Merge,
+    Row,
+    describes_columns,
+    filled,
+    find_header,
+    read_header,
+)
 from bayeside.reading.limits import check_shape
-from bayeside.reading.words import MISSING_WORDS, as_text, is_figure, word
+from bayeside.reading.names import Names, mentioned
+from bayeside.study import Study
+from bayeside.study.layout import Layout
 
-Row = Sequence[Any]
 TOP_ROWS = 60
 _CELLS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Consecutive rows of a file. A column with no heading has the name ""."""
+    """Consecutive rows of a file."""
 
     name: str | Message
-    header: Sequence[str]
+    header: Sequence[Heading]
     columns: Sequence[Cells]
     rows: Integers
     notes: Sequence[Message] = ()
-    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def texts(self) -> list[str]:
+        return [heading.text for heading in self.header]
+
+    def take(self, rows: Flags | Integers) -> "Grid":
+        return replace(self, columns=[c.take(rows) for c in self.columns], rows=self.rows[rows])
+
+    def noting(self, note: Message) -> "Grid":
+        return replace(self, notes=[*self.notes, note])
+
+
+def passed_over(grid: Grid, reasons: Mapping[int, str], study: Study, keys: Sequence[str]) -> Grid:
+    """Without the columns at these positions, each with the code of the note that lists it.
+
+    A column stays if it is one of the `keys`, or if the study names it and no other.
+    """
+    wanted, texts = Names([*keys, *study.rename, *mentioned(study)]), grid.texts
+    others = Names(text for i, text in enumerate(texts) if i not in reasons)
+    gone = [i for i in sorted(reasons) if others.find(texts[i]) or not wanted.find(texts[i])]
+    for code in dict.fromkeys(reasons[i] for i in gone):
+        names = listing(dict.fromkeys(texts[i] for i in gone if reasons[i] == code), 5)
+        grid = grid.noting(Message(code, Place(grid.name), columns=names))
+    kept = sorted(set(range(len(texts))) - set(gone))
+    header, columns = [grid.header[i] for i in kept], [grid.columns[i] for i in kept]
+    return replace(grid, header=header, columns=columns)
 
 
 def stacked(grids: Sequence[Grid]) -> Grid:
@@ -41,78 +74,38 @@ def stacked(grids: Sequence[Grid]) -> Grid:
     return replace(grids[0], columns=columns, rows=rows, notes=notes)
 
 
-def filled(row: Row) -> list[str]:
-    return [text for text in map(as_text, row) if text]
-
-
-def find_header(top: Sequence[Row]) -> int | None:
-    """The position of the row that names the columns, below any title or group headings."""
-    cells = [filled(row) for row in top]
-    usual = max(map(len, cells), default=0)
-    wide = [i for i, row in enumerate(cells) if len(row) > usual / 2]
-    if not wide:
-        return None
-    header = wide[0]
-    for later in wide[1:10]:
-        above, row = cells[header], cells[later]
-        fuller = len(row) > max(map(len, cells[:later])) or (
-            len(row) >= len(above)
-            and (
-                (later == header + 1 and len(set(above)) < len(above))
-                or (not cells[later - 1] and len(above) <= 2)
-            )
+def which_sheet(place: Place, sheets: Sequence[str], layout: Layout) -> str:
+    """The only one of these sheets, or else a question."""
+    if len(sheets) > 1:
+        choices = tuple(
+            Choice(Message("reading.choice.sheet", sheet=name), layout.patch(sheet=name))
+            for name in sheets
         )
-        if fuller and _names_what_follows(top[later], top[later + 1 :]):
-            header = later
-    return None if all(map(is_figure, cells[header])) else header
+        ask_first(Question(Message("reading.which_sheet", place, sheets=listing(sheets)), choices))
+    return sheets[0]
 
 
-def _names_what_follows(row: Row, below: Sequence[Row]) -> bool:
-    names = {i: word(cell) for i, cell in enumerate(row) if as_text(cell)}
-    if len(set(names.values())) < len(names) or any(map(is_figure, names.values())):
-        return False
-    under = [
-        (name, word(other[i])) for other in below for i, name in names.items() if i < len(other)
-    ]
-    return any(is_figure(cell) and name not in MISSING_WORDS for name, cell in under) and not any(
-        name == cell for name, cell in under
-    )
-
-
-def _describes_columns(rows: Sequence[Row]) -> bool:
-    """Whether the first row has no number, and different words above columns of numbers."""
-    first = [word(cell) for cell in rows[0]] if rows else []
-    if any(re.fullmatch(r"[-+<>]?[\d.,]+( ?[a-z%]+)?", text) for text in first):
-        return False
-    headings = set()
-    for i, text in enumerate(first):
-        if text not in MISSING_WORDS and not is_figure(text):
-            below = [
-                row[i] for row in rows[1:] if i < len(row) and word(row[i]) not in MISSING_WORDS
-            ]
-            if below and all(map(is_figure, below)):
-                headings.add(text)
-    # A patient may answer "yes" where those below have 1.
-    return len(headings - YES_WORDS - NO_WORDS) >= 2
-
-
-def grids(name: str | Message, source: Iterable[Row], header_row: int | None) -> Iterator[Grid]:
+def grids(
+    name: str | Message, source: Iterable[Row], layout: Layout, merges: Sequence[Merge] = ()
+) -> Iterator[Grid]:
     """The rows under the header, a block at a time. There is always at least one block."""
-    rows = iter(source)
-    top = list(islice(rows, TOP_ROWS + (header_row or 0)))
+    rows, place = iter(source), Place(name)
+    top = list(islice(rows, TOP_ROWS + (layout.header_row or 0)))
     check_shape(name, 0, max(map(len, top), default=0))
     if not any(map(filled, top)):
-        raise DataError(Message("reading.empty_file", Place(name)))
-    position = header_row - 1 if header_row else find_header(top)
-    if position is None or position >= len(top) or not filled(top[position]):
-        raise DataError(Message("reading.no_header", Place(name)))
-    header = [as_text(cell) for cell in top[position]]
-    notes = []
-    if not header_row and any(map(filled, top[:position])):
-        notes.append(Message("reading.header_found", Place(name), row=position + 1))
-    if _describes_columns(top[position + 1 :]):
+        raise DataError(Message("reading.empty_file", place))
+    start = _header_position(place, top, layout)
+    header, position = read_header(top, start, merges, found=not layout.header_row)
+    banded, notes = any(heading.band for heading in header), []
+    if banded:
+        notes.append(Message("reading.two_header_rows", place, rows=(position, position + 1)))
+    if not layout.header_row and any(map(filled, top[: position - banded])):
+        found = Message("reading.header_found", place, row=position + 1)
+        ask(Question(found, (_another_row(layout),), blocks=False))
+        notes.append(found)
+    if describes_columns(top[position + 1 :]):
         position += 1
-        notes.append(Message("reading.units_row", Place(name), row=position + 1))
+        notes.append(Message("reading.units_row", place, row=position + 1))
     rows = chain(top[position + 1 :], rows)
     ragged = False
     first, size = position + 2, max(_CELLS_AT_ONCE // len(header), 200)
@@ -130,15 +123,37 @@ def grids(name: str | Message, source: Iterable[Row], header_row: int | None) ->
         first, notes = first + size, []
 
 
+def _header_position(place: Place, top: Sequence[Row], layout: Layout) -> int:
+    if row := layout.header_row:
+        if row > len(top) or not filled(top[row - 1]):
+            raise DataError(Message("reading.empty_header_row", place, row=row))
+        return row - 1
+    if (position := find_header(top)) is None:
+        written = [(n, cells) for n, cells in enumerate(map(filled, top), 1) if cells]
+        choices = [
+            Choice(
+                Message("reading.choice.row", row=n, cells=listing(cells, 4)),
+                layout.patch(header_row=n),
+            )
+            for n, cells in written[:5]
+        ]
+        ask_first(Question(Message("reading.no_header", place), (*choices, _another_row(layout))))
+    return position
+
+
+def _another_row(layout: Layout) -> Choice:
+    return Choice(Message("reading.choice.another_row"), layout.patch(header_row=BLANK))
+
+
 def _rectangle(
-    name: str | Message, header: Sequence[str], block: list[Row], first: int, ragged: bool
+    name: str | Message, header: Sequence[Heading], block: list[Row], first: int, ragged: bool
 ) -> tuple[NDArray[np.object_], Integers, bool]:
     """Rows of equal length, their numbers, and whether the file is `ragged` so far.
 
     A row of another length may be misaligned, unless the file often omits its last empty cells.
     """
     width = len(header)
-    named = max(i for i, heading in enumerate(header) if heading) + 1
+    named = max(i for i, heading in enumerate(header) if heading.text) + 1
     lengths = np.fromiter(map(len, block), np.int64, len(block))
     kept = np.ones(len(block), dtype=bool)
     short, long = [], []

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place
 from bayeside.reading.cells import cells_of
 from bayeside.reading.grid import Grid
+from bayeside.reading.headers import Heading
 from bayeside.reading.limits import MOST_CELLS, MOST_ROWS, check_shape, check_size
 from bayeside.reading.words import as_text
 
@@ -17,7 +19,7 @@ def read_labelled(path: Path) -> Grid:
     """Rows are numbered as in those programs' data views, from 1."""
     import pyreadstat
 
-    read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
+    read = _read_stata if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     try:
         _, about = read(path, metadataonly=True)
         check_shape(path.name, about.number_rows or 0, len(about.column_names))
@@ -40,5 +42,16 @@ def read_labelled(path: Path) -> Grid:
             # Stata keeps 38.1 as 38.099998, which would fall below a threshold of 38.1.
             cells = replace(cells, values=cells.values.astype(np.float32).astype(str).astype(float))
         columns.append(cells)
-    titles = {name: as_text(text) for name, text in about.column_names_to_labels.items() if text}
-    return Grid(path.name, list(frame.columns), columns, np.arange(len(frame)) + 1, (), titles)
+    titles = about.column_names_to_labels
+    header = [Heading(name, label=as_text(titles.get(name))) for name in frame.columns]
+    return Grid(path.name, header, columns, np.arange(len(frame)) + 1)
+
+
+def _read_stata(path: Path, **options: Any) -> Any:
+    """Up to Stata 13 a file states no encoding: R and Macs write UTF-8, and Windows its own."""
+    import pyreadstat
+
+    try:
+        return pyreadstat.read_dta(path, encoding="utf-8", **options)
+    except (pyreadstat.ReadstatError, UnicodeError):
+        return pyreadstat.read_dta(path, **options)

@@ -6,16 +6,47 @@ from pydantic import Field, model_validator
 
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
-from bayeside.study.declarations import Condition, StudyTable
+from bayeside.core.questions import Patch
+from bayeside.study.declarations import Cells, Condition, StudyTable
 
 
-class Layout(StudyTable):
-    """Answers for a file that could be read in more than one way."""
+class FileLayout(StudyTable):
+    """Answers that hold for one file only."""
 
+    # A workbook's sheet, or one of the tables in a zip file.
     sheet: str | None = None
     header_row: int | None = Field(default=None, ge=1, le=10_000)
+    hidden_rows: Literal["keep", "skip"] | None = None
+    # Last rows that look like totals.
+    totals: Literal["keep", "skip"] | None = None
+    # For REDCap columns filled at several events: these take a record's last value, not its first.
+    last_event: Cells | None = None
+
+
+class Layout(FileLayout):
+    """Answers for a file that could be read in more than one way."""
+
     decimal: Literal[".", ","] | None = None
     dates: Literal["day-first", "month-first"] | None = None
+    # REDCap's data dictionary. A relative path starts from the folder of the data.
+    dictionary: str | None = None
+    # For a job's second file, by its part: "patients", "cases" or "cohort".
+    other: dict[str, FileLayout] = Field(default_factory=dict)
+
+    def patch(self, **answers: object) -> Patch:
+        return {"file": answers}
+
+    def of_other(self, part: str) -> "Layout":
+        """The layout of a second file, which shares the first's formats of numbers and dates."""
+        own = self.other.get(part, FileLayout())
+        return _OtherLayout(part=part, **(dict(self) | dict(own)))
+
+
+class _OtherLayout(Layout):
+    part: str
+
+    def patch(self, **answers: object) -> Patch:
+        return {"file": {"other": {self.part: answers}}}
 
 
 class Exclusion(StudyTable):

@@ -14,8 +14,10 @@ from bayeside.network.nodes import TableNode
 
 SPELLING = IDENTIFIER, IDENTIFIER_OR_NUMBER
 
+# Tokens, and the text that they were read from.
+Written = tuple[list[str], str]
 # The parents' states, or "table" or "default"; then the numbers.
-Entry = tuple[list[str] | str, list[str]]
+Entry = tuple[Written | str, list[str]]
 
 
 def parse(text: str) -> ParsedNetwork:
@@ -64,7 +66,7 @@ def _states(tokens: Tokens, name: str) -> list[str]:
         kind = re.fullmatch(r"discrete\[([0-9]{1,9})\]", "".join(tokens.until("{")))
         if not kind:
             raise DataError(Message("network.bif.not_discrete", name=name))
-        states = _items(tokens.until("}"), count := int(kind[1]))
+        states = _state_names(tokens.written("}"), count := int(kind[1]))
         if len(states) != count:
             raise DataError(
                 Message("network.bif.state_count", name=name, count=count, listed=len(states))
@@ -75,10 +77,16 @@ def _states(tokens: Tokens, name: str) -> list[str]:
 def _entries(tokens: Tokens) -> Iterator[Entry]:
     tokens.expect("{")
     for keyword in tokens.block():
-        label = tokens.until(")") if keyword == "(" else keyword
-        words = [word for word in tokens.until(";") if word != ","]
+        label: Written | str = keyword
+        words, text = tokens.written(";")
+        if keyword == "(":
+            # A state may hold brackets of its own, but no number does.
+            end = max((n for n, word in enumerate(words) if word == ")"), default=None)
+            if end is None:
+                raise tokens.unexpected(")")
+            label, words = (words[:end], text.rpartition(")")[0]), words[end + 1 :]
         if label != "property":
-            yield label, words
+            yield label, [word for word in words if word != ","]
 
 
 def _family(header: list[str], parsed: ParsedNetwork) -> list[str]:
@@ -101,7 +109,7 @@ def _fill_table(parsed: ParsedNetwork, family: list[str], entries: list[Entry]) 
             # Here the node's own state changes slowest.
             cells = np.moveaxis(table, -1, 0)
         else:
-            states = [label] if isinstance(label, str) else _items(label, len(parents))
+            states = [label] if isinstance(label, str) else _state_names(label, len(parents))
             row = [place.get(state, -1) for place, state in zip(places, states, strict=False)]
             if len(states) != len(parents) or -1 in row:
                 raise DataError(
@@ -112,6 +120,22 @@ def _fill_table(parsed: ParsedNetwork, family: list[str], entries: list[Entry]) 
             raise DataError(Message("network.bif.repeated_row", name=name))
         fill(cells, words, name)
     np.copyto(table, default, where=np.isnan(table))
+
+
+def _state_names(written: Written, expected: int) -> list[str]:
+    """bnlearn quotes nothing, so a comma between brackets, as in (55,90], is part of a state."""
+    tokens, text = written
+    if re.search(r"[][()]", text) and not re.search(r'"|/[/*]', text):
+        names, open_name = [], list[str]()
+        for part in text.split(","):
+            inside = bool(open_name) != bool(len(re.findall(r"[][()]", part)) % 2)
+            open_name.append(part)
+            if not inside:
+                names.append(" ".join(",".join(open_name).split()))
+                open_name = []
+        if len(names) == expected and not open_name:
+            return names
+    return _items(tokens, expected)
 
 
 def _items(tokens: list[str], expected: int) -> list[str]:

@@ -108,6 +108,7 @@ class Tokens:
 
     def take(self) -> str:
         taken, match = self.current, next(self._matches, None)
+        self._taken_at = self._position
         self.current = match[1] if match else ""
         self._position = match.start() if match else len(self._text)
         return taken
@@ -128,6 +129,11 @@ class Tokens:
             found.append(self.take())
         self.take()
         return found
+
+    def written(self, closer: str) -> tuple[list[str], str]:
+        """As `until`, with the same stretch of the file as it is written."""
+        start, found = self._position, self.until(closer)
+        return found, self._text[start : self._taken_at]
 
     def block(self) -> Iterator[str]:
         """The first token of each statement, up to the closing brace. The caller takes the rest."""

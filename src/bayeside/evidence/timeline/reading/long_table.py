@@ -82,7 +82,7 @@ class LongTable:
 def read_long_table(
     source: Source, patients_source: Source | None, id_column: str, time_column: str, study: Study
 ) -> LongTable:
-    table = read_table(source, study)
+    table = read_table(source, study, keys=(id_column, time_column))
     keys = [table.require(id_column), table.require(time_column)]
     if keys[0] == keys[1]:
         raise DataError(Message("timeline.id_is_time", name=id_column))
@@ -164,7 +164,7 @@ def _read_patients(
     source: Source, id_column: str, spellings: pd.Index, study: Study
 ) -> tuple[Table, Integers]:
     # Formats of numbers and dates hold for both files; the sheet, header and exclusions do not.
-    file = study.file.model_copy(update={"sheet": None, "header_row": None})
+    file = study.file.of_other("patients")
     table = read_table(source, study.model_copy(update={"exclude": (), "file": file}))
     column = table.require(id_column)
     patient, own, _ = _identify(table := _with_ids(table, column), column)

@@ -1,0 +1,74 @@
+"""Rows of totals or means at the foot of a table."""
+
+import re
+
+import numpy as np
+
+from bayeside.core.messages import Message
+from bayeside.core.questions import Choice, Question, ask
+from bayeside.reading.cells import Cells
+from bayeside.reading.table import Table
+from bayeside.reading.words import is_figure, word
+
+_TOTAL = re.compile(
+    r"(grand |sous-|sub-?)?(total|totals|totaux|sum|somme|mean|average|moyenne|median|mediane)"
+    r"( general| patients)? ?(\(.*\))? ?:?"
+)
+
+
+def without_totals(table: Table) -> Table:
+    if table.study.file.totals == "keep" or not (rows := check_no_totals(table)):
+        return table
+    table.note(
+        Message(
+            "reading.totals_skipped",
+            table.where(),
+            rows=table.index[rows].tolist(),
+            count=len(rows),
+        )
+    )
+    return table.take(np.delete(np.arange(len(table)), rows))
+
+
+def check_no_totals(table: Table) -> list[int]:
+    """Ask about totals among the last three rows, and give their positions."""
+    columns, layout = [table.cells(name) for name in table.columns], table.study.file
+    excluded = {row for rule in table.study.exclude if not rule.where for row in rule.rows}
+    rows = []
+    for row in range(max(len(table) - 3, 2), len(table)):
+        present = [cells for cells in columns if cells.codes[row] >= 0]
+        if (
+            present
+            and table.index[row] not in excluded
+            and (_says_total(present, row) or _adds_up(present, row))
+        ):
+            rows.append(row)
+    if rows and layout.totals is None:
+        skip = Choice(Message("reading.choice.skip_totals"), layout.patch(totals="skip"))
+        keep = Choice(Message("reading.choice.keep_totals"), layout.patch(totals="keep"))
+        place = table.where(row=table.index[rows[0]])
+        ask(Question(Message("reading.totals_row", place), (skip, keep), skip))
+    return rows
+
+
+def _says_total(columns: list[Cells], row: int) -> bool:
+    words = [cells for cells in columns if not is_figure(cells.values[cells.codes[row]])]
+    # A row's label comes first; further along, "total" or "average" is a patient's category.
+    return columns[0] in words and all(
+        _TOTAL.fullmatch(word(cells.values[cells.codes[row]]))
+        and cells.counts[cells.codes[row]] == 1
+        for cells in words
+    )
+
+
+def _adds_up(columns: list[Cells], row: int) -> bool:
+    """Whether most of the row's numbers are the sums of their columns."""
+    sums = numeric = 0
+    for cells in columns:
+        code = cells.codes[row]
+        if is_figure(cells.values[code]):
+            numeric += 1
+            if cells.counts[code] == 1 and cells.counts.sum() > 8:
+                value, whole = cells.plain[code], np.nansum(cells.plain * cells.counts)
+                sums += bool(value > 2 and abs(whole - 2 * value) <= 1e-4 * value)
+    return sums >= max(2, numeric / 2)
