@@ -76,13 +76,6 @@ def test_values_that_point_to_a_patient_never_become_a_predictor(register, cells
     assert reason in str(found) if reason else found is None
 
 
-def test_an_impossible_zero_is_kept_and_pointed_out(register):
-    register["glucose"] = [0, 0, *range(70, 99), *range(70, 99)]
-    cohort = read_cohort(register, ["y"])
-    assert cohort.frame.glucose.min() == 0
-    assert "missing = [0]" in str(cohort.notes[-1])
-
-
 def test_unusable_columns_are_listed(register):
     extra = {"k": range(60), "c": 1, "e": None, "t": [f"seen by team {i}" for i in range(60)]}
     cohort = read_cohort(register.assign(**extra, d=pd.date_range("2024", periods=60)), ["Y"])
@@ -137,7 +130,12 @@ def test_public_cohorts_keep_every_column_and_number(data):
         cohort, plain = read_cohort(path, ["y"]), pd.read_csv(path)
         assert cohort.predictors == tuple(plain.columns.drop("y"))
         numbers = cohort.frame.select_dtypes(float)
-        np.testing.assert_allclose(numbers, plain[numbers.columns].astype(float))
+        given = plain[numbers.columns].astype(float)
+        np.testing.assert_allclose(numbers, given.where(numbers.notna()))
+        # Such as an albumin of 29 g/dL, and a count of no white cells.
+        impossible = {"wblc": 10, "alb": 3, "glucose": 3} if path.stem == "support2" else {}
+        lost = given.count() - numbers.count()
+        assert lost[lost > 0].to_dict() == impossible
 
 
 def test_new_patients_take_the_model_s_terms():

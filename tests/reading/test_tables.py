@@ -124,7 +124,7 @@ def test_cells_get_their_right_value(cells, expected):
         (["1,234", "7", "9"], "row 0: '1,234' is ambiguous"),
         (["01/02/2024", "03/04/2024"], "ambiguous date"),
         ([*range(20), "see notes"], "row 20: 'see notes' is not a number"),
-        ([*range(20, 80), "8 months"], "'8 months' is not a number"),
+        ([*range(20, 80), "8 months"], "In which unit are the numbers that have none"),
         ([*range(20, 80), 999], "'999' lies apart"),
         ([*range(20, 80), -1], "'-1' lies apart"),
         ([0, 1] * 20 + [9], "'9' lies apart"),

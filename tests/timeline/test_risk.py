@@ -202,7 +202,10 @@ def test_the_tongji_workbook_as_saved(data):
 
     folder, headings = data / "timelines", Headings("PATIENT_ID", "RE_DATE", None, "Discharge time")
     file = folder / "time_series_375_prerpocess_en.xlsx"
-    long_table = read_long_table(file, None, headings.id, headings.time, Study(missing=["-1"]))
+    # Eighteen haemoglobins are in g/dL, among others in g/L.
+    in_grams = {"hemoglobin": {"convert": {"below": 30, "divide_by": 0.1}}}
+    study = Study(missing=["-1"], variables=in_grams)
+    long_table = read_long_table(file, None, headings.id, headings.time, study)
     stacked = landmark_data(
         read_longitudinal_cohort(long_table, headings, {"outcome": None}, width="3d")
     )

@@ -162,7 +162,7 @@ def test_a_misnamed_input_does_not_enter_as_a_new_one(hospital, wards):
 
 def test_knots_freeze_and_owe_nothing_to_the_extremes(panel, outbreak):
     patients = outbreak(10, 1, extras=True)
-    wilder = patients.replace({"lactate": {patients["lactate"].max(): 987.654}})
+    wilder = patients.replace({"lactate": {patients["lactate"].max(): 37.654}})
     model, other = panel.update(patients), panel.update(wilder)
     later = model.update(outbreak(200, 2, extras=True))
     first, *rest = (each.network["death"].terms[-1] for each in (model, other, later))

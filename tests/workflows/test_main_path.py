@@ -214,5 +214,5 @@ def test_a_later_study_cannot_change_a_unit(built):
 
 
 def test_a_negative_age_gets_no_risk(built):
-    with pytest.raises(bayeside.DataError, match="'age', row 1: -5 is negative"):
+    with pytest.raises(bayeside.DataError, match="'age', row 1: '-5' is negative"):
         bayeside.load(built).predict(pd.DataFrame({"age": [60, -5]}))

@@ -56,6 +56,8 @@ class Question:
     suggested: Choice | None = None
     evidence: tuple[Message, ...] = ()
     blocks: bool = True
+    # An assumption that a model must remember, so its suggestion goes into the study unasked.
+    lasting: bool = False
 
     @property
     def code(self) -> str:

@@ -12,9 +12,14 @@ from numpy.typing import NDArray
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
+from bayeside.core.questions import Choice, Question, ask
+from bayeside.reading.faults import Fault, FaultKind, FaultLog
 from bayeside.reading.words import MISSING_WORDS, as_text, level_key, plain_number, word
-from bayeside.study import Study, Variable
+from bayeside.study import NO, Column, Study, Variable
 from bayeside.study.syntax import toml_key
+
+# A text that fewer rows share could point to one patient, so no study or model may hold it.
+FEWEST_TO_NAME = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,12 @@ class Cells:
         taken = replace(self, codes=self.codes[rows])
         return taken.without(taken.counts == 0)
 
+    def replaced(self, values: Sequence[object], blank: object = None) -> "Cells":
+        """These cells with another value for each distinct one, and for the empty ones."""
+        codes, distinct = pd.factorize(np.array([*values, blank], dtype=object))
+        cells = replace(self, codes=codes.astype(np.int32)[self.codes], values=distinct)
+        return cells.without(cells.counts == 0)
+
     def filled_down(self) -> "Cells":
         last_filled = np.maximum.accumulate(np.arange(len(self.codes)) * (self.codes >= 0))
         return replace(self, codes=self.codes[last_filled])
@@ -92,6 +103,10 @@ def cells_of(column: NDArray[Any] | pd.Series) -> Cells:
     return cells.without(np.array(blank, dtype=bool))
 
 
+def as_cells(source: Cells | pd.Series) -> Cells:
+    return source if isinstance(source, Cells) else cells_of(source)
+
+
 def joined(parts: Sequence[Cells]) -> Cells:
     """One column from its consecutive pieces."""
     if len(parts) == 1:
@@ -112,6 +127,9 @@ class Field:
     place: Place
     rows: pd.Index
     on_note: Callable[[Message], None]
+    log: FaultLog
+    # What a model remembers of the column, where it is read for one.
+    model: Column | None = None
 
     @property
     def declared(self) -> Variable:
@@ -125,10 +143,57 @@ class Field:
     def note(self, code: str, **parameters: Any) -> None:
         self.on_note(self.describe(code, **parameters))
 
+    def choice(self, label: Message, /, **keys: object) -> Choice:
+        """An answer that declares these keys for the column."""
+        return Choice(label, {"variables": {self.name: keys}})
+
+    def assume(self, message: Message, keys: Mapping[str, object]) -> None:
+        """Say what was taken for granted, and have the study remember it."""
+        choice = self.choice(Message("reading.choice.right"), **keys)
+        ask(Question(message, (choice,), choice, blocks=False, lasting=True))
+
+    def holding(self, values: Iterable[int]) -> Flags:
+        """The rows that hold these values."""
+        chosen = np.zeros(len(self.cells.values), dtype=bool)
+        chosen[list(values)] = True
+        return self.cells.spread(chosen, False)
+
     def reject(self, values: Iterable[int], code: str, **parameters: Any) -> NoReturn:
-        """Refuse the cells that hold these values. The first is the `cell`; `also` names more."""
-        codes = self.cells.codes
-        rows = np.flatnonzero(np.isin(codes, list(values)))
+        """Refuse the cells that hold these values."""
+        raise DataError(self.quote(self.holding(values), code, **parameters))
+
+    def fault(
+        self,
+        kind: FaultKind,
+        rows: Flags,
+        message: Message,
+        choices: Sequence[Choice],
+        suggested: Choice | None = None,
+        *,
+        excused: bool = False,
+    ) -> None:
+        """Record cells that are read as missing. Ask about them, or list them if `excused`."""
+        self.log.faults.append(Fault(kind, self.name, np.flatnonzero(rows), message))
+        if self.log.asks and not excused:
+            ask(Question(message, tuple(choices), suggested))
+        else:
+            self.on_note(Message("reading.left_out", problem=message, count=rows.sum()))
+
+    def unreadable(
+        self, kind: FaultKind, rows: Flags, message: Message, others: Sequence[Choice] = ()
+    ) -> None:
+        """A `fault` whose last choice is to take the cells as not measured."""
+        cells = self.cells
+        values = np.unique(cells.codes[rows])
+        common = values[cells.counts[values] >= FEWEST_TO_NAME]
+        keys: dict[str, object] = {"unreadable": "missing"} if len(common) < len(values) else {}
+        keys |= {"missing": [as_text(cells.values[i]) for i in common]} if len(common) else {}
+        choices = (*others, self.choice(Message("reading.choice.not_measured"), **keys))
+        self.fault(kind, rows, message, choices, excused=bool(self.declared.unreadable))
+
+    def quote(self, flagged: Flags, code: str, **parameters: Any) -> Message:
+        """A message about these rows. The first is the `cell`, and `also` names more."""
+        codes, rows = self.cells.codes, np.flatnonzero(flagged)
         _, firsts = np.unique(codes[rows], return_index=True)
         shown = rows[np.sort(firsts)[:5]] if len(firsts) > 1 else rows[:5]
         texts = map(as_text, self.cells.values[codes[shown]])
@@ -138,11 +203,16 @@ class Field:
             others.append(Message("reading.more_cells", count=len(rows) - len(shown)))
         also = Message("reading.also", cells=others) if others else None
         place = replace(self.place, rows=(row,))
-        raise DataError(self.describe(code, place=place, cell=cell, also=also, **parameters))
+        return self.describe(code, place=place, cell=cell, also=also, **parameters)
 
     def without_missing(self, keep: Sequence[str] = (), *, gap_words: bool = True) -> "Field":
         """This column without its missing-value codes. Words in `keep` are true categories."""
         cells, declared = self.cells, self.declared
+        if declared.read_as or declared.blank == NO:
+            meant = {level_key(text): value for text, value in declared.read_as.items()}
+            pairs = zip(cells.texts, cells.values.tolist(), strict=True)
+            values = [meant.get(level_key(text), value) for text, value in pairs]
+            cells = cells.replaced(values, NO if declared.blank == NO else None)
         missing = np.zeros(len(cells.values), dtype=bool)
         if keys := {level_key(code) for code in (*self.study.missing, *declared.missing)}:
             missing |= np.isin(cells.plain, [plain_number(key) for key in keys])

@@ -1,22 +1,28 @@
 """Reading new patients in the terms of an existing model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
-from bayeside.core.errors import DataError, Problems
+from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
-from bayeside.reading.cells import Cells
+from bayeside.reading.cells import Cells, Field
+from bayeside.reading.codes import without_zeros
+from bayeside.reading.conversions import without_unit
+from bayeside.reading.faults import Fault, FaultLog, together
+from bayeside.reading.impossible import possible_range, without_impossible
 from bayeside.reading.kinds import kind_of
 from bayeside.reading.levels import is_yes_no, read_categories
+from bayeside.reading.names import Names
+from bayeside.reading.numbers import read_numbers
 from bayeside.reading.opening import Source, check_no_totals, every_row
 from bayeside.reading.table import Table
 from bayeside.reading.units import check_scale
-from bayeside.study import BINARY, Column, Study
+from bayeside.study import BINARY, Column, Study, dictionary
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,15 @@ class Conformed:
     frame: pd.DataFrame
     absent: tuple[str, ...]
     notes: tuple[Message, ...]
+    # The cells that `frame` has as missing because they could not be taken as they stood.
+    faults: tuple[Fault, ...] = ()
+
+    def fault_kinds(self) -> pd.DataFrame:
+        """Like `frame`, for the columns with any fault: each cell's kind of fault, or None."""
+        kinds = {fault.column: np.full(len(self.frame), None) for fault in self.faults}
+        for fault in self.faults:
+            kinds[fault.column][fault.rows] = fault.kind
+        return pd.DataFrame(kinds, index=self.frame.index, dtype=object)
 
 
 def conform(
@@ -34,30 +49,29 @@ def conform(
     study: Study | None = None,
     *,
     also: Sequence[str] = (),
+    asks: bool = True,
 ) -> Conformed:
-    """Type the input as `columns` say, and the names in `also` by declaration or inference."""
+    """Type the input as `columns` say, and the names in `also` by declaration or inference.
+
+    Unless it `asks`, faulty cells are only noted, for the caller to judge row by row.
+    """
     table = every_row(source, study)
     if not isinstance(source, Table | pd.DataFrame):
         check_no_totals(table)
     known = {column.name: column for column in columns}
     wanted = list(dict.fromkeys([*known, *also]))
-    problems = Problems()
+    headings = _headings(table, wanted)
+    table = _under_names(table, headings, FaultLog(asks))
     typed: dict[str, Any] = {}
-    used = set()
-    for name in wanted:
-        found = table.find(name)
-        if found is None or (found != name and found in wanted):
-            continue
-        used.add(found)
-        with problems.gather():
-            if name not in known:
-                typed[name] = _ingredient(table, found)
-            elif known[name].levels:
-                levels = known[name].levels
-                typed[name] = read_categories(table.field(found, levels), levels)
-            else:
-                typed[name] = _measurement(table, found, known[name])
-    problems.refuse()
+    with together(table.study) as problems:
+        for name in headings:
+            with problems.gather():
+                if name not in known:
+                    typed[name] = _ingredient(table, name)
+                elif levels := known[name].levels:
+                    typed[name] = read_categories(table.field(name, levels), levels)
+                else:
+                    typed[name] = _measurement(table, name, known[name])
     # A frame with no columns at all is no wrong file: it asks about patients with nothing known.
     if wanted and table.columns and not typed:
         uses, has = listing(wanted, 30), listing(table.columns, 30)
@@ -65,34 +79,59 @@ def conform(
     absent = tuple(name for name in known if name not in typed)
     if unknown := [name for name in absent if name not in table.study.derived]:
         table.note(Message("reading.absent_columns", table.where(), columns=listing(unknown, 30)))
-        spare = [name for name in table.columns if name not in used]
+        spare = [name for name in table.columns if name not in typed]
         for name in unknown if len(spare) * len(unknown) < 2000 else ():
             if spare and (hint := suggestion(name, spare)):
                 table.note(Message("reading.misnamed_column", table.where(), name=name, hint=hint))
-    return Conformed(pd.DataFrame(typed, index=table.index), absent, table.notes)
+    frame = pd.DataFrame(typed, index=table.index)
+    return Conformed(frame, absent, table.notes, tuple(table.log.faults))
+
+
+def _headings(table: Table, wanted: Sequence[str]) -> dict[str, str]:
+    """The table's column for each name that it has, be it with another unit in its heading."""
+    found = {name: table.find(name) for name in wanted}
+    if None in found.values():
+        spare = [name for name in table.columns if name not in found.values()]
+        stems = [without_unit(name) for name in spare]
+        names = Names(stem for stem in stems if stems.count(stem) == 1)
+        for name in (name for name, heading in found.items() if heading is None):
+            if stem := names.find(without_unit(name)):
+                found[name] = spare[stems.index(stem)]
+    return {n: h for n, h in found.items() if h is not None and (h == n or h not in wanted)}
+
+
+def _under_names(table: Table, headings: Mapping[str, str], log: FaultLog) -> Table:
+    """The table with these columns called as the model and its study call them."""
+    renamed = {name: heading for name, heading in headings.items() if name != heading}
+    sources = {n: source for n, source in table.sources.items() if n not in renamed.values()}
+    sources |= {name: table.sources[heading] for name, heading in renamed.items()}
+    written = {name: table.headings.get(heading) or heading for name, heading in renamed.items()}
+    return replace(table, sources=sources, headings={**table.headings, **written}, log=log)
 
 
 def type_frame(frame: pd.DataFrame, study: Study | None = None) -> pd.DataFrame:
     """Type every column, and set none aside. Numeric columns stay the numbers that they are."""
-    table, problems = every_row(frame, study), Problems()
+    table = every_row(frame, study)
     typed: dict[str, Any] = {}
-    for name in table.columns:
-        with problems.gather():
-            if (values := _clean_numbers(table, name, "fiu")) is not None:
-                typed[name] = values
-                continue
-            field = table.field(name)
-            kind = kind_of(field)
-            numeric = not field.cells.categorical and all(
-                isinstance(value, int | float | np.number) and not isinstance(value, bool)
-                for value in field.cells.values
-            )
-            if numeric or kind in ("number", "empty"):
-                typed[name] = table.numbers(name).to_numpy()
-            else:
-                typed[name] = table.dates(name).array if kind == "date" else read_categories(field)
-    problems.refuse()
+    with together(table.study) as problems:
+        for name in table.columns:
+            with problems.gather():
+                typed[name] = _as_given(table, name)
     return pd.DataFrame(typed, index=frame.index)
+
+
+def _as_given(table: Table, name: str) -> Any:
+    if (values := _clean_numbers(table, name, "fiu")) is not None:
+        return values
+    field = table.field(name)
+    kind = kind_of(field)
+    numeric = not field.cells.categorical and all(
+        isinstance(value, int | float | np.number) and not isinstance(value, bool)
+        for value in field.cells.values
+    )
+    if (numeric and not field.declared.blank) or kind in ("number", "empty"):
+        return table.numbers(name).to_numpy()
+    return table.dates(name).array if kind == "date" else read_categories(field)
 
 
 def _clean_numbers(table: Table, name: str, kinds: str) -> Floats | None:
@@ -107,19 +146,28 @@ def _clean_numbers(table: Table, name: str, kinds: str) -> Floats | None:
     invalid = np.isinf(values)
     if declared.range:
         invalid |= (values < declared.range[0]) | (values > declared.range[1])
-    return None if declared.missing or table.study.missing or invalid.any() else values
+    recoded = declared.missing or declared.read_as or declared.convert or declared.blank
+    return None if recoded or table.study.missing or invalid.any() else values
 
 
 def _measurement(table: Table, name: str, column: Column) -> Floats:
     values = _clean_numbers(table, name, "fiub")
-    if values is None:
-        field = table.field(name)
-        if column.usual == (0, 1) and field.cells.words and is_yes_no(field.cells.texts):
-            codes = read_categories(field, BINARY).codes
+
+    def field() -> Field:
+        return replace(table.field(name), model=column)
+
+    has_unit = name in table.headings and dictionary.split_unit(table.headings[name])[1]
+    if values is None or has_unit or (column.usual and column.usual[0] > 0 and not values.all()):
+        found = field()
+        if column.usual == (0, 1) and found.cells.words and is_yes_no(found.cells.texts):
+            codes = read_categories(found, BINARY).codes
             return np.where(codes < 0, np.nan, codes)
-        values = table.numbers(name).to_numpy(copy=True)
-    check_scale(table, name, values, column)
-    return values
+        numbers = read_numbers(found, lambda: table.shows_decimal_commas)
+        values = found.cells.spread(without_zeros(found, numbers), np.nan)
+    values, declared = check_scale(table, name, values, column), table.study.variable(name)
+    if column.usual is None and not declared.range:
+        return values
+    return without_impossible(values, possible_range(name, declared, values, column), field)
 
 
 def _ingredient(table: Table, name: str) -> Any:

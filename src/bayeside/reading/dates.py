@@ -9,7 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bayeside.core.arrays import Flags
+from bayeside.core.messages import Message
+from bayeside.core.questions import Choice, Question, ask
 from bayeside.reading.cells import Cells, Field
+from bayeside.reading.impossible import MOST_SLIPS
 from bayeside.reading.words import word
 
 _MONTHS = [
@@ -41,11 +45,6 @@ _FORMS = [
         rf"(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? {_YEAR}",
     )
 ]
-_IMPOSSIBLE = {
-    None: "reading.impossible_date",
-    "day-first": "reading.impossible_day_first_date",
-    "month-first": "reading.impossible_month_first_date",
-}
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
 
@@ -122,18 +121,63 @@ def read_dates(field: Field, file_orders: Callable[[], set[str]]) -> NDArray[np.
 
     The order of day and month is the study's, else the column's own, else that of the whole file.
     """
-    found = [parse_date(word(value)) for value in field.cells.values.tolist()]
+    texts = [word(value) for value in field.cells.values.tolist()]
+    found = list(map(parse_date, texts))
     order: str | None = field.study.file.dates
-    if order is None:
-        proven = _orders(found)
+    proven = _orders(found)
+    ambiguous = [i for i, read in enumerate(found) if read.day_first != read.month_first]
+    if order is None and ambiguous:
         if len(proven) == 2:
             odd = [i for i, read in enumerate(found) if read.month_first and not read.day_first]
-            field.reject(odd, "reading.mixed_date_orders")
-        ambiguous = [i for i, read in enumerate(found) if read.day_first != read.month_first]
-        if ambiguous and not proven and len(proven := file_orders()) != 1:
-            field.reject(ambiguous, "reading.ambiguous_date")
+            _ask_order(field, field.holding(odd), "reading.mixed_date_orders", unreadable="missing")
+            found = [read if read.day_first else ParsedDate(*read[::-1]) for read in found]
+        elif not proven and len(proven := file_orders()) != 1:
+            _ask_order(field, field.holding(ambiguous), "reading.ambiguous_date")
         order = min(proven, default=None)
     dates = [read.month_first if order == "month-first" else read.day_first for read in found]
+    dates = _unswapped(field, texts, found, dates)
     if bad := [i for i, date in enumerate(dates) if not date or not 1850 < date.year < 2200]:
-        field.reject(bad, _IMPOSSIBLE[order])
-    return np.array(dates, dtype="datetime64[us]")
+        rows = field.holding(bad)
+        message = field.quote(rows, "reading.impossible_date")
+        if rows.sum() <= MOST_SLIPS * field.cells.counts.sum():
+            field.fault("impossible", rows, message, (), excused=True)
+        else:
+            field.unreadable("impossible", rows, message)
+    timestamps = np.array(dates, dtype="datetime64[us]")
+    timestamps[bad] = np.datetime64("NaT")
+    return timestamps
+
+
+def _ask_order(field: Field, rows: Flags, code: str, **keys: str) -> None:
+    also = {"variables": {field.name: keys}} if keys else {}
+    choices = tuple(
+        Choice(Message(f"reading.choice.{order}"), {"file": {"dates": order}, **also})
+        for order in ("day-first", "month-first")
+    )
+    ask(Question(field.quote(rows, code), choices))
+
+
+def _unswapped(
+    field: Field, texts: list[str], found: list[ParsedDate], dates: list[datetime | None]
+) -> list[datetime | None]:
+    """Mend a column that a spreadsheet read in the other order of day and month.
+
+    It converted the dates that were possible in its order, wrongly, and left the rest as text.
+    """
+    typed = [i for i, text in enumerate(texts) if _FORMS[1].fullmatch(text)]
+    converted = {i: date for i, date in enumerate(dates) if date and _FORMS[0].fullmatch(texts[i])}
+    changed = [i for i, date in converted.items() if date.day != date.month]
+    if not typed or not changed or any(date.day > 12 for date in converted.values()):
+        return dates
+    if field.declared.swapped_dates is False or any(all(found[i]) for i in typed):
+        return dates
+    if field.declared.swapped_dates is None:
+        swap = field.choice(Message("reading.choice.swap"), swapped_dates=True)
+        keep = field.choice(Message("reading.choice.real"), swapped_dates=False)
+        message = field.quote(field.holding(changed), "reading.swapped_dates")
+        # Ten true dates all fall before the 13th less than once in ten thousand times.
+        safe = len({converted[i].date() for i in changed}) >= 10
+        ask(Question(message, (swap, keep), swap if safe else None))
+    field.note("reading.dates_unswapped", count=field.cells.counts[changed].sum())
+    mended = {i: date.replace(day=date.month, month=date.day) for i, date in converted.items()}
+    return [mended.get(i, date) for i, date in enumerate(dates)]

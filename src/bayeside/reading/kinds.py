@@ -7,10 +7,12 @@ from typing import Literal
 import numpy as np
 
 from bayeside.reading.cells import Cells, Field
+from bayeside.reading.conversions import entry_of, scale_for, unit_in
 from bayeside.reading.dates import looks_like_date
 from bayeside.reading.levels import is_yes_no, level_texts
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.words import Quantity, level_key, quantity
+from bayeside.study import dictionary
 
 Kind = Literal["number", "category", "binary", "date", "text", "empty"]
 _MANY_NUMBERS = 8
@@ -24,7 +26,7 @@ def kind_of(field: Field) -> Kind:
         return declared.type
     if declared.levels:
         return "binary" if is_yes_no(declared.levels) else "category"
-    if declared.range or declared.thresholds:
+    if declared.range or declared.thresholds or declared.unit_column or declared.convert:
         return "number"
     if not len(cells.values):
         return "empty"
@@ -35,7 +37,7 @@ def kind_of(field: Field) -> Kind:
         return "category"
     if not cells.words:
         return _kind_of_numbers(field)
-    return _kind_of_mixture(cells)
+    return _kind_of_mixture(cells, entry_of(field.name))
 
 
 def _mostly_labelled(cells: Cells) -> bool:
@@ -56,7 +58,7 @@ def _kind_of_numbers(field: Field) -> Kind:
     return "category" if len(np.unique(cells.plain)) == 2 else "number"
 
 
-def _kind_of_mixture(cells: Cells) -> Kind:
+def _kind_of_mixture(cells: Cells, entry: dictionary.Entry | None) -> Kind:
     counts = cells.counts
     # Judged on evenly spaced values when there are very many, such as names.
     step = len(cells.words) // _ENOUGH_TO_JUDGE + 1
@@ -67,6 +69,12 @@ def _kind_of_mixture(cells: Cells) -> Kind:
     reads = {i: read for i, text in judged if (read := quantity(text))}
     if len(reads) > 0.9 * len(cells.values) and _are_pairs(reads.values()):
         return _kind_of_words(cells)
+    # One unit, or lengths of time in several, as in "8 months" and "3 years".
+    units = {read.unit for read in reads.values()} - {""}
+    exact = len(reads) == len(judged) and not any(read.at_limit for read in reads.values())
+    if entry and units and exact and all(unit_in(entry, unit) for unit in units):
+        return "number"
+    on_one_scale = len(units) == 1 or scale_for(units, dictionary.entries()["age"]) is not None
     bare = [i for i, read in reads.items() if read.unit in ("", "%") and not read.at_limit]
     limits = [i for i, read in reads.items() if read.at_limit]
     plain = ~np.isnan(cells.plain)
@@ -75,10 +83,9 @@ def _kind_of_mixture(cells: Cells) -> Kind:
     if distinct + (len(reads) - len(bare) - len(limits)) * step >= _MANY_NUMBERS:
         numeric = (counts[plain].sum() + counts[list(reads)].sum() * step) / counts.sum()
         few_words = len(judged) - len(reads) <= 3
-        if numeric >= 0.5 or (few_words and numeric >= 0.1):
-            one_unit = len({read.unit for read in reads.values()}) == 1
-            if distinct >= _MANY_NUMBERS or one_unit or len(reads) > 30:
-                return "number"
+        alike = distinct >= _MANY_NUMBERS or on_one_scale or len(reads) > 30
+        if alike and (numeric >= 0.5 or (few_words and numeric >= 0.1)):
+            return "number"
     if len(bare) == len(judged):
         keys = {level_key(text) for text in cells.texts}
         return "category" if len(keys) == 2 and all(map(str.isdigit, keys)) else "number"

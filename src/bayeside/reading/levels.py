@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -10,18 +10,22 @@ import pandas as pd
 
 from bayeside.core.arrays import category_type
 from bayeside.core.messages import Message, listing, suggestion
-from bayeside.core.spelling import NO_WORDS, YES_WORDS
-from bayeside.reading.cells import Cells, Field
+from bayeside.core.questions import Choice, Question, ask
+from bayeside.core.spelling import NO_WORDS, YES_WORDS, one_slip_apart
+from bayeside.reading.cells import FEWEST_TO_NAME, Cells, Field
 from bayeside.reading.words import level_key, plain_number
 from bayeside.study import BINARY, NO, YES, Variable
 
 ANSWERS = dict.fromkeys(NO_WORDS, NO) | dict.fromkeys(YES_WORDS, YES)
 _SEXES = dict.fromkeys(("m", "male", "man", "h", "homme", "masculin"), "male") | dict.fromkeys(
-    ("f", "female", "woman", "femme", "feminin"), "female"
+    ("f", "female", "woman", "femme", "feminin"),
+    "female",
 )
-RESULTS = dict.fromkeys(("pos", "positive", "positif"), "positive") | dict.fromkeys(
-    ("neg", "negative", "negatif"), "negative"
+RESULTS = dict.fromkeys(("pos", "positive", "positif", "positivo"), "positive") | dict.fromkeys(
+    ("neg", "negative", "negatif", "negativo"), "negative"
 )
+_BINARY_SPELLINGS = (*BINARY, "oui", "non")
+_MOST_OFFERED = 6
 CODES = ("99", "999", "-1", "-9", "-99", "-999")
 
 
@@ -123,23 +127,64 @@ def _match(field: Field, levels: tuple[str, ...]) -> list[int]:
         expected = Message("reading.expected_levels", levels=listing(levels, 12))
         if levels == BINARY:
             expected = Message("reading.expected_yes_no")
+        rows = field.holding(unknown)
         hint = suggestion(cells.texts[unknown[0]], levels)
-        field.reject(unknown, "reading.unknown_category", expected=expected, hint=hint)
-    return [lookup[key] for key in keys]
+        message = field.quote(rows, "reading.unknown_category", expected=expected, hint=hint)
+        field.unreadable("category", rows, message, _readings(field, unknown, levels))
+    return [lookup.get(key, -1) for key in keys]
 
 
-def check_answers(field: Field) -> None:
-    """Among yes and no, refuse a code or a typo, which would make a third answer."""
-    cells = field.cells
-    if field.declared.type or field.declared.levels or cells.labels:
+def _readings(field: Field, unknown: Sequence[int], levels: Sequence[str]) -> list[Choice]:
+    """What unknown values may have meant: each its nearest level, or a lone one any of a few."""
+    texts = [field.cells.texts[i] for i in unknown]
+    if len(near := _slips(texts, _BINARY_SPELLINGS if levels == BINARY else levels)) == len(texts):
+        return [_mending(field, near)]
+    few = len(texts) == 1 and len(levels) <= _MOST_OFFERED
+    return [_mending(field, {texts[0]: level}) for level in levels if few]
+
+
+def _slips(texts: Iterable[str], levels: Sequence[str]) -> dict[str, str]:
+    """The texts that are one slip from exactly one of the levels, each with that level."""
+    near = {t: [v for v in levels if one_slip_apart(level_key(t), level_key(v))] for t in texts}
+    return {text: found[0] for text, found in near.items() if len(found) == 1}
+
+
+def _mending(field: Field, meant: dict[str, str]) -> Choice:
+    pairs = [Message("reading.choice.pair", cell=old, level=new) for old, new in meant.items()]
+    return field.choice(Message("reading.choice.read_as", pairs=pairs), read_as=meant)
+
+
+def check_spellings(field: Field) -> None:
+    """Ask about rare values that are likelier a code or a slip than a category of their own."""
+    cells, declared = field.cells, field.declared
+    if declared.type or declared.levels or declared.keep_spellings or cells.labels:
         return
     keys = [level_key(text) for text in cells.texts]
+    rows: Counter[str] = Counter()
+    for key, count in zip(keys, cells.counts.tolist(), strict=True):
+        rows[key] += count
+    spelt = dict(zip(keys, cells.texts, strict=True))
+    keep = field.choice(Message("reading.choice.own_category"), keep_spellings=True)
     if {ANSWERS.get(key) for key in keys if not key.isdigit()} >= {YES, NO}:
         others = [i for i, key in enumerate(keys) if key not in ANSWERS]
-        if others and all(_is_typo(keys[i], cells.counts[i]) for i in others):
-            field.reject(others, "reading.third_answer")
+        near = _slips([keys[i] for i in others], _BINARY_SPELLINGS)
+        if others and all(_is_stray(keys[i], rows[keys[i]], near) for i in others):
+            texts = [cells.texts[i] for i in others]
+            missing = field.choice(Message("reading.choice.not_measured"), missing=texts)
+            choices = (*_readings(field, others, BINARY), missing, keep)
+            ask(Question(field.quote(field.holding(others), "reading.third_answer"), choices))
+            return
+    common = [spelt[key] for key in rows if rows[key] >= FEWEST_TO_NAME]
+    near = _slips([spelt[key] for key in rows if rows[key] < FEWEST_TO_NAME], common)
+    near = {
+        old: new for old, new in near.items() if 5 * rows[level_key(old)] <= rows[level_key(new)]
+    }
+    if near:
+        slipped = field.holding(i for i, key in enumerate(keys) if spelt[key] in near)
+        mend, blocks = _mending(field, near), slipped.sum() > max(2, rows.total() / 50)
+        message = field.quote(slipped, "reading.misspelt" if blocks else "reading.few_misspelt")
+        ask(Question(message, (mend, keep), None if blocks else keep, blocks=bool(blocks)))
 
 
-def _is_typo(key: str, count: int) -> bool:
-    misspelt = len(key) <= 4 and any(len(set(key) ^ set(word)) <= 1 for word in ("yes", "oui"))
-    return key in CODES or key == "9" or (count <= 2 and (key.isdigit() or misspelt))
+def _is_stray(key: str, count: int, slips: Container[str]) -> bool:
+    return key in (*CODES, "9") or (count <= 2 and (key.isdigit() or key in slips))

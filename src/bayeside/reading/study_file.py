@@ -15,6 +15,7 @@ from bayeside.core.errors import DataError, refuse
 from bayeside.core.files import encoding_of, file_errors
 from bayeside.core.messages import Message, Place, catalogue, listing, suggestion
 from bayeside.core.questions import Choice
+from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.kinds import Kind
 from bayeside.reading.limits import check_size
 from bayeside.reading.opening import Source, read_table
@@ -26,8 +27,6 @@ from bayeside.study.syntax import toml_key, toml_text
 
 Declared = TypeVar("Declared", bound=BaseModel)
 
-# A value that fewer patients share could point to one of them.
-_FEWEST_TO_NAME = 5
 _MOST_CODES = 12
 # Each note lists the columns that have one of these comments in the draft.
 _NOTES = {
@@ -177,7 +176,7 @@ def _describe(column: pd.Series, kind: Kind) -> Iterator[Message]:
             yield Message("reading.draft.maybe_codes", count=len(counts))
         yield Message("reading.draft.measurement_keys")
     elif kind == "category":
-        common = [toml_text(level) for level, count in counts.items() if count >= _FEWEST_TO_NAME]
+        common = [toml_text(level) for level, count in counts.items() if count >= FEWEST_TO_NAME]
         if rare := len(counts) - len(common):
             values = [*common, Message("reading.draft.rare", count=rare)]
             yield Message("reading.draft.values", values=values)

@@ -8,18 +8,21 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Flags, Integers
-from bayeside.core.errors import DataError, LimitError, Problems
+from bayeside.core.errors import DataError, LimitError, refuse
 from bayeside.core.messages import Message, Place, listing, suggestion
-from bayeside.reading.cells import Cells, Field, cells_of
+from bayeside.core.questions import collecting
+from bayeside.reading.cells import Cells, Field, as_cells
+from bayeside.reading.codes import without_codes, without_zeros
+from bayeside.reading.compound import ask_about_blank_ticks, rearranged, survey
+from bayeside.reading.conversions import check_one_unit
 from bayeside.reading.dates import orders_shown, read_dates
+from bayeside.reading.faults import FaultLog, together
+from bayeside.reading.impossible import possible_range, without_impossible
 from bayeside.reading.kinds import Kind, kind_of
-from bayeside.reading.levels import (
-    check_answers,
-    read_categories,
-)
+from bayeside.reading.levels import check_spellings, read_categories
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names, mentioned, study_names
-from bayeside.reading.numbers import check_sentinels, has_decimal_commas, read_numbers
+from bayeside.reading.numbers import has_decimal_commas, read_numbers
 from bayeside.study import Study
 
 
@@ -40,6 +43,10 @@ class Table:
     follows_decimal_commas: bool = False
     _notes: dict[Message, None] = field(default_factory=dict)
     _whole: "Table | None" = None
+    log: FaultLog = field(default_factory=FaultLog)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sources", rearranged(self.sources, self.study))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -80,17 +87,28 @@ class Table:
         return Place(self.name, heading, () if row is None else (row,))
 
     def check_study(self, also: Iterable[str] = ()) -> None:
-        """Refuse names in the study that are no column, derived variable or one of `also`."""
-        known = [*self.columns, *self.study.derived, *also]
-        names, problems = Names(known), Problems()
+        """Hold the study against a table of patients, before its columns are chosen.
+
+        Refuse names that are no column, derived variable or one of `also`, the variables of
+        repeated records. Ask about columns whose layout the study has yet to describe.
+        """
+        variables, also = self.study.variables, list(also)
+        split = [n for n, v in variables.items() if v.parts(n) and self.find(v.parts(n)[0])]
+        known = [*self.columns, *self.study.derived, *also, *split]
+        names = Names(known)
         renamed = [old for old, new in self.study.rename.items() if not names.find(new)]
-        for name in (*renamed, *mentioned(self.study)):
-            if not names.find(name):
-                hint = suggestion(name, known)
-                problems.add(
-                    Message("reading.study_names_no_column", self.where(), name=name, hint=hint)
-                )
-        problems.refuse()
+        with together(self.study) as problems:
+            for name in (*renamed, *mentioned(self.study)):
+                if not names.find(name):
+                    hint = suggestion(name, known)
+                    problems.add(
+                        Message("reading.study_names_no_column", self.where(), name=name, hint=hint)
+                    )
+            # Among repeated records, an empty cell is only a time with nothing to record.
+            survey([self.field(name) for name in self.columns], tick_boxes=not also)
+            for name in (name for name in split if variables[name].ticks and not also):
+                first = self.cells(variables[name].parts(name)[0])
+                ask_about_blank_ticks(self._field(name, first))
 
     def take(self, rows: Flags | Integers) -> "Table":
         """Some rows, by mask or position. Their notes are shared with this table."""
@@ -123,20 +141,24 @@ class Table:
         return replace(self, sources={**self.sources, column: self.cells(column).filled_down()})
 
     def cells(self, column: str) -> Cells:
-        source = self.sources[self.require(column)]
-        return source if isinstance(source, Cells) else cells_of(source)
+        return as_cells(self.sources[self.require(column)])
 
     def field(self, column: str, keep: Sequence[str] = (), *, gap_words: bool = True) -> Field:
         name = self.require(column)
-        found = Field(name, self.cells(name), self.study, self.where(name), self.index, self.note)
-        return found.without_missing(keep, gap_words=gap_words)
+        if (key := (name, tuple(keep), gap_words)) not in self._fields:
+            whole = self._field(name, self.cells(name))
+            self._fields[key] = whole.without_missing(keep, gap_words=gap_words)
+        return self._fields[key]
+
+    def _field(self, name: str, cells: Cells) -> Field:
+        return Field(name, cells, self.study, self.where(name), self.index, self.note, self.log)
 
     def kind(self, column: str) -> Kind:
         """What `typed` would make of the column."""
         return kind_of(self.field(column))
 
     def numbers(self, column: str, *, sentinels: bool = False) -> pd.Series:
-        """Floats. With `sentinels`, an undeclared code such as 999 is refused."""
+        """Floats. With `sentinels`, codes such as 999 and unlikely values are asked about."""
         return self._numbers(self.field(column), sentinels)
 
     def text(self, column: str, *, gap_words: bool = True) -> pd.Series:
@@ -148,7 +170,12 @@ class Table:
     def categories(self, column: str, levels: Sequence[str] = ()) -> pd.Series:
         """A Categorical, with spellings merged. Given `levels`, any other value is refused."""
         found = self.field(column, levels)
-        return pd.Series(read_categories(found, levels), self.index, name=found.name)
+        if not levels:
+            return pd.Series(read_categories(found), self.index, name=found.name)
+        with collecting() as asked:
+            categories = read_categories(found, levels)
+        refuse(asked)
+        return pd.Series(categories, self.index, name=found.name)
 
     def dates(self, column: str) -> pd.Series:
         found = self.field(column)
@@ -163,29 +190,34 @@ class Table:
             return self._numbers(found, sentinels)
         if kind == "date":
             return self.dates(column)
-        if sentinels and kind == "category":
-            check_answers(found)
         categories = read_categories(found)
         if kind == "category" and (count := len(categories.categories)) > MOST_LEVELS:
             raise LimitError(
                 Message("reading.too_many_levels", found.place, count=count, limit=MOST_LEVELS)
             )
+        if sentinels and kind == "category":
+            check_spellings(found)
         return pd.Series(categories, self.index, name=found.name)
 
     def typed_frame(self, columns: Iterable[str], *, sentinels: bool = True) -> pd.DataFrame:
-        """Several columns `typed`, with all their problems raised together."""
-        problems, typed = Problems(), {}
-        for column in columns:
-            with problems.gather():
-                typed[self.require(column)] = self.typed(column, sentinels=sentinels).array
-        problems.refuse()
+        """Several columns `typed`, with all their questions and problems raised together."""
+        typed = {}
+        with together(self.study) as problems:
+            for column in columns:
+                with problems.gather():
+                    typed[self.require(column)] = self.typed(column, sentinels=sentinels).array
         return pd.DataFrame(typed, index=self.index)
 
     def _numbers(self, found: Field, sentinels: bool) -> pd.Series:
         numbers = read_numbers(found, lambda: self.shows_decimal_commas)
+        one_unit = True
         if sentinels:
-            check_sentinels(found, numbers)
+            numbers = without_zeros(found, without_codes(found, numbers))
+            one_unit = check_one_unit(found, numbers)
         values = found.cells.spread(numbers, np.nan)
+        if one_unit and (sentinels or found.declared.range):
+            bounds = possible_range(found.name, found.declared, values)
+            values = without_impossible(values, bounds, lambda: found)
         return pd.Series(values, self.index, name=found.name, copy=False)
 
     @cached_property
@@ -209,3 +241,7 @@ class Table:
     @cached_property
     def _names(self) -> Names:
         return Names(self.sources)
+
+    @cached_property
+    def _fields(self) -> dict[tuple[str, tuple[str, ...], bool], Field]:
+        return {}

@@ -8,21 +8,28 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from bayeside.core.spelling import fold
+from bayeside.study import dictionary
 
-MISSING_WORDS = frozenset(
-    {"", "?", "??", "???", "-", "--", "---", "–", "—", ".", "..", "..."}
-    | {"na", "n/a", "n.a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "#null!"}
-    | {"nd", "n/d", "n.d", "n.d.", "missing", "unknown"}
-    | {"not known", "not done", "not recorded", "not available", "not measured"}
-    | {"manquant", "manquante", "inconnu", "inconnue", "nsp", "ne sait pas"}
-    | {"non fait", "non renseigne", "non renseignee", "non disponible"}
-)
+
+class _MissingWords:
+    """Folded cells that say "not measured": signs, abbreviations and the dictionary's words."""
+
+    _SIGNS = re.compile(r"[?.–—-]{0,3}|n[/.]?[ad]\.?|#n/a|<na>|na[nt]|null|#null!")
+
+    def __contains__(self, text: str) -> bool:
+        return bool(self._SIGNS.fullmatch(text)) or dictionary.meaning(text) == "unknown"
+
+
+MISSING_WORDS = _MissingWords()
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
 _QUANTITY = re.compile(
     r"(?P<limit>[<>]=?|[≤≥])? ?(?P<sign>[-+−–])? ?(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)"
-    r"(?P<power>e[-+]?[0-9]{1,3})? ?(?P<unit>%|(?:[^\W\d_]|[°/])[\w°/]{0,11})?"
+    r"(?P<power>e[-+]?[0-9]{1,3})? ?"
+    r"(?P<unit>%|/\d{1,3}|(?:[^\W\d_]|[°/]){1,12}(?:(?<=m)[23])?\.?)?"
 )
+_LENGTH_OF_TIME = re.compile(r"(\d{1,3}) ?([a-z]+),? ?(?:(?:et|and|y|e) )?(\d{1,2}) ?([a-z]+)")
+_IN_WORDS = re.compile(r"(.+) (?:old|de vie|de vida|de edad)")
 _WRITTEN_WITH = {
     mark: re.compile(rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+)(?:[{mark}][0-9]*)?")
     for mark, group in (".,", ",.")
@@ -78,6 +85,9 @@ def quantity(text: str) -> Quantity | None:
     """Read a folded cell such as "1 234,5", "<0.5", "90+" or "88%"."""
     if text.endswith("+") and re.fullmatch(r"[0-9]{2,}\+", text):  # not a dipstick's 2+
         text = ">" + text[:-1]
+    text = hit[1] if (hit := _IN_WORDS.fullmatch(text)) else text
+    if parts := _LENGTH_OF_TIME.fullmatch(text):
+        return _sum_of(*parts.groups())
     match = _QUANTITY.fullmatch(text) if len(text) <= 60 else None
     if not match:
         return None
@@ -92,6 +102,16 @@ def quantity(text: str) -> Quantity | None:
     return Quantity(
         values[0], values[1], match["digits"], bool(match["limit"]), match["unit"] or ""
     )
+
+
+def _sum_of(many: str, large: str, few: str, small: str) -> Quantity | None:
+    """A length of time in two units, as in "2 ans 3 mois", in the larger."""
+    age = dictionary.entries()["age"]
+    unit, other = age.unit(large), age.unit("months" if small == "m" else small)
+    if not unit or not other or age.units[unit] <= age.units[other]:
+        return None
+    value = int(many) + float(age.converted(int(few), other, unit))
+    return Quantity(value, value, many, False, unit)
 
 
 def is_figure(value: object) -> bool:

@@ -32,6 +32,21 @@ class StudyTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
+class Conversion(StudyTable):
+    """Values on one side of a cut are in a second unit: (value - subtract) / divide_by."""
+
+    above: float | None = None
+    below: float | None = None
+    divide_by: float = Field(gt=0)
+    subtract: float = 0
+
+    @model_validator(mode="after")
+    def _one_side(self) -> Self:
+        if (self.above is None) == (self.below is None):
+            raise DataError(Message("study.one_side"))
+        return self
+
+
 class Variable(StudyTable):
     """One column of the user's file, or one derived variable."""
 
@@ -55,6 +70,31 @@ class Variable(StudyTable):
     missing_is_informative: bool | None = None
     available: bool = True
     fill_down: bool = False
+
+    # Answers to the questions about its cells.
+    read_as: dict[str, Cell] = Field(default_factory=dict)
+    unreadable: Literal["missing"] | None = None
+    impossible: Literal["missing", "real"] | None = None
+    # Numbers that look like codes for "not measured", and are not.
+    real: tuple[float, ...] = ()
+    zero_is_real: bool = False
+    blank: Literal["no", "unknown"] | None = None
+    keep_spellings: bool = False
+    swapped_dates: bool | None = None
+    # Leaves it out of questions that are put once for several columns.
+    ask_alone: bool = False
+    one_unit: bool = False
+    convert: Conversion | None = None
+    # The column that gives each value's unit, or "" where a neighbour only seems to.
+    unit_column: str | None = None
+    # Names for the two halves of "120/80", which replace the column.
+    pressures: tuple[str, str] | None = None
+    # The options that a cell may list. Each becomes a finding, "NAME: option".
+    ticks: Cells = ()
+
+    def parts(self, name: str) -> tuple[str, ...]:
+        """The columns that replace the one of this name, if it is split."""
+        return self.pressures or tuple(f"{name}: {option}" for option in self.ticks)
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

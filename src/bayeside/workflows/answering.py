@@ -26,6 +26,8 @@ class Pass(NamedTuple, Generic[T]):
     assumptions: tuple[Question, ...]
     notes: tuple[Message, ...]
     error: DataError | None
+    # With the lasting assumptions in it.
+    study: Study
 
 
 class Answered(NamedTuple, Generic[T]):
@@ -36,6 +38,19 @@ class Answered(NamedTuple, Generic[T]):
 
 
 def read_once(read: Callable[[Study], T], study: Study) -> Pass[T]:
+    """One reading with no answers. It starts again if a lasting assumption changes the study."""
+    found, made = _pass(read, study), dict[Message, Question]()
+    while new := {q.message: q for q in found.assumptions if q.lasting and q.message not in made}:
+        made |= new
+        found = _pass(
+            read, found.study.answered(*(q.suggested for q in new.values() if q.suggested))
+        )
+    assumptions = made | {question.message: question for question in found.assumptions}
+    notes = dict.fromkeys((*made, *found.notes))
+    return found._replace(assumptions=tuple(assumptions.values()), notes=tuple(notes))
+
+
+def _pass(read: Callable[[Study], T], study: Study) -> Pass[T]:
     value, error = None, None
     with collecting() as asked, progress.holding_notes() as notes:
         try:
@@ -44,7 +59,7 @@ def read_once(read: Callable[[Study], T], study: Study) -> Pass[T]:
             error = raised
     blocking = tuple(question for question in asked.values() if question.blocks)
     assumed = tuple(question for question in asked.values() if not question.blocks)
-    return Pass(value, blocking, assumed, tuple(notes), error)
+    return Pass(value, blocking, assumed, tuple(notes), error, study)
 
 
 def answered(read: Callable[[Study], T], study: Study, *, accept: bool = False) -> Answered[T]:
@@ -73,7 +88,7 @@ def answered(read: Callable[[Study], T], study: Study, *, accept: bool = False) 
         progress.note(note)
     if found.error:
         raise found.error
-    return Answered(cast(T, found.value), study, tuple(accepted))
+    return Answered(cast(T, found.value), found.study, tuple(accepted))
 
 
 @contextmanager

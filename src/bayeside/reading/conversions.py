@@ -1,0 +1,208 @@
+"""Bringing a column's numbers into one unit, wherever their units are written."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from bayeside.core.arrays import Floats
+from bayeside.core.messages import Message, listing
+from bayeside.core.questions import BLANK, Choice, Question, ask
+from bayeside.reading.cells import Field
+from bayeside.reading.words import Quantity, word
+from bayeside.study import dictionary
+from bayeside.study.dictionary import Entry
+
+# Registers of children count in months up to the age of five.
+_MOST_MONTHS = 60
+# Ashman's D between the two halves of the logarithms. One normal hump, cut in two, gives 2.7.
+_APART, _FAR_APART = 4.5, 8
+
+
+def entry_of(field_name: str, heading: str | None = None) -> Entry | None:
+    """The measurement that a column is named after. Its values have yet to fit."""
+    entry = dictionary.named(field_name) or dictionary.named(heading or "")
+    return entry if entry and entry.kind == "number" else None
+
+
+def without_unit(heading: str) -> str:
+    """A heading less its bracketed unit: "Hb (g/dL)" is "Hb"."""
+    stem = re.sub(r"\s*[(\[][^()\[\]]*[)\]]\s*$", "", heading)
+    return stem if stem and dictionary.split_unit(heading)[1] else heading
+
+
+def unit_in(entry: Entry, text: str | None) -> str | None:
+    if text == "m" and "months" in entry.units:
+        return "months"
+    return entry.unit(text) if text else None
+
+
+def scale_for(units: Iterable[str], entry: Entry | None) -> Entry | None:
+    """An entry that converts between all these units: the column's own, or any, if all agree."""
+    units = list(units)
+    if entry and all(unit_in(entry, unit) for unit in units):
+        return entry
+    # Between moles and grams, the factor depends on the substance.
+    if len({"mol" in unit for unit in units}) > 1:
+        return None
+    return next((e for e in dictionary.entries().values() if all(map(e.unit, units))), None)
+
+
+def own_unit(field: Field) -> str | None:
+    """The unit that the column is to be in, as the study or its name says."""
+    name = field.model.name if field.model else field.name
+    return field.declared.unit or dictionary.split_unit(name)[1]
+
+
+def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) -> Floats:
+    """`found` holds the values that were typed with a unit. The others have the heading's."""
+    entry = entry_of(field.name, field.place.column)
+    heading = dictionary.split_unit(field.place.column or field.name)[1]
+    if not found and not heading:
+        return numbers
+    written = np.full(len(numbers), "", dtype=object)
+    for i, read in found.items():
+        written[i] = (entry and unit_in(entry, read.unit)) or _spelt(read.unit)
+    spelled = set(written) - {""}
+    bare = (written == "") & ~np.isnan(numbers)
+    own = own_unit(field) or (None if field.model else heading)
+    unit, *others = [own] if own else _candidates(field, entry, numbers[bare], written, heading)
+    if others:
+        message = field.describe("reading.which_unit", units=listing(sorted(spelled) or [heading]))
+        ask(Question(message, unit_choices(field, [unit, *others])))
+    written[bare] = heading or unit
+    numbers = numbers.copy()
+    for other in sorted(set(written) - {""}):
+        if word(_spelt(other)) == word(_spelt(unit)):
+            continue
+        chosen = written == other
+        rows = field.holding(np.flatnonzero(chosen))
+        if scale := scale_for((other, unit), entry):
+            old, new = (str(unit_in(scale, each)) for each in (other, unit))
+            numbers[chosen] = scale.converted(numbers[chosen], old, new).round(10)
+            field.note("reading.converted", count=rows.sum(), old=old, new=new)
+        elif other in spelled:
+            numbers[chosen] = np.nan
+            field.unreadable("unit", rows, field.quote(rows, "reading.unit_unknown", unit=unit))
+    if not (field.declared.unit or field.model or others):
+        # The unit in a heading is shown beside the label from now on, so not in it too.
+        stem = without_unit(field.name)
+        label = {"label": stem} if stem != field.name and not field.declared.label else {}
+        field.assume(field.describe("reading.unit_taken", unit=unit), {"unit": unit, **label})
+    return numbers
+
+
+def _spelt(unit: str) -> str:
+    return dictionary.unit_name(unit) or unit
+
+
+def _candidates(
+    field: Field, entry: Entry | None, bare: Floats, written: np.ndarray, heading: str | None
+) -> list[str]:
+    """The units that the numbers with none may be in: this column's, or those a model learned."""
+    counts = field.cells.counts
+    spelled = sorted(set(written) - {""}, key=lambda unit: (-counts[written == unit].sum(), unit))
+    spelled = spelled or [str(heading)]
+    scale = scale_for(spelled, entry)
+    if field.model and field.model.usual:
+        bare = np.array([*field.model.usual, field.model.median or np.mean(field.model.usual)])
+    if not scale or len(scale.units) == 1:
+        return spelled[:1]
+    is_time = "years" in scale.units and "days" in scale.units
+    if not len(bare) and not field.model:
+        return [max(spelled, key=lambda unit: _size(scale, unit)) if is_time else spelled[0]]
+    if scale is entry:
+        fitting = scale.fitting_units(bare) or list(scale.units)
+    else:
+        fitting = list(scale.units) if is_time else spelled
+    if entry and entry.key == "age" and "years" in fitting:
+        infants = "months" in spelled and "years" not in spelled and not field.model
+        if infants or bare.max(initial=0) > _MOST_MONTHS:
+            return ["years"]
+    return fitting if len({_size(scale, unit) for unit in fitting}) > 1 else fitting[:1]
+
+
+def _size(entry: Entry, unit: str) -> float:
+    return float(np.ravel(entry.units[str(unit_in(entry, unit))])[0])
+
+
+def unit_choices(field: Field, units: Sequence[str]) -> tuple[Choice, ...]:
+    return tuple(field.choice(Message("reading.choice.unit", unit=u), unit=u) for u in units)
+
+
+def as_declared(field: Field, numbers: Floats) -> Floats:
+    """With the values converted that the study says are in a second unit."""
+    if (rule := field.declared.convert) is None:
+        return numbers
+    chosen = numbers > rule.above if rule.above is not None else numbers < (rule.below or 0)
+    if count := field.cells.counts[chosen].sum():
+        field.note("reading.converted_as_declared", count=count)
+    return np.where(chosen, (numbers - rule.subtract) / rule.divide_by, numbers)
+
+
+def conversion(field: Field, entry: Entry, old: str, new: str, side: str, cut: float) -> Choice:
+    """The answer that the values on one side of `cut` are in the unit `old`."""
+    zero, one = entry.converted([0, 1], new, old)
+    rule = {side: float(f"{cut:.3g}"), "divide_by": float(f"{one - zero:.6g}")}
+    rule |= {"subtract": float(f"{zero:.6g}")} if zero else {}
+    label = Message(f"reading.choice.convert_{side}", cut=rule[side], old=old, new=new)
+    return field.choice(label, convert=rule, unit=field.declared.unit or new)
+
+
+def check_one_unit(field: Field, numbers: Floats) -> bool:
+    """Ask if the values form two groups, as two units would. Says whether they are one."""
+    declared, positive = field.declared, np.flatnonzero(numbers > 0)
+    # One stray negative is a slip, but a scale that runs through zero has no logarithms.
+    signed = field.cells.counts[numbers < 0].sum() > field.cells.counts.sum() / 20
+    if declared.one_unit or declared.convert or len(positive) < 10 or signed:
+        return True
+    order = positive[np.argsort(numbers[positive])]
+    values, counts = numbers[order], field.cells.counts[order]
+    at, separation = _best_split(np.log(values), counts)
+    fewer = min(counts[:at].sum(), counts[at:].sum())
+    if separation < _APART or fewer < max(2, counts.sum() / 200):
+        return True
+    cut, clear = np.sqrt(values[at - 1] * values[at]), values[at] / values[at - 1]
+    low, high = np.repeat(values[:at], counts[:at]), np.repeat(values[at:], counts[at:])
+    entry = entry_of(field.name, field.place.column)
+    if entry and (units := _two_units(entry, low, high)):
+        small, large = units
+        kept = unit_in(entry, own_unit(field)) or (small if len(low) > len(high) else large)
+        old, side = (small, "below") if kept == large else (large, "above")
+        convert = conversion(field, entry, old, large if kept == large else small, side, cut)
+        suggested = convert if clear > 1.5 and kept in units else None
+    elif not entry and separation > _FAR_APART and clear > 2 and min(at, len(values) - at) >= 5:
+        cut = float(f"{cut:.3g}")
+        label = Message("reading.choice.convert_by", cut=cut)
+        convert, suggested = field.choice(label, convert={"above": cut, "divide_by": BLANK}), None
+    else:
+        return True
+    evidence = tuple(
+        Message("reading.group", count=len(g), low=g[0], high=g[-1]) for g in (low, high)
+    )
+    trusted = {"impossible": "real"} if entry else {}
+    one = field.choice(Message("reading.choice.one_unit"), one_unit=True, **trusted)
+    ask(Question(field.describe("reading.two_units"), (convert, one), suggested, evidence))
+    return False
+
+
+def _best_split(values: Floats, counts: np.ndarray) -> tuple[int, float]:
+    """Where sorted values part with the least variance within (Otsu 1979), and Ashman's D there."""
+    total = counts.sum()
+    centred = values - values @ counts / total
+    below, sums = np.cumsum(counts)[:-1], np.cumsum(centred * counts)[:-1]
+    between = sums**2 / (below * (total - below))
+    at = int(np.argmax(between))
+    within = max(centred**2 @ counts / total - between[at], 1e-12)
+    distance = -sums[at] * total / (below[at] * (total - below[at]))
+    return at + 1, float(distance / np.sqrt(within))
+
+
+def _two_units(entry: Entry, low: Floats, high: Floats) -> tuple[str, str] | None:
+    """The units in which both groups would be alike, unless both could be in one."""
+    of_low, of_high = entry.fitting_units(low), entry.fitting_units(high)
+    if "days" in entry.units or set(of_low) & set(of_high):
+        return None
+    pairs = [(small, large) for small in of_low for large in of_high]
+    middle, target = np.median(low), np.median(high)
+    return min(pairs, key=lambda p: abs(np.log(entry.converted(middle, *p) / target)), default=None)

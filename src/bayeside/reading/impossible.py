@@ -1,0 +1,105 @@
+"""Values that no patient can have: outside the study's range, or else the dictionary's."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bayeside.core.arrays import Flags, Floats
+from bayeside.core.messages import Message
+from bayeside.reading.cells import Field
+from bayeside.reading.conversions import entry_of, unit_choices, unit_in
+from bayeside.reading.faults import FaultKind
+from bayeside.study import Column, Variable, dictionary
+
+# Up to this share of a column's values are slips, and more may be a fault of the whole column.
+MOST_SLIPS = 0.005
+_MOST_TO_SUGGEST = 0.1
+# These fall to zero in cardiac or respiratory arrest.
+STOP_IN_ARREST = frozenset(
+    {
+        "heart_rate",
+        "respiratory_rate",
+        "systolic_pressure",
+        "diastolic_pressure",
+        "mean_pressure",
+        "blood_pressure",
+    }
+)
+
+
+def likely_units(
+    name: str, declared: Variable, values: Floats, model: Column | None = None
+) -> tuple[dictionary.Entry | None, list[str]]:
+    """The column's entry in the dictionary and the units that it may be in, if its values fit."""
+    if (entry := entry_of(model.name if model else name)) is None:
+        return None, []
+    if model and model.median is not None:
+        values = np.array([model.median])
+    values = values[:: len(values) // 5000 + 1]
+    stated = declared.unit or dictionary.split_unit(model.name if model else name)[1]
+    units = entry.fitting_units(values[values != 0])
+    if stated:
+        units = [unit for unit in units if unit == unit_in(entry, stated)]
+    elif entry.key == "age":
+        units = units[:1]
+    return entry if units else None, units
+
+
+def possible_range(
+    name: str, declared: Variable, values: Floats, model: Column | None = None
+) -> tuple[float, float]:
+    if declared.range:
+        return declared.range
+    entry, units = likely_units(name, declared, values, model)
+    if entry is None or declared.impossible == "real":
+        return -np.inf, np.inf
+    # A model's own patients were possible, whatever the dictionary says.
+    ends = np.append([entry.possible_in(unit) for unit in units], (model and model.usual) or [])
+    return min(ends.min(), 0) if entry.key in STOP_IN_ARREST else ends.min(), ends.max()
+
+
+def without_impossible(
+    values: Floats, bounds: tuple[float, float], field_of: Callable[[], Field]
+) -> Floats:
+    """A value per row, with those out of bounds missing. A few are listed, and many ask."""
+    low, high = bounds
+    rows = (values < low) | (values > high)
+    if not rows.any():
+        return values
+    field = field_of()
+    declared = field.declared
+    if not declared.range:
+        rows &= ~np.isin(values, [*declared.real, *[0] * declared.zero_is_real])
+        if not rows.any():
+            return values
+    entry, units = likely_units(field.name, declared, values, field.model)
+    least, most = float(np.nanmin(values)), float(np.nanmax(values))
+    right = (
+        {"range": [min(low, least), max(high, most)]} if declared.range else {"impossible": "real"}
+    )
+    choices = [
+        field.choice(Message("reading.choice.leave_out"), impossible="missing"),
+        field.choice(Message("reading.choice.real"), **right),
+    ]
+    if entry and not (declared.range or declared.unit or field.model) and least >= low:
+        others = [u for u in entry.fitting_units(values) if most <= entry.possible_in(u)[1]]
+        choices += unit_choices(field, others)
+    in_other_unit = np.zeros(len(rows), dtype=bool)
+    # An age of 430 would be possible in months, but is a slip.
+    if entry and field.model and entry.key != "age":
+        for ends in (entry.possible_in(unit) for unit in entry.units if unit not in units):
+            in_other_unit |= (ends[0] <= values) & (values <= ends[1])
+    share = rows.sum() / np.count_nonzero(~np.isnan(values))
+    suggested = choices[0] if share <= _MOST_TO_SUGGEST and len(choices) == 2 else None
+    excused = share <= MOST_SLIPS or declared.impossible == "missing"
+    code = "reading.out_of_range" if declared.range else "reading.impossible"
+    low, high = declared.range or (float(f"{end:.3g}") for end in bounds)
+    faulty: dict[FaultKind, Flags] = {
+        "unit": rows & in_other_unit,
+        "impossible": rows & ~in_other_unit,
+    }
+    for kind, chosen in faulty.items():
+        if chosen.any():
+            message = field.quote(chosen, code, low=low, high=high)
+            field.fault(kind, chosen, message, choices, suggested, excused=excused)
+    return np.where(rows, np.nan, values)
