@@ -141,7 +141,7 @@ def test_what_is_derived_from_follow_up_is_no_evidence():
 def test_a_column_whose_presence_gives_the_outcome_away_is_refused(values):
     frame = patients(300)[0]
     frame["review"] = values(frame).where(frame["died"] == 1)
-    with pytest.raises(DataError, match=r"'review' with the fact.*remove missing_is_informative"):
+    with pytest.raises(DataError, match="'review': whether this is filled in"):
         enrolled(frame, "died", variables={"review": {"missing_is_informative": True}})
     assert "only for patients with the event" in str(enrolled(frame, "died").set_aside["review"])
     trusted = enrolled(frame, "died", variables={"review": {"role": "predictor"}})
@@ -153,7 +153,7 @@ def test_a_column_whose_presence_gives_the_outcome_away_is_refused(values):
 def test_a_leak_with_gaps_among_few_events_still_stops_the_run():
     frame = patients(100)[0].assign(died=1 * (np.arange(100) < 12))
     frame["final"] = (frame["age"] + 500 * frame["died"]).mask(np.arange(100) < 4)
-    with pytest.raises(DataError, match="'final' alone gives an AUC of 1"):
+    with pytest.raises(DataError, match=r"(?s)'final'.*AUC of 1"):
         enrolled(frame, "died")
 
 

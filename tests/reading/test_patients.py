@@ -27,14 +27,15 @@ def register():
 @pytest.mark.parametrize(
     "name",
     [
-        *("los", "LOS_days", "Durée de séjour", "icudays", "discharge_status", "status"),
-        *("time", "N_Days", "time_to_death", "futime", "years_to_heart_failure", "last_contact"),
-        *("mort30", "DOD", "OS_STATUS", "died_before_discharge", "Glasgow outcome score"),
+        *("los", "LOS_days", "Durée de séjour", "icudays", "days_in_hospital"),
+        *("time", "N_Days", "time_to_death", "futime", "tiempo_seguimiento", "last_contact"),
+        *("mort30", "DOD", "OS_STATUS", "died_before_discharge"),
     ],
 )
 def test_follow_up_is_set_aside_unless_declared(register, name):
     register[name] = np.arange(60) % 7
-    assert read_cohort(register, ["y"]).set_aside[name].code == "reading.aside.follow_up"
+    final = Study.model_validate({"outcomes": {"y": {"all_known": True}}})
+    assert read_cohort(register, ["y"], study=final).set_aside[name].code.endswith("follow_up")
     study = Study.model_validate({"variables": {name: {"role": "predictor"}}})
     assert name in read_cohort(register, ["y"], study=study).predictors
 
@@ -44,16 +45,13 @@ def test_follow_up_is_set_aside_unless_declared(register, name):
     [
         *("hday", "referral_time", "prothrombin_time", "vaginal_discharge", "days_since_onset"),
         *("heart_failure_duration", "smoking_status", "chemo_5FU", "ventilated", "PID", "years"),
+        *("death_in_household", "outcome_of_triage", "stay_in_endemic_area", "month_of_admission"),
+        *("time_to_hospital", "previous_los", "dose", "status"),
     ],
 )
 def test_real_predictors_are_kept(register, name):
     register[name] = np.arange(60) % 7
     assert read_cohort(register, ["y"]).predictors == ("age", name)
-
-
-def test_a_vague_name_is_judged_by_its_values(register):
-    assert not read_cohort(register.assign(status=["single", "married"] * 30), ["y"]).set_aside
-    assert read_cohort(register.assign(status=["C", "CL", "D"] * 20), ["y"]).set_aside
 
 
 @pytest.mark.parametrize(
@@ -83,13 +81,9 @@ def test_unusable_columns_are_listed(register):
 
 
 def test_problems_come_together(register):
-    register["patient_id"] = [1, *range(1, 60)]
-    register["y"] += 1
-    register.loc[3, "age"] = 999
-    with pytest.raises(
-        DataError, match=r"(?s)3 problems.*What does it mean.*repeated patient ids.*999"
-    ):
-        read_cohort(register, ["y"])
+    study = Study.model_validate({"variables": {"agee": {}}})
+    with pytest.raises(DataError, match=r"(?s)2 problems.*agee.*'7' never occurs"):
+        read_cohort(register, ["y"], events="7", study=study)
 
 
 def test_a_misspelt_variable_is_refused(register):

@@ -84,7 +84,9 @@ def recorded_one_way(
     known, barred = outcome.known, {}
     for name in evidence:
         seen = outcome.event[known & frame[name].notna().to_numpy()]
-        if study.variable(name).role == "predictor" or len(set(seen)) != 1:
+        declared = study.variable(name)
+        trusted = declared.role == "predictor" or declared.missing_is_informative
+        if trusted or len(np.unique(seen)) != 1:
             continue
         if (outcome.event[known] == seen[0]).mean() ** len(seen) < BEYOND_CHANCE:
             barred[name] = Message(

@@ -84,6 +84,10 @@ def meaning(value: str) -> str | None:
     return _meanings().get(_name_key(value))
 
 
+def heading_words() -> dict[str, list[str]]:
+    return dict(_file()["headings"])
+
+
 @cache
 def entries() -> dict[str, Entry]:
     return {key: Entry(key, **given) for key, given in _file()["variables"].items()}

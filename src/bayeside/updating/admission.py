@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from bayeside.core.messages import Message, Place, listing, suggestion
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.fitting import screening
 from bayeside.fitting.discretisation import FEWEST_BEYOND, describe
+from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
 from bayeside.reading.screening import FOLLOW_UP, IDENTIFIER
@@ -99,11 +101,11 @@ def candidates(
 
 
 def admitted(
-    model: RiskModel, found: Candidates, outcomes: Mapping[str, Outcome], *, refusing: bool
+    model: RiskModel, found: Candidates, outcomes: Mapping[str, Outcome], *, asking_of: Place | None
 ) -> tuple[dict[str, list[str]], dict[str, Message]]:
     """By outcome, the candidates that enter now; and why each of the others does not.
 
-    If `refusing`, a plain leak stops the update, as it stops a cohort model.
+    With a file to be `asking_of`, hindsight is asked about, as it is for a cohort model.
     """
     study, frame = model.study, found.frame
     counted = {part for name in model.inputs for part in study.ingredients(name)}
@@ -113,9 +115,9 @@ def admitted(
     for outcome, y in outcomes.items():
         names = [target.name for target in model.targets]
         allowed, barred = screening.allowed_evidence(outcome, ready, names, study)
-        if refusing:
+        if asking_of:
             suspects = [*allowed, *_brought(model, outcome, frame)]
-            screening.refuse_leaks(frame, suspects, outcome, y, study)
+            ask_about_hindsight(frame, suspects, y, study, partial(Place, asking_of.file))
         for name in allowed:
             if (name, outcome) in study.arcs.forbidden:
                 barred[name] = Message("updating.aside.forbidden")

@@ -120,8 +120,9 @@ def compare(
     Folds are not stratified: in a small batch that would hide how unsure the baseline is.
     """
     frame, count = found.frame, 5 if quick else 10
-    folds = assign_folds(Outcome.of(np.zeros(len(frame))), repeats=1, seed=seed, folds=count)[0]
-    held = [folds == fold for fold in range(count)]
+    patients = Outcome.of(np.zeros(len(frame)), group=next(iter(outcomes.values())).group)
+    folds = assign_folds(patients, repeats=1, seed=seed, folds=count)[0]
+    held = [folds == fold for fold in np.unique(folds)]
     parts = parallel.spread(_fold, (prior, found, outcomes), held, jobs=jobs, label="Comparing")
     sources = _sources_alone(prior)
     figures = {}
@@ -151,6 +152,6 @@ def _fold(
 ) -> dict[str, list[Floats]]:
     prior, found, outcomes = batch
     frame, outcomes = found.frame[~held], {name: y[~held] for name, y in outcomes.items()}
-    entering = admitted(prior, replace(found, frame=frame), outcomes, refusing=False)[0]
+    entering = admitted(prior, replace(found, frame=frame), outcomes, asking_of=None)[0]
     models = [learn(prior, frame, outcomes, entering, borrowing=each) for each in (False, True)]
     return {name: [model.risks(found.frame[held], name) for model in models] for name in outcomes}

@@ -47,7 +47,8 @@ def update_step(
     """`place` is the batch's file, where it came from just one."""
     frame = found.frame
     refuse(_obstacles(prior, frame, outcomes, place))
-    predictors, waiting = admission.admitted(prior, found, outcomes, refusing=True)
+    batch = place or Place(Message("updating.the_batch"))
+    predictors, waiting = admission.admitted(prior, found, outcomes, asking_of=batch)
     readable = evaluation.as_known(before, frame)
     performance = {
         name: assess(

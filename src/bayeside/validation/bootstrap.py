@@ -20,6 +20,7 @@ from bayeside.study import BINARY
 from bayeside.validation.calibration import brier
 from bayeside.validation.cohort_table import quartiles
 from bayeside.validation.discrimination import auc
+from bayeside.validation.resampling import resampled
 from bayeside.validation.robustness import Learn
 
 # Not the calibration slope: it runs off to infinity on resamples that a model all but separates.
@@ -74,16 +75,17 @@ def refit(
     cutoffs: Mapping[str, float],
     *,
     resamples: int,
+    group: Integers | None = None,
     seed: int = 0,
     jobs: int = 1,
 ) -> Refits:
     """Optimism is the mean, over resamples, of a refit's measure on its resample minus on `frame`.
 
-    `model` is `learn(frame)`. Rows are taken as independent, and those at `rows` are followed.
+    `model` is `learn(frame)`. A `group` is drawn whole. The patients at `rows` are followed.
     """
     asked = {name: contrasts(model, frame, name) for name in cutoffs}
     seeds = parallel.seeds(seed, resamples)
-    shared = learn, frame, rows, asked
+    shared = learn, frame, rows, asked, np.arange(len(frame)) if group is None else group
     results = parallel.spread(_refit, shared, seeds, jobs=jobs, label="Bootstrapping")
     outcomes = {}
     for name, cutoff in cutoffs.items():
@@ -107,11 +109,11 @@ def refit(
 
 
 def _refit(
-    shared: tuple[Learn, pd.DataFrame, Integers, Mapping[str, list[Contrast]]],
+    shared: tuple[Learn, pd.DataFrame, Integers, Mapping[str, list[Contrast]], Integers],
     seed: np.random.SeedSequence,
 ) -> tuple[dict[str, _Refit], Sequence[tuple[str, str]], Sequence[str]]:
-    learn, frame, rows, asked = shared
-    drawn = np.random.default_rng(seed).integers(len(frame), size=len(frame))
+    learn, frame, rows, asked, group = shared
+    drawn = resampled(group, np.random.default_rng(seed))
     model, found = learn(frame.iloc[drawn]), {}
     for name, wanted in asked.items():
         outcome, risks = Outcome.of(frame[name]), model.risks(frame, name)

@@ -18,7 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFECV
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -26,7 +26,7 @@ from sklearn.svm import SVC
 from bayeside.core.arrays import Floats
 from bayeside.model import Target
 from bayeside.model.outcome import Outcome
-from bayeside.validation.resampling import Scorer
+from bayeside.validation.resampling import GROUP, Scorer, assign_folds
 
 INNER_FOLDS = 3
 INVERSE_PENALTIES = np.logspace(-3, 1, 9)
@@ -55,9 +55,11 @@ class Comparator:
     def _fit(self, frame: pd.DataFrame, target: Target) -> Predict:
         outcome, names = Outcome.of(frame[target.name]), sorted(target.evidence)
         inputs, y = frame.loc[outcome.known, names], outcome[outcome.known].y
-        if min(outcome.counts) < INNER_FOLDS:
+        known = Outcome.of(y, group=frame[GROUP][outcome.known] if GROUP in frame else None)
+        numbers = assign_folds(known, repeats=1, seed=self.seed, folds=INNER_FOLDS)[0]
+        if any(len(np.unique(y[numbers == fold])) < 2 for fold in range(INNER_FOLDS)):
             return lambda patients: np.full(len(patients), y.mean())
-        folds = StratifiedKFold(INNER_FOLDS, shuffle=True, random_state=self.seed)
+        folds = PredefinedSplit(numbers)
         steps = [preprocessing(inputs)]
         design = steps[0].fit_transform(inputs)
         with warnings.catch_warnings():
@@ -69,7 +71,7 @@ class Comparator:
             pipeline = make_pipeline(*steps, self._tuned(design, y, folds).fit(design, y))
         return lambda patients: pipeline.predict_proba(patients[names])[:, 1]
 
-    def _tuned(self, design: Floats, y: Floats, folds: StratifiedKFold) -> BaseEstimator:
+    def _tuned(self, design: Floats, y: Floats, folds: PredefinedSplit) -> BaseEstimator:
         def best(estimator: object, scoring: str, **grid: object) -> dict[str, float]:
             search = GridSearchCV(estimator, grid, scoring=scoring, cv=folds, refit=False)
             return dict(search.fit(design, y).best_params_)

@@ -12,6 +12,8 @@ from bayeside.model.outcome import Outcome
 from bayeside.validation.discrimination import youden_cutoff
 
 FOLDS = 10
+# The column by which a frame tells a fit that resamples within itself which rows are one patient.
+GROUP = "(patient)"
 
 # Risks by name (an outcome, say) for a typed frame.
 Scorer = Callable[[pd.DataFrame], Mapping[str, Floats]]
@@ -57,6 +59,14 @@ def assign_folds(*outcomes: Outcome, repeats: int, seed: int, folds: int = FOLDS
         shuffled = np.lexsort([np.random.default_rng(sequence).random(len(strata)), strata])
         row[shuffled] = np.arange(len(strata)) % folds
     return assigned[:, units]
+
+
+def resampled(group: Integers, rng: np.random.Generator) -> Integers:
+    """The rows of as many groups as there are, drawn with replacement: the cluster bootstrap."""
+    order, sizes = np.argsort(group, kind="stable"), np.unique(group, return_counts=True)[1]
+    drawn = rng.integers(len(sizes), size=len(sizes))
+    shifts = np.repeat(np.cumsum(sizes)[drawn] - np.cumsum(sizes[drawn]), sizes[drawn])
+    return order[np.arange(len(shifts)) + shifts]
 
 
 def cross_validate(

@@ -9,10 +9,9 @@ from bayeside.core import parallel, progress
 from bayeside.core.errors import refuse
 from bayeside.core.files import StrPath
 from bayeside.core.messages import Message, listing
-from bayeside.evidence.cohort.new_patients import remembering
+from bayeside.evidence.cohort.new_patients import grouped, remembering
 from bayeside.model import RiskModel
 from bayeside.reading.arguments import Columns, Events, as_names
-from bayeside.reading.screening import check_one_row_per_patient
 from bayeside.study import Study
 from bayeside.updating import admission, extension
 from bayeside.updating.combining import unit_conflicts
@@ -76,7 +75,7 @@ def read_and_learn(
         labelled = reader_for(prior, patients).labelled(table, outcome, event)
         if len(labelled.prepared) < len(table):
             table = table.take(table.index.isin(labelled.prepared.index))
-        check_one_row_per_patient(table)
+        labelled = grouped(labelled, table)
         found = admission.Candidates(labelled.prepared, (), {})
         if new_predictors:
             found = admission.candidates(prior, table, labelled.prepared, as_names(outcome or ()))

@@ -118,6 +118,7 @@ def analyse(enrolment: Enrolment, *, seed: int = 0, jobs: int = 1, quick: bool =
                 rows,
                 cutoffs,
                 resamples=effort.bootstraps,
+                group=enrolment.group,
                 seed=seed,
                 jobs=jobs,
             )

@@ -1,36 +1,36 @@
 """Which patients and which columns a cohort study uses, and why not the others."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from bayeside.core import progress
-from bayeside.core.arrays import Floats
+from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
+from bayeside.evidence.cohort.follow_up import label_with_horizon
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.evidence.cohort.register import Flow, Register, read_register
 from bayeside.fitting import screening
+from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.model import Target
 from bayeside.model.outcome import Outcome
 from bayeside.reading import Source
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.names import Names
+from bayeside.reading.outcomes import Coding, ask_which_is_the_event, survival_is_yes
 from bayeside.reading.screening import FOLLOW_UP
-from bayeside.reading.words import word
-from bayeside.study import BINARY, Study
+from bayeside.study import BINARY, Study, dictionary
 from bayeside.study.derived import as_numbers
 
 # Fewer values teach nothing, and a curve's knots would all but list them.
 FEWEST_RECORDED = 8
-_USUAL_SUBGROUP = re.compile(
-    r"age|edad|(age|edad)[ _.]?(group|years|ans)|sex[eo]?|gender|genre|male|female|race|ethnicity"
-    r"|site|cent(re|er)|hospital|wave"
-)
+# Findings with a usual direction of harm must lean the other way by this many SDs.
+REVERSED_Z = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,8 @@ class Enrolment:
     frame: pd.DataFrame
     recipe: Recipe
     flow: Flow
+    # Each row's patient. Rows that may be one patient have one number.
+    group: Integers
     # Columns that are evidence for no outcome, and then by outcome those barred for it alone.
     set_aside: Mapping[str, Message]
     barred: Mapping[str, Mapping[str, Message]]
@@ -54,7 +56,8 @@ class Enrolment:
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:
-        return {target.name: Outcome.of(self.frame[target.name]) for target in self.recipe.targets}
+        names = (target.name for target in self.recipe.targets)
+        return {name: Outcome.of(self.frame[name], group=self.group) for name in names}
 
     @cached_property
     def gaps(self) -> pd.DataFrame:
@@ -77,7 +80,9 @@ def enrol(
 ) -> Enrolment:
     """`frame` is the register's with derived variables, and `asked` has as yet no evidence."""
     for name, coding in register.codings.items():
-        study = study.with_outcome(name, coding.declared).patched(coding.remembered())
+        label = label_with_horizon(register.table, coding)
+        declared = coding.declared.model_copy(update={"label": label} if label else {})
+        study = study.with_outcome(name, declared).patched(coding.remembered())
     options, names = CohortOptions.of(study), [target.name for target in asked]
     _require_yes_no(frame, names)
     known = frame[names].notna().any(axis=1)
@@ -92,9 +97,12 @@ def enrol(
         name, outcome = target.name, Outcome.of(frame[target.name])
         screening.require_events(name, outcome)
         evidence, barred[name] = screening.allowed_evidence(name, candidates, names, study)
-        screening.refuse_leaks(frame, evidence, name, outcome, study)
         barred[name] |= screening.recorded_one_way(frame, evidence, outcome, study)
         evidence = tuple(column for column in evidence if column not in barred[name])
+        table = register.table
+        ask_about_hindsight(frame, evidence, outcome, study, table.where, labels=table.labels)
+        if name in register.codings:
+            _doubt_the_coding(register.codings[name], frame[list(evidence)], outcome)
         if not evidence:
             reasons = {**register.set_aside, **unused, **barred[name]}
             reasons_given = [
@@ -115,18 +123,52 @@ def enrol(
 
     recipe = Recipe(tuple(targets), study, options.method, intermediates, options.max_inputs)
     _require_room(recipe)
-    usual = [n for n in frame if n not in names and _USUAL_SUBGROUP.fullmatch(word(n))]
+    usual = [n for n in frame if n not in names and _is_usual_subgroup(frame[n])]
     subgroups = usual if options.subgroups is None else options.subgroups
     return Enrolment(
         frame=frame,
         recipe=recipe,
         flow=flow,
+        group=register.group[known.to_numpy()],
         set_aside={**register.set_aside, **unused, **never},
         barred=barred,
         scores={name: _existing_scores(frame, scores, name, study) for name in names},
         subgroups=_columns(frame, subgroups, names, "--subgroup"),
         notes=register.notes,
     )
+
+
+def _is_usual_subgroup(column: pd.Series) -> bool:
+    entry = dictionary.named(str(column.name))
+    return entry is not None and "group" in entry.traits and column.dtype.kind != "M"
+
+
+def _doubt_the_coding(coding: Coding, findings: pd.DataFrame, outcome: Outcome) -> None:
+    """In some registers 0 is death. The findings whose direction of harm is known show it."""
+    if coding.declared.event or survival_is_yes(coding.name):
+        return
+    scores = {}
+    for name, column in findings.items():
+        if (entry := dictionary.named(str(name))) is None:
+            continue
+        if column.dtype != "category":
+            values = column.to_numpy(float)
+            fits = entry.kind == "number" and bool(entry.fitting_units(values))
+        else:
+            values = np.where(column.isna(), np.nan, column.cat.codes)
+            fits = entry.kind == "binary" and tuple(column.cat.categories) == BINARY
+        seen = outcome.known & ~np.isnan(values)
+        adults = fits and entry.key == "age" and np.nanmedian(values) >= 18
+        worse = "high" if adults else entry.worse
+        if fits and worse and seen.any() and np.ptp(values[seen]) and np.ptp(outcome[seen].y):
+            ranks = pd.Series(values[seen]).rank()
+            z = np.corrcoef(ranks, outcome[seen].y)[0, 1] * np.sqrt(seen.sum())
+            scores[str(name)] = z if worse == "high" else -z
+    if not scores or max(scores.values()) >= 2:
+        return
+    if sum(scores.values()) / np.sqrt(len(scores)) <= -REVERSED_Z:
+        against = listing([name for name, z in scores.items() if z < 0], 3)
+        ask_which_is_the_event(coding, Message("cohort.reversed", columns=against))
 
 
 def _unused(

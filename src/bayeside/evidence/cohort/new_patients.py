@@ -12,13 +12,14 @@ from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
-from bayeside.evidence.cohort.follow_up import statuses
+from bayeside.evidence.cohort.follow_up import ask_about_follow_up, statuses
 from bayeside.model import RiskModel, Target
 from bayeside.model.outcome import Labelled, Outcome
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.reading.levels import ANSWERS
 from bayeside.reading.names import Names
 from bayeside.reading.outcomes import declaration, read_outcome, survival_is_yes
+from bayeside.reading.repeats import find_repeats
 from bayeside.reading.words import level_key, plain_number
 from bayeside.study import NO, YES, OutcomeDeclaration
 from bayeside.study.derived import derive, gap_name
@@ -77,7 +78,21 @@ class RowReader:
             return Outcome.of(derive(parts.frame, study)[target.name])
         name = table.require(column)
         declared, doubtful = inherited(self.model, name, target)
-        return Outcome.of(statuses(read_outcome(table, name, event, declared, doubtful=doubtful)))
+        coding = read_outcome(table, name, event, declared, doubtful=doubtful)
+        ask_about_follow_up(table, coding, pd.DataFrame(), self.model.inputs)
+        return Outcome.of(statuses(table, coding))
+
+
+def grouped(labelled: Labelled, table: reading.Table) -> Labelled:
+    """With rows that may be one patient in one group. `table` holds the same rows."""
+    others = (name for name in table.columns if name not in labelled.prepared)
+    aside = {name: why for name in others if (why := reading.reason_to_set_aside(table, name))}
+    repeats = find_repeats(table, labelled.prepared, aside)
+    if count := len(table) - len(np.unique(repeats.same)):
+        table.note(Message("cohort.copies.kept", table.where(), count=count))
+        progress.note(table.notes[-1])
+    outcomes = {n: replace(each, group=repeats.group) for n, each in labelled.outcomes.items()}
+    return labelled._replace(outcomes=outcomes)
 
 
 def remembering(model: RiskModel, outcome: Columns | None, event: Events) -> RiskModel:
@@ -107,7 +122,8 @@ def inherited(model: RiskModel, column: str, target: Target) -> tuple[OutcomeDec
         for each in PLACEMENTS
     }
     reversed_ = target.event == NO or survival_is_yes(column) != survival_is_yes(target.name)
-    return own.model_copy(update=words), reversed_
+    clock = {k: getattr(own, k) or getattr(trained, k) for k in ("time", "start", "horizon")}
+    return own.model_copy(update=words | clock), reversed_
 
 
 def _is_word(value: str, placed: set[str]) -> bool:

@@ -18,6 +18,8 @@ class CohortOptions(EvidenceOptions):
     max_inputs: int | None = Field(default=None, ge=1)
     # Predictors that are missing in more than this share of patients are set aside.
     max_missing: float | None = Field(default=None, ge=0, lt=1)
+    # Of rows that are copies beyond chance, keep only the first.
+    drop_copies: bool = False
     # Imaginary patients in each cell of the tables method's tables.
     smoothing: float = Field(default=1.0, gt=0, allow_inf_nan=False)
 

@@ -1,17 +1,18 @@
 """A register with one row per patient, ready to build a model from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeside.core import progress
-from bayeside.core.arrays import category_type
+from bayeside.core.arrays import Flags, Integers, category_type
 from bayeside.core.errors import DataError, LimitError, Problems
 from bayeside.core.messages import Message, listing
-from bayeside.evidence.cohort.follow_up import statuses
+from bayeside.core.questions import Choice, Question, ask
+from bayeside.evidence.cohort.follow_up import ask_about_follow_up, statuses
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import Target
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
@@ -19,18 +20,19 @@ from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
 from bayeside.reading.outcomes import Coding, read_outcome
+from bayeside.reading.repeats import Repeats, find_repeats
 from bayeside.reading.screening import (
     CONSTANT,
     CONSTANT_OR_BLANK,
     DATE,
     EMPTY,
-    check_one_row_per_patient,
+    FOLLOW_UP,
+    IDENTIFIER,
     reason_to_set_aside,
 )
 from bayeside.reading.table import Table
 from bayeside.study import BINARY, YES, Study
 from bayeside.study.derived import derive
-from bayeside.study.syntax import declaring
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,20 @@ class Flow:
 class Register:
     """`frame` holds the predictors, what derived variables need, and the file's outcomes."""
 
-    name: str | Message
+    table: Table
     frame: pd.DataFrame
     predictors: tuple[str, ...]
     outcomes: tuple[str, ...]
     # By outcome, but for those that are derived.
     codings: Mapping[str, Coding]
     set_aside: Mapping[str, Message]
-    notes: tuple[Message, ...]
+    # Each row's patient. Rows that may be one patient have one number.
+    group: Integers
     flow: Flow
+
+    @property
+    def notes(self) -> tuple[Message, ...]:
+        return self.table.notes
 
 
 def read_cohort(
@@ -75,26 +82,25 @@ def read_cohort(
     with problems.gather():
         table.check_study()
     names, codings = _outcomes(table, outcomes, events, problems)
-    happened = {name: statuses(coding) for name, coding in codings.items()}
+    happened = {}
+    for name, coding in codings.items():
+        with problems.gather():
+            happened[name] = statuses(table, coding)
     if happened and len(happened) == len(names):
         known = np.asarray(~np.isnan(list(happened.values())).all(axis=0))
         if not known.all():
-            table.note(
-                Message(
-                    "cohort.left_out",
-                    count=int((~known).sum()),
-                    rows=listing(table.index[~known].tolist(), 5),
-                )
-            )
+            left_out = listing(table.index[~known].tolist(), 5)
+            table.note(Message("cohort.left_out", count=int((~known).sum()), rows=left_out))
             table = table.take(known)
             happened = {name: values[known] for name, values in happened.items()}
-    with problems.gather():
-        check_one_row_per_patient(table)
+            codings = {name: replace(c, codes=c.codes[known]) for name, c in codings.items()}
+    clocks = {table.find(each.declared.time or "") for each in codings.values()}
     predictors, set_aside = [], {}
     for name in table.columns:
         if name not in names:
             with problems.gather():
-                if reason := reason_to_set_aside(table, name, names):
+                reason = FOLLOW_UP if name in clocks else reason_to_set_aside(table, name, names)
+                if reason:
                     set_aside[name] = reason
                 else:
                     predictors.append(name)
@@ -103,18 +109,42 @@ def read_cohort(
     needed |= {
         table.find(name) for name in (*also, *choices.scores, *(choices.subgroups or ()))
     } | set(predictors)
+    frame = pd.DataFrame(index=table.index)
     with problems.gather():
-        frame = table.typed_frame(n for n in table.columns if n in needed and n not in happened)
+        frame = table.typed_frame(n for n in table.columns if n in needed and n not in codings)
+    findings = frame[[name for name in predictors if name in frame]]
+    for coding in codings.values():
+        with problems.gather():
+            ask_about_follow_up(table, coding, findings, names)
     problems.refuse()
-    _check_levels(table, frame[predictors])
+    _check_levels(table, findings)
+    repeats = find_repeats(table, findings, set_aside)
+    keys = [name for name in repeats.keys if not study.variable(name).role]
+    set_aside |= dict.fromkeys(keys, IDENTIFIER)
     for name, values in happened.items():
         codes = np.nan_to_num(values, nan=-1).astype(np.int8)
         frame[name] = pd.Categorical.from_codes(codes, dtype=category_type(BINARY))
-    _note_set_aside(table, set_aside)
-    flow = Flow(rows + table.excluded, table.excluded, rows - len(table), len(table))
-    return Register(
-        table.name, frame, tuple(predictors), names, codings, set_aside, table.notes, flow
-    )
+    _say_what_is_set_aside(table, {n: why for n, why in set_aside.items() if n not in clocks})
+    kept = _without_copies(table, repeats, frame[list(happened)])
+    dropped = len(table) - int(kept.sum())
+    flow = Flow(rows + table.excluded, table.excluded + dropped, rows - len(table), int(kept.sum()))
+    used = tuple(name for name in predictors if name not in keys)
+    return Register(table, frame[kept], used, names, codings, set_aside, repeats.group[kept], flow)
+
+
+def _without_copies(table: Table, repeats: Repeats, outcomes: pd.DataFrame) -> Flags:
+    """The rows to keep: all of them, unless the study says otherwise."""
+    copies = outcomes.assign(**{"": repeats.same}).duplicated().to_numpy()
+    dropping = CohortOptions.of(table.study).drop_copies
+    if count := int(copies.sum()):
+        keep, drop = (
+            Choice(Message(f"cohort.copies.{name}"), {"cohort": {"drop_copies": name == "drop"}})
+            for name in ("keep", "drop")
+        )
+        code = "cohort.copies.dropped" if dropping else "cohort.copies.kept"
+        said = Message(code, table.where(), count=count)
+        ask(Question(said, (keep, drop), drop if dropping else keep, blocks=False))
+    return ~(copies & dropping)
 
 
 def _outcomes(
@@ -143,21 +173,18 @@ def _check_levels(table: Table, predictors: pd.DataFrame) -> None:
             )
 
 
-def _note_set_aside(table: Table, set_aside: Mapping[str, Message]) -> None:
+def _say_what_is_set_aside(table: Table, set_aside: Mapping[str, Message]) -> None:
+    """A guess is an assumption, which the user may overrule. The rest are plain facts."""
     by_reason: dict[Message, list[str]] = {}
     for name, reason in set_aside.items():
-        by_reason.setdefault(reason, []).append(name)
+        if table.study.variable(name).role or reason in (EMPTY, CONSTANT, CONSTANT_OR_BLANK, DATE):
+            by_reason.setdefault(reason, []).append(name)
+            continue
+        use = Choice(Message("cohort.use_it"), {"variables": {name: {"role": "predictor"}}})
+        said = Message("cohort.set_aside", table.where(name), items=listing([name]), reason=reason)
+        ask(Question(said, (use,), blocks=False))
     for reason, names in by_reason.items():
         table.note(Message("cohort.set_aside", items=listing(names, 30), reason=reason))
-    guessed = [
-        name
-        for name, reason in set_aside.items()
-        if not table.study.variable(name).role
-        and reason not in (EMPTY, CONSTANT, CONSTANT_OR_BLANK, DATE)
-    ]
-    if guessed:
-        mend = declaring(guessed[-1], 'role = "predictor"')
-        table.note(Message("cohort.overrule_set_aside", column=guessed[-1], advice=mend))
 
 
 class Cohort(NamedTuple):

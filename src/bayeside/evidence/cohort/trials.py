@@ -12,7 +12,7 @@ from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model.outcome import Outcome
 from bayeside.model.points import scorecard
 from bayeside.validation.comparison import Comparison, compare
-from bayeside.validation.resampling import Fit, Scored, Scorer, cross_validate
+from bayeside.validation.resampling import GROUP, Fit, Scored, Scorer, cross_validate
 
 SHORT_SIZES = (1, 2, 3, 4, 6, 8, 12, 20)
 
@@ -56,6 +56,8 @@ class Trials:
             few = self.first(repeats).among(rows)
             if len(rows) < len(self.frame):
                 scored = few.run(recipe.scorer, "Cross-validating on a sample")
+            group = next(iter(few.outcomes.values())).group
+            few = replace(few, frame=few.frame.assign(**{GROUP: group}))
             for kind in dict.fromkeys(options.comparators):
                 comparator = Comparator(kind, recipe.targets, options.eliminate_features, seed)
                 pairs[kind] = scored, few.run(comparator.scorer, f"Comparing: {kind}")

@@ -12,6 +12,9 @@ from bayeside.report import verdict
 from bayeside.report.content import Verdict
 
 HEAVY_MISSINGNESS = 0.3
+STRONGEST_NAMED = 3
+# Intervals are said to be too narrow with fewer patients than this for each row.
+FEW_PATIENTS = 0.9
 TELLING_PRESENCE, TELLING_AUC = 0.8, 0.9
 # A comparator wins clearly when it is ahead by this much AUC, and the interval excludes a tie.
 CLEAR_GAP = 0.01
@@ -26,6 +29,7 @@ def cohort_verdict(analysis: Analysis) -> Verdict:
     for subject in subjects(analysis):
         found, label = subject.found.performance, subject.study.labels(subject.name)
         findings += [*verdict.findings(found, label, explained=not findings), _basis(subject)]
+        findings += _strongest(subject)
         for part in (_possible_leaks, _better_comparators, _too_few_patients, _ill_served):
             for caution in part(subject):
                 said.setdefault(caution, []).append(label)
@@ -52,7 +56,10 @@ def event_in_words(subject: Subject) -> Message:
     )
     value = events if declared.event else [Message("cohort.verdict.yes")]
     rest = Message("cohort.verdict.against", values=series(others)) if others else None
-    return Message("cohort.verdict.event", value=value, column=subject.name, rest=rest)
+    when = None
+    if declared.time and declared.horizon:
+        when = Message("cohort.verdict.at_horizon", horizon=declared.horizon[0], time=declared.time)
+    return Message("cohort.verdict.event", value=value, column=subject.name, rest=rest, when=when)
 
 
 def _basis(subject: Subject) -> Message:
@@ -65,6 +72,18 @@ def _basis(subject: Subject) -> Message:
         more = Message("cohort.verdict.parents", parents=series(map(labels, parents)))
     event, count = event_in_words(subject), len(evidence)
     return Message("cohort.verdict.inputs", event=event, count=count, listed=listed, more=more)
+
+
+def _strongest(subject: Subject) -> Iterator[Message]:
+    """Always named, since only the user can tell that one of them is hindsight."""
+    enrolment = subject.analysis.enrolment
+    outcome = enrolment.outcomes[subject.name]
+    aucs = {name: lone_auc(enrolment.frame[name], outcome) for name in subject.target.evidence}
+    if inputs := [
+        Message("cohort.verdict.with_auc", name=subject.study.labels(name), auc=aucs[name])
+        for name in sorted(aucs, key=lambda name: -aucs[name])[:STRONGEST_NAMED]
+    ]:
+        yield Message("cohort.verdict.strongest", inputs=series(inputs), count=len(inputs))
 
 
 def _possible_leaks(subject: Subject) -> Iterator[Message]:
@@ -122,8 +141,12 @@ def _about_the_data(analysis: Analysis) -> Iterator[Message]:
     if heavy := [
         Message("cohort.verdict.with_share", name=label(name), share=share_figure(part))
         for name, part in missing[missing > HEAVY_MISSINGNESS].items()
+        if not enrolment.study.variable(name).missing_is_informative
     ]:
         yield Message("cohort.verdict.often_missing", inputs=series(heavy))
+    rows, patients = len(enrolment.group), len(set(enrolment.group.tolist()))
+    if patients < FEW_PATIENTS * rows:
+        yield Message("cohort.verdict.repeats", rows=rows, patients=patients)
     if (lost := enrolment.flow.without_outcome) > 0.05 * enrolment.flow.read:
         yield Message("cohort.verdict.no_outcome", count=lost)
     if aside := [n for n in enrolment.set_aside if enrolment.study.variable(n).role is None]:

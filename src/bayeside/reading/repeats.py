@@ -1,0 +1,178 @@
+"""Rows that may be one patient: they share an identifier, or are copies beyond chance."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from bayeside.core.arrays import Floats, Integers
+from bayeside.core.messages import Message
+from bayeside.core.questions import Question, ask
+from bayeside.reading.screening import DATE, FREE_TEXT, IDENTIFIER, names_patients
+from bayeside.reading.table import Table
+from bayeside.reading.words import word
+from bayeside.study import dictionary
+
+# Copies: in each of the most varied columns, rows that agree on all the others must go this far
+# from chance towards always agreeing on that one too; and, over those columns, this many SDs.
+COLUMNS_TRIED, LEAST_EXCESS, LEAST_Z = 5, 0.5, 4.0
+# A column that identifies patients has many values, each on few rows.
+FEWEST_VALUES, MOST_ROWS_EACH = 20, 10
+# Under an unknown heading, its repeats must agree on another column this often, beyond chance.
+LEAST_AGREEMENT, BEYOND_CHANCE, MOST_PAIRS = 0.8, 1e-4, 200
+# Two measurements agree within this share of their SD, as an age does a year later.
+CLOSE = 0.15
+
+
+class Repeats(NamedTuple):
+    # Each row's patient, numbered from 0 in order of appearance.
+    group: Integers
+    # Likewise for rows that agree in every finding, if there are more than chance gives.
+    same: Integers
+    # Columns that were read as findings, but that number the patients.
+    keys: tuple[str, ...]
+
+
+def find_repeats(table: Table, findings: pd.DataFrame, aside: Mapping[str, Message]) -> Repeats:
+    """`findings` is the table's typed predictors, and `aside` says why the others are none."""
+    rows, links, keys = len(table), list[Integers](), []
+    values = {str(name): _as_floats(column) for name, column in findings.items()}
+    for name, codes, sure in _possible_keys(table, values, aside):
+        others = [findings[other] for other in values if other != name]
+        if sure or _repeats_agree(codes, others, values):
+            joined = _joined([*links, codes], rows)
+            # A chain of shared telephones and birthdays must not leave too few groups to part.
+            if names_patients(table, name) or np.bincount(joined).max() <= _largest_group(rows):
+                links.append(codes)
+                if name in values and _is_numbering(values[name]):
+                    keys.append(name)
+                count = int((np.bincount(codes + 1)[1:] > 1).sum())
+                _say(Message("reading.repeats.shared", table.where(name), count=count))
+    if (same := _copied([v for name, v in values.items() if name not in keys], rows)) is None:
+        return Repeats(_joined(links, rows), np.arange(rows), tuple(keys))
+    return Repeats(_joined([*links, same], rows), same, tuple(keys))
+
+
+def _say(message: Message) -> None:
+    ask(Question(message, blocks=False))
+
+
+def _largest_group(rows: int) -> float:
+    return max(MOST_ROWS_EACH, rows / 20)
+
+
+def _as_floats(column: pd.Series) -> Floats:
+    if column.dtype == "category":
+        return np.where(column.isna(), np.nan, column.cat.codes)
+    return column.to_numpy(float)
+
+
+def _possible_keys(
+    table: Table, values: Mapping[str, Floats], aside: Mapping[str, Message]
+) -> Iterator[tuple[str, Integers, bool]]:
+    """Columns with repeats: their codes, and whether they are identifiers by themselves."""
+    for name in sorted(table.columns, key=lambda name: aside.get(name) != IDENTIFIER):
+        if name in values:
+            if dictionary.named(name) or (values[name] % 1 > 0).any():
+                continue
+            codes = pd.factorize(values[name], sort=True)[0]
+        elif aside.get(name) in (IDENTIFIER, FREE_TEXT, DATE):
+            cells = table.field(name).cells
+            spellings = np.array([word(text) for text in cells.texts], object)
+            codes = cells.spread(pd.factorize(spellings, sort=True)[0], -1)
+        else:
+            continue
+        sizes = np.bincount(codes + 1)[1:]
+        sure = aside.get(name) == IDENTIFIER
+        many, small = len(sizes) >= FEWEST_VALUES, sizes.sum() <= MOST_ROWS_EACH * len(sizes)
+        # A "study id" with six values names studies.
+        named = sure and (many or small) and names_patients(table, name)
+        if not len(sizes) or not (named or (many and small)):
+            continue
+        # A filler, such as "0" or "unknown patient", joins nobody.
+        filler = sizes > max(_largest_group(len(table)), 3 * np.median(sizes))
+        if (sizes[~filler] > 1).any():
+            yield name, np.where(np.append(filler, True)[codes], -1, codes), sure
+
+
+def _repeats_agree(codes: Integers, others: list[pd.Series], values: Mapping[str, Floats]) -> bool:
+    """Whether rows with one value are more alike, in some finding, than rows with the next value.
+
+    Neighbours are the yardstick, so that two related measurements are not taken for a patient's.
+    """
+    order = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
+    shared = np.diff(codes[order]) == 0
+    pairs = [np.flatnonzero(kind) for kind in (shared, ~shared)]
+    pairs = [at[:: len(at) // MOST_PAIRS + 1] for at in pairs]
+    at = np.concatenate(pairs)
+    if not others or not len(pairs[1]):
+        return False
+    first, second = (
+        np.array([values[str(other.name)][rows] for other in others])
+        for rows in (order[at], order[at + 1])
+    )
+    measured = np.array([other.dtype != "category" for other in others])
+    known = ~np.isnan(first - second)
+    spread = np.ma.masked_invalid(first).std(axis=1).filled(0)
+    agree = np.abs(first - second) <= (CLOSE * spread * measured)[:, None]
+    (hits, chance_hits), (tries, chance_tries) = (
+        [part.sum(axis=1) for part in np.split(flags, [len(pairs[0])], axis=1)]
+        for flags in (agree, known)
+    )
+    chance = (chance_hits + 2) / (chance_tries + 3)
+    steady = (hits > 0) & (hits >= tries * (chance + LEAST_AGREEMENT * (1 - chance)))
+    unlikely = bdtrc(hits[steady] - 1, tries[steady], chance[steady]) < BEYOND_CHANCE / len(others)
+    return bool(unlikely.any())
+
+
+def _is_numbering(values: Floats) -> bool:
+    """Nearly consecutive, or long: otherwise it may be a patient's own steady measurement."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return bool(np.ptp(distinct) < 1.2 * len(distinct) or distinct[0] >= 1e5)
+
+
+def _copied(columns: list[Floats], rows: int) -> Integers | None:
+    """A number for each distinct row, if identical rows are commoner than chance makes them.
+
+    Among rows that agree on all columns but one, chance says how many agree on that one too.
+    This allows for coarse columns and for links between them, which shuffling would not.
+    """
+    rng = np.random.default_rng(0)
+    codes = [pd.factorize(column, use_na_sentinel=False)[0] for column in columns]
+    parts = [rng.integers(2**64, size=each.max() + 1, dtype=np.uint64)[each] for each in codes]
+    if len(parts) < 2:
+        return None
+    whole = np.sum(parts, axis=0, dtype=np.uint64)
+    same = pd.factorize(whole)[0]
+    if not (twinned := (np.bincount(same)[same] > 1).sum()):
+        return None
+    shares = [np.bincount(each)[each] / rows for each in codes]
+    scores = []
+    for at in np.argsort([share.mean() for share in shares], kind="stable")[:COLUMNS_TRIED]:
+        near = pd.factorize(whole - parts[at])[0]
+        neighbours = np.bincount(near)[near] - 1
+        chance = 1 - (1 - shares[at]) ** neighbours
+        excess = twinned - chance.sum()
+        if excess < LEAST_EXCESS * ((neighbours > 0).sum() - chance.sum()):
+            return None
+        # Twins come in pairs, which doubles the variance.
+        scores.append(excess / np.sqrt(2 * (chance * (1 - chance)).sum() + 1e-9))
+    return same if np.sum(scores) / np.sqrt(len(scores)) >= LEAST_Z else None
+
+
+def _joined(links: list[Integers], rows: int) -> Integers:
+    """Rows that share a code in any of these, at any remove, are one group."""
+    if not links:
+        return np.arange(rows)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    starts = np.concatenate([np.flatnonzero(codes >= 0) for codes in links])
+    ends = []
+    for codes in links:
+        _, firsts, inverse = np.unique(codes, return_index=True, return_inverse=True)
+        ends.append(firsts[inverse][codes >= 0])
+    graph = coo_array((np.ones(len(starts)), (starts, np.concatenate(ends))), (rows, rows))
+    return np.asarray(pd.factorize(connected_components(graph, directed=False)[1])[0])
