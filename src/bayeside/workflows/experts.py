@@ -43,7 +43,7 @@ def experts(
 
     def read(study: Study) -> tuple[Panel, Cases | None]:
         asked = read_answers(source, study)
-        return asked, _rated_cases(source, cases, asked)
+        return asked, _rated_cases(source, cases, asked, study)
 
     (asked, rated), study, accepted = answered(read, reading.load_study(study), accept=accept)
     study = building.study_for(asked, study)
@@ -75,11 +75,11 @@ def experts(
 
 
 def _rated_cases(
-    source: reading.Source, cases: reading.Source | None, panel: Panel
+    source: reading.Source, cases: reading.Source | None, panel: Panel, study: Study
 ) -> Cases | None:
     if cases is None:
-        return read_cases(source, panel) if named_sheet(source, SHEETS) else None
-    if (rated := read_cases(cases, panel)) is None:
+        return read_cases(source, panel, study) if named_sheet(source, SHEETS) else None
+    if (rated := read_cases(cases, panel, study)) is None:
         raise DataError(Message("experts.no_rated_case"))
     return rated
 

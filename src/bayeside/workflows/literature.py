@@ -60,7 +60,9 @@ def literature(
             pooling = pool_effects(effects, options)
             built = build(effects, pooling, study, name, overall)
             if cohort is not None:
-                for_patients = built.model.study.model_copy(update={"exclude": study.exclude})
+                for_patients = built.model.study.model_copy(
+                    update={"exclude": study.exclude, "file": study.file.of_other("cohort")}
+                )
                 table = reading.read_table(cohort, for_patients)
                 prepared = reader_for(built.model).prepare(table)
                 built = build(effects, pooling, study, name, overall, prepared)

@@ -11,12 +11,22 @@ import pandas as pd
 
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing, suggestion
-from bayeside.evidence.experts.panel import Item, Panel, PanelBuilder, count_of
+from bayeside.core.questions import BLANK, Question, ask, ask_first
+from bayeside.evidence.experts.options import ExpertsOptions
+from bayeside.evidence.experts.panel import (
+    MOST_EXPERTS,
+    Item,
+    Panel,
+    PanelBuilder,
+    choice,
+    count_of,
+)
 from bayeside.reading.opening import Source, read_table, sheet_names
 from bayeside.reading.outcomes import coding_of
 from bayeside.reading.table import Table
 from bayeside.reading.words import name_key, word
 from bayeside.study import BINARY, Study
+from bayeside.study.layout import Layout
 
 _SHEETS = ("Answers", "Réponses")
 _WIDE = {"name": ("nom",), "description": (), "among": ("parmi",), "question": ()}
@@ -45,15 +55,24 @@ _NAME_OR_SUMMARY = ("min", "max", "minimum", "maximum", "sd", "range", "n")
 
 def read_answers(source: Source, study: Study) -> Panel:
     """The panel in a filled-in workbook, or in a table with one row per answer."""
-    # The study's other declarations describe a register of patients, not this file.
-    table = open_sheet(source, _SHEETS, Study(file=study.file))
+    table = open_sheet(source, _SHEETS, study, study.file)
     if {"name", "among"} <= (columns := columns_by_role(table, _WIDE)).keys():
         return _wide(table, columns, study)
     columns = columns_by_role(table, _LONG)
+    declared = ExpertsOptions.of(study).columns
+    columns |= {role: table.require(heading) for role, heading in declared.items()}
     if absent := [name for name in ("expert", "factor", "outcome", "count") if name not in columns]:
+        spare = [name for name in table.columns if name not in columns.values()]
+        if len(spare) >= len(absent):
+            ask_first(*(_which_column(table, role, spare) for role in absent))
         names = {"absent": listing(absent), "found": listing(table.columns, 12)}
         raise DataError(Message("experts.missing_columns", table.where(), **names))
     return _long(table, columns, study)
+
+
+def _which_column(table: Table, role: str, names: Sequence[str]) -> Question:
+    choices = (choice(Message("experts.choice.name", name=n), columns={role: n}) for n in names)
+    return Question(Message(f"experts.which_column.{role}", table.where()), tuple(choices))
 
 
 def named_sheet(source: Source, names: Sequence[str]) -> str | None:
@@ -64,12 +83,15 @@ def named_sheet(source: Source, names: Sequence[str]) -> str | None:
     return next((sheet for sheet in sheet_names(source) if name_key(sheet) in wanted), None)
 
 
-def open_sheet(source: Source, names: Sequence[str], layout: Study | None = None) -> Table:
+def open_sheet(source: Source, names: Sequence[str], study: Study, layout: Layout) -> Table:
     """The sheet of our own workbook that has one of these names, or else the file's table."""
     if isinstance(source, pd.DataFrame) and not source.index.is_unique:
         source = source.reset_index(drop=True)
-    sheet = named_sheet(source, names)
-    return read_table(source, None if sheet else layout, sheet=sheet)
+    if sheet := named_sheet(source, names):
+        layout = layout.model_copy(update={"sheet": sheet, "header_row": None})
+    # The study's other declarations describe a register of patients, not this file.
+    own = {"file": layout.model_copy(update={"dictionary": None})}
+    return read_table(source, Study().with_options(ExpertsOptions.of(study)).model_copy(update=own))
 
 
 def columns_by_role(table: Table, roles: Mapping[str, Sequence[str]]) -> dict[str, str]:
@@ -84,14 +106,38 @@ def columns_by_role(table: Table, roles: Mapping[str, Sequence[str]]) -> dict[st
 def expert_columns(table: Table, taken: Sequence[str]) -> list[str]:
     """The remaining columns, but for the averages and remarks that people add beside them."""
     rest = [name for name in table.columns if name not in taken]
-    if extra := [name for name in rest if _NO_EXPERT.fullmatch(word(name))]:
+    declared = ExpertsOptions.of(table.study).is_expert
+    extra = [name for name in rest if not declared.get(name, not _NO_EXPERT.fullmatch(word(name)))]
+    rest = [name for name in rest if name not in extra]
+    if extra:
         table.note(Message("experts.not_experts", table.where(), names=listing(extra)))
-    for name in rest:
-        if table.headings.get(name) == "":
-            raise DataError(Message("experts.no_heading", table.where(), name=name))
-        if word(name) in _NAME_OR_SUMMARY:
-            raise DataError(Message("experts.expert_or_summary", table.where(name)))
+    means = _means(table, rest)
+    for name in (name for name in rest if name not in declared):
+        yes, no = (
+            choice(Message(f"experts.choice.{label}"), is_expert={name: label == "expert"})
+            for label in ("expert", "no_expert")
+        )
+        if name in means:
+            ask(Question(Message("experts.mean_of_others", table.where(name)), (no, yes), no))
+        elif table.headings.get(name) == "":
+            ask(Question(Message("experts.no_heading", table.where(name), name=name), (no, yes)))
+        elif word(name) in _NAME_OR_SUMMARY:
+            ask(Question(Message("experts.expert_or_summary", table.where(name)), (no, yes)))
+        else:
+            continue
+        extra.append(name)
     return [name for name in rest if name not in extra]
+
+
+def _means(table: Table, names: Sequence[str]) -> list[str]:
+    """The columns that are the mean of the others, to one decimal, where those disagree."""
+    if not 2 < len(names) <= MOST_EXPERTS:
+        return []
+    counts = pd.DataFrame({n: table.text(n).fillna("").map(count_of) for n in names}, dtype=float)
+    counts = counts[counts.nunique(axis="columns") > 2]
+    # A number is the mean of the others just when it is the mean of all.
+    near = counts.sub(counts.mean(axis="columns"), axis="index").abs() <= 0.05 + 1e-9
+    return [name for name in names if len(counts) >= 3 and near[name].all()]
 
 
 def records(table: Table, columns: Mapping[str, str]) -> Iterator[tuple[Hashable, dict[str, str]]]:
@@ -113,8 +159,12 @@ def _wide(table: Table, columns: dict[str, str], study: Study) -> Panel:
         for row, cells in records(table, columns)
     ]
     first = next((cells for _, cells, among in rows if among == "all"), {})
-    if not (outcome := first.get("name") or first.get("description")):
-        raise DataError(Message("experts.unnamed_outcome", table.where(columns["name"])))
+    if not (
+        outcome := first.get("name") or first.get("description") or ExpertsOptions.of(study).outcome
+    ):
+        what = Message("experts.unnamed_outcome", table.where(columns["name"]))
+        ask(Question(what, (choice(Message("experts.choice.name_outcome"), outcome=BLANK),)))
+        outcome = "outcome"
     builder = PanelBuilder(table.where(), outcome, study)
     if first.get("description"):
         builder.labels[builder.outcome] = first["description"]
@@ -125,7 +175,7 @@ def _wide(table: Table, columns: dict[str, str], study: Study) -> Panel:
         own = cells["name"] or cells.get("description", "")
         name = own or (above if among == "without" else "")
         above = own if among == "with" else ""
-        if among and name:
+        if among == "all" or (among and name):
             factor = "" if among == "all" else builder.factor(name, cells.get("description", ""))
             for expert, text in said.items():
                 builder.answer(table.where(expert, row), expert, Item(among, factor), text)
@@ -173,7 +223,8 @@ def _long(table: Table, columns: dict[str, str], study: Study) -> Panel:
                 out_of or 0,
                 complement=not (factor or happened),
             )
-    builder.problems.found += misspelt_factors(asked)
+    for question in misspelt_factors(asked, ExpertsOptions.of(study).spellings):
+        ask(question)
     return builder.panel(table.notes, otherwise)
 
 
@@ -197,7 +248,8 @@ def _event(table: Table, outcomes: pd.Series, priors: pd.Series, study: Study) -
         rows = [Message("experts.value_in_row", text=text, row=row) for row, text in firsts]
         seen = rows or [Message("experts.no_values")]
         raise DataError(Message("experts.outcome_values", table.where(column), seen=seen))
-    declared = set(map(name_key, study.outcomes))
+    named = ExpertsOptions.of(study).outcome
+    declared = set(map(name_key, [named] if named else study.outcomes))
     events = [level for level in levels if name_key(level) in declared]
     if len(events) != 1:
         events = list(priors.dropna().unique())
@@ -205,9 +257,10 @@ def _event(table: Table, outcomes: pd.Series, priors: pd.Series, study: Study) -
             if (coding := coding_of(table, column)).placed("event"):
                 events = [level for level in levels if level == coding.written[0]]
     if len(events) != 1:
-        raise DataError(
-            Message("experts.unclear_event", table.where(column), levels=listing(levels))
-        )
+        choices = (choice(Message("experts.choice.name", name=v), outcome=v) for v in levels)
+        what = Message("experts.unclear_event", table.where(column), levels=listing(levels))
+        ask(Question(what, tuple(choices)))
+        events = levels
     return events[0], levels[1 - levels.index(events[0])]
 
 
@@ -220,8 +273,8 @@ class FactorRow(NamedTuple):
     expert: str
 
 
-def misspelt_factors(rows: Iterable[FactorRow]) -> Iterator[Message]:
-    """A problem for each factor whose rows are just those that another factor lacks.
+def misspelt_factors(rows: Iterable[FactorRow], settled: Mapping[str, str]) -> Iterator[Question]:
+    """A question for each factor whose rows are just those that another factor lacks.
 
     Experts may share out the factors between them. So the names must also be alike, or else the
     rarer must have only one of its two questions while the other has both.
@@ -231,8 +284,15 @@ def misspelt_factors(rows: Iterable[FactorRow]) -> Iterator[Message]:
         asked[row.factor][row.with_outcome, row.expert] = row.place
     sides = {name: len({side for side, _ in found}) for name, found in asked.items()}
     for usual, rare in combinations(sorted(asked, key=lambda name: -len(asked[name])), 2):
-        if asked[usual].keys().isdisjoint(asked[rare]) and (
-            sides[rare] < sides[usual] or suggestion(rare, [usual])
+        if (
+            not {rare, usual} & settled.keys()
+            and asked[usual].keys().isdisjoint(asked[rare])
+            and (sides[rare] < sides[usual] or suggestion(rare, [usual]))
         ):
             place = next(iter(asked[rare].values()))
-            yield Message("experts.misspelt_factor", place, rare=rare, usual=usual)
+            same = choice(
+                Message("experts.choice.same_factor", name=usual), spellings={rare: usual}
+            )
+            apart = choice(Message("experts.choice.two_factors"), spellings={rare: rare})
+            what = Message("experts.misspelt_factor", place, rare=rare, usual=usual)
+            yield Question(what, (same, apart))

@@ -21,7 +21,7 @@ from bayeside.reading.names import Names
 from bayeside.reading.opening import Source
 from bayeside.reading.table import Table
 from bayeside.reading.words import level_key
-from bayeside.study import BINARY
+from bayeside.study import BINARY, Study
 from bayeside.study.derived import derive, yes_no
 from bayeside.validation.decisions import Confusion, kappa
 from bayeside.validation.discrimination import Estimate
@@ -57,9 +57,10 @@ class Cases:
     notes: tuple[Message, ...] = ()
 
 
-def read_cases(source: Source, panel: Panel) -> Cases | None:
+def read_cases(source: Source, panel: Panel, study: Study | None = None) -> Cases | None:
     """The rated cases of a file, or of its sheet of cases. None if none has been rated."""
-    table = open_sheet(source, SHEETS)
+    study = study or Study()
+    table = open_sheet(source, SHEETS, study, study.file.of_other("cases"))
     columns = columns_by_role(table, _ROLES)
     factors = columns_by_role(table, dict.fromkeys(panel.factors, ()))
     columns = {role: name for role, name in columns.items() if name not in factors.values()}

@@ -1,6 +1,6 @@
 """The study file's `[experts]` table."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,6 +18,17 @@ class ExpertsOptions(EvidenceOptions):
     cutoff: float | None = Field(default=None, gt=0, lt=1)
     # Overlapping factors that count once, under a new name: present if any of them is.
     merge: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    # How to read the answers. What a table of a row per answer calls each column:
+    columns: dict[Literal["expert", "factor", "outcome", "count"], str] = Field(
+        default_factory=dict
+    )
+    # The outcome that is predicted, where the file does not show it.
+    outcome: str | None = None
+    # Whether a column holds an expert's answers, and whether an expert's are probabilities.
+    is_expert: dict[str, bool] = Field(default_factory=dict)
+    probabilities: dict[str, bool] = Field(default_factory=dict)
+    # The factor that a doubtful spelling stands for, which may be itself.
+    spellings: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _merges_once(self) -> Self:

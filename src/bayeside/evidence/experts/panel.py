@@ -9,7 +9,9 @@ import numpy as np
 from bayeside.core.arrays import Floats, Integers, freeze
 from bayeside.core.errors import DataError, LimitError, Problems
 from bayeside.core.messages import Message, Place
-from bayeside.reading.names import study_names
+from bayeside.core.questions import Choice, Question, ask
+from bayeside.evidence.experts.options import ExpertsOptions
+from bayeside.reading.names import Names, study_names
 from bayeside.reading.words import name_key, quantity, word
 from bayeside.study import Study
 
@@ -68,19 +70,27 @@ def count_of(text: str, out_of: float = np.inf) -> float | None:
     return value if value is not None and 0 <= value <= out_of else None
 
 
+def choice(label: Message, **options: object) -> Choice:
+    return Choice(label, {"experts": options})
+
+
 class PanelBuilder:
     """Gathers answers, and every problem with them, into a `Panel`."""
 
     def __init__(self, source: Place, outcome: str, study: Study) -> None:
         self.source, self.study, self.problems = source, study, Problems()
         self.outcome = study_names([outcome], study)[0]
+        self.options = ExpertsOptions.of(study)
         self.labels: dict[str, str] = {}
         self._experts: dict[str, str] = {}
         self._factors: dict[str, str] = {}
+        self._typed: dict[str, list[float]] = {}
         self._answers: dict[tuple[str, Item], tuple[float, float]] = {}
 
     def factor(self, name: str, label: str = "") -> str:
         """Declare a factor, and give the one spelling that it goes by."""
+        spellings = self.options.spellings
+        name = spellings.get(Names(spellings).find(study_names([name], self.study)[0]) or "", name)
         if (key := name_key(name)) not in self._factors:
             self._factors[key] = study_names([name], self.study)[0]
             if len(self._factors) > MOST_FACTORS:
@@ -107,12 +117,12 @@ class PanelBuilder:
         if len(self._experts) > MOST_EXPERTS:
             raise LimitError(Message("experts.too_many_experts", self.source, limit=MOST_EXPERTS))
         asked = {"item": question.wording(self.outcome), "expert": expert}
-        if (count := count_of(text, out_of)) is None:
-            self.problems.add(
-                Message("experts.bad_answer", place, text=text, out_of=out_of, **asked)
-            )
+        most = 1 if self.options.probabilities.get(expert) else out_of
+        if (count := count_of(text, most)) is None:
+            self.problems.add(Message("experts.bad_answer", place, text=text, out_of=most, **asked))
             return
-        share = (out_of - count if complement else count) / out_of
+        self._typed.setdefault(expert, []).append(count if out_of > 1 else np.inf)
+        share = (most - count if complement else count) / most
         if abs(self._answers.setdefault((expert, question), (share, out_of))[0] - share) > 1e-9:
             self.problems.add(Message("experts.two_answers", place, **asked))
 
@@ -124,11 +134,19 @@ class PanelBuilder:
         skipped, asked = (np.nan, np.nan), questions(factors)
         found = [[self._answers.get((name, q), skipped) for q in asked] for name in experts]
         shares, out_of = np.moveaxis(np.array(found), 2, 0)
-        for expert, counts in zip(experts, shares * out_of, strict=True):
-            fractions = counts[(counts > 1e-9) & (counts < 1 - 1e-9)]
-            if len(fractions) and np.nanmax(counts) <= 1 + 1e-9 and np.nanmin(out_of) > 1:
-                given = {"expert": expert, "example": fractions[0]}
-                self.problems.add(Message("experts.probabilities", self.source, **given))
+        for expert, counts in self._typed.items():
+            fractions = [count for count in counts if 0 < count < 1]
+            if fractions and max(counts) <= 1 and expert not in self.options.probabilities:
+                yes, no = (
+                    choice(
+                        Message(f"experts.choice.{code}"), probabilities={expert: code == "shares"}
+                    )
+                    for code in ("shares", "counts")
+                )
+                what = Message(
+                    "experts.probabilities", self.source, expert=expert, example=fractions[0]
+                )
+                ask(Question(what, (yes, no)))
         if np.isnan(shares[:, PRIOR]).all():
             item = asked[PRIOR].wording(self.outcome)
             self.problems.add(Message("experts.no_prior", self.source, item=item))

@@ -86,8 +86,10 @@ class Setting(StudyTable):
 class LiteratureOptions(EvidenceOptions):
     """Choices for `bayeside literature`."""
 
-    # What the table of studies calls each column, and which of its rows count.
+    # What the table of studies calls each column ("" for none), and which of its rows count.
     columns: dict[Role, str] = Field(default_factory=dict)
+    # For a table with no column of factors: the one that every row is about.
+    factor: str | None = None
     exclude: tuple[Exclusion, ...] = ()
     outcome: str | None = None
     outcome_written_as: Cells = ()

@@ -1,15 +1,17 @@
 """Opening a table of studies, and finding which column holds what."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
 from bayeside.core.errors import DataError, Problems, refuse
 from bayeside.core.messages import Message, listing
+from bayeside.core.questions import BLANK, Choice, Question, ask_first
 from bayeside.core.spelling import fold
 from bayeside.evidence.literature.options import LiteratureOptions, Role
 from bayeside.reading.opening import Source, read_table
 from bayeside.reading.table import Table
+from bayeside.reading.words import is_figure
 from bayeside.study import Study
 from bayeside.study.syntax import toml_text
 
@@ -25,13 +27,18 @@ FORMS = (
     ("exposed_events", "total_exposed", "unexposed_events", "total_unexposed"),
 )
 _SYNONYMS = {
-    "study": ("étude",),
+    "study": ("étude", "study or subgroup"),
     "factor": ("risk_factor", "facteur"),
     "outcome": ("endpoint",),
     "or": ("odds_ratio",),
     "lo": ("low", "lower", "or_low", "ci_low", "ci_lower", "lower_ci"),
     "hi": ("high", "upper", "or_high", "ci_high", "ci_upper", "upper_ci"),
     "measure": ("effect_measure",),
+    # As RevMan heads them.
+    "exposed_events": ("events 1", "experimental cases", "events (experimental)"),
+    "total_exposed": ("total 1", "experimental n", "total (experimental)"),
+    "unexposed_events": ("events 2", "control cases", "events (control)"),
+    "total_unexposed": ("total 2", "control n", "total (control)"),
 }
 _PREFIX = r"(?:a|c|s|adj|adjusted|crude|unadjusted|pooled|uni|multi|log|ln)? ?"
 _MEASURES = {
@@ -76,18 +83,25 @@ def find_columns(table: Table) -> dict[str, str]:
     problems = Problems()
     for declared, heading in LiteratureOptions.of(table.study).columns.items():
         with problems.gather():
-            columns[declared] = table.require(heading)
+            columns |= {declared: table.require(heading)} if heading else {}
     problems.refuse()
-    for role in ROLES:
+    for role in (role for role in ROLES if role not in LiteratureOptions.of(table.study).columns):
         found = (table.find(name) for name in (role, *_SYNONYMS.get(role, ())))
         name = next((name for name in found if name and name not in columns.values()), None)
-        if name and role not in columns:
+        if name:
             columns[role] = name
     if "measure" not in columns:
         spare = (name for name in table.columns if name not in columns.values())
         if name := next((name for name in spare if _names_measures(table, name)), None):
             columns["measure"] = name
-    if not any(columns.keys() >= set(form) for form in FORMS):
+    spare_columns = [name for name in table.columns if name not in columns.values()]
+    numeric = [name for name in spare_columns if _holds_numbers(table, name)]
+    texts = [
+        name for name in spare_columns if name not in numeric and len(table.cells(name).values)
+    ]
+    numeric = [name for name in numeric if name not in other_ratios(table, columns)]
+    lacking = _lacking(table, columns, numeric)
+    if len(lacking) > len(numeric):
         named = [
             Message("literature.other_ratio_column", name=name, measure=measure_words(kind, 2))
             for name, kind in other_ratios(table, columns).items()
@@ -97,7 +111,66 @@ def find_columns(table: Table) -> dict[str, str]:
         raise DataError(
             Message("literature.no_result_columns", place, columns=present, others=others)
         )
+    questions = [_which_column(table, roles, numeric) for roles in lacking]
+    if questions := [*_about_labels(table, columns, texts), *questions]:
+        ask_first(*questions)
     return columns
+
+
+def _holds_numbers(table: Table, name: str) -> bool:
+    cells = table.cells(name)
+    return 2 * cells.counts[list(map(is_figure, cells.texts))].sum() > cells.counts.sum()
+
+
+def _lacking(
+    table: Table, columns: Mapping[str, str], numeric: Sequence[str]
+) -> list[tuple[str, ...]]:
+    """The roles that the nearest form of result lacks, each with any that would do instead."""
+    if any(columns.keys() >= set(form) for form in FORMS):
+        return []
+    if not any(columns.keys() & set(form) for form in FORMS):
+        whole = [n for n in numeric if all(map(str.isdigit, table.cells(n).texts))]
+        if len(whole) >= len(COUNTS) and len(numeric) - len(whole) < 3:
+            return [
+                roles
+                for group in ("exposed", "unexposed")
+                for roles in ((f"{group}_events",), (f"total_{group}", f"{group}_nonevents"))
+            ]
+    forms = (FORMS[2], FORMS[5], *FORMS)
+    nearest = max(forms, key=lambda form: len(columns.keys() & set(form)))
+    return [(role,) for role in nearest if role not in columns]
+
+
+def _which_column(
+    table: Table, roles: Sequence[str], names: Sequence[str], *more: Choice
+) -> Question:
+    what = [Message(f"literature.role.{role}") for role in roles]
+    choices = (
+        Choice(
+            Message("literature.choice.column", column=name, what=held),
+            {"literature": {"columns": {role: name}}},
+        )
+        for role, held in zip(roles, what, strict=True)
+        for name in names
+    )
+    return Question(Message("literature.which_column", table.where(), what=what), (*choices, *more))
+
+
+def _about_labels(
+    table: Table, columns: Mapping[str, str], texts: Sequence[str]
+) -> Iterator[Question]:
+    """The column of studies matters only where several rows may be about one thing."""
+    options = LiteratureOptions.of(table.study)
+    if "factor" not in columns and not options.factor and len(options.factors) != 1:
+        one = Choice(Message("literature.choice.one_factor"), {"literature": {"factor": BLANK}})
+        yield _which_column(table, ["factor"], texts, one)
+    about = [table.cells(columns[r]).codes for r in ("factor", "level", "outcome") if r in columns]
+    alike = len(set(zip(*about, strict=True)) or [()]) < len(table)
+    if alike and texts and "study" not in {*columns, *options.columns}:
+        none = Choice(
+            Message("literature.choice.no_studies"), {"literature": {"columns": {"study": ""}}}
+        )
+        yield _which_column(table, ["study"], texts, none)
 
 
 def note_unused(table: Table, columns: Mapping[str, str]) -> None:
@@ -121,7 +194,9 @@ def _names_measures(table: Table, name: str) -> bool:
 def open_studies(source: Source, study: Study) -> Table:
     """The table, less the excluded rows. Top-level rules are for patients, and never touch it."""
     own = {"exclude": LiteratureOptions.of(study).exclude, "rename": {}, "missing": ()}
-    table = read_table(source, study.model_copy(update=own))
+    # A pooled row may stand anywhere here, and is dealt with among its factor's studies.
+    file = study.file.model_copy(update={"totals": "keep", "dictionary": None})
+    table = read_table(source, study.model_copy(update=own | {"file": file}))
     refuse(_misplaced(table, study))
     return table
 

@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from bayeside.core.errors import DataError, LimitError, Problems, refuse
-from bayeside.core.messages import Message, listing
+from bayeside.core.messages import Message, Place, listing
+from bayeside.core.questions import Choice, OpenQuestions, Question, ask_first
 from bayeside.core.spelling import NO_WORDS
 from bayeside.evidence.literature.options import LiteratureOptions
 from bayeside.evidence.literature.reading import columns as layout
 from bayeside.evidence.literature.reading import factors as effect_factors
 from bayeside.evidence.literature.reading.effect_sizes import effect_size
 from bayeside.evidence.literature.reading.factors import UNDECLARED, is_per_unit, key
+from bayeside.evidence.literature.reading.references import states_of
+from bayeside.evidence.literature.reading.rows import leaving_out, names_summary, sums_the_others
 from bayeside.reading.opening import Source
 from bayeside.reading.table import Table
 from bayeside.study import YES, Study
@@ -23,7 +26,6 @@ from bayeside.study import YES, Study
 MOST_ROWS = 20_000
 MOST_RATIOS = 200
 _NUMBERS = sorted({role for form in layout.FORMS for role in form} | {"tau", "baseline_risk"})
-_SUMMARIES = {"pooled", "overall", "total", "summary", "combined", "meta analysis"}
 _CRUDE = {*NO_WORDS, "", "none", "crude", "unadjusted", "univariable", "univariate", "na", "-"}
 _NOT_REPORTED = ("NR", "not reported", "NE", "not estimable")
 
@@ -77,14 +79,20 @@ def read_effects(source: Source, study: Study) -> Effects:
     layout.note_unused(table, columns)
     table, outcome = _of_one_outcome(table, columns)
     table, subjects = _of_used_factors(table, columns, problems)
-    found, blank = _results(table, columns, subjects, problems)
+    problems.refuse()
+    questions: list[Question] = []
+    found, blank = _results(table, columns, subjects, questions)
+    found = _without_totals(found, table)
+    questions += _repeats(found, table)
     results = [result for result in found if math.isfinite(result.se)]
-    refuse([*problems.found, *_repeats(found, table)])
-    if not results:
-        raise DataError(Message("literature.no_results", table.where(), notes=table.notes))
     if len({result.term for result in results}) > MOST_RATIOS:
         raise LimitError(Message("literature.too_many_ratios", place, limit=MOST_RATIOS))
-    states = _states(table, columns, results)
+    states = _states(table, columns, results, questions)
+    refuse(each.message for each in questions if not all(q.choices for q in questions))
+    if questions:
+        ask_first(*questions)
+    if not results:
+        raise DataError(Message("literature.no_results", table.where(), notes=table.notes))
     if lost := sorted({name for name, _ in subjects if name} - states.keys()):
         table.note(Message("literature.factors_without_results", factors=listing(lost, 30)))
     empty = tuple(result for result in found if not math.isfinite(result.se))
@@ -107,7 +115,28 @@ def _of_one_outcome(table: Table, columns: Mapping[str, str]) -> tuple[Table, st
     kept = [i for i, text in enumerate(written) if key(text) in wanted]
     if not kept:
         place = table.where(columns["outcome"])
-        raise DataError(Message("literature.several_outcomes", place, outcomes=listing(outcomes)))
+        if options.outcome_written_as:
+            raise DataError(
+                Message(
+                    "literature.outcome_absent",
+                    place,
+                    wanted=options.outcome_written_as,
+                    outcomes=listing(outcomes),
+                )
+            )
+        choices = [
+            Choice(
+                Message("literature.choice.outcome", outcome=text),
+                {"literature": {"outcome_written_as": [text]}},
+            )
+            for text in outcomes
+        ]
+        same = Choice(
+            Message("literature.choice.one_outcome"),
+            {"literature": {"outcome_written_as": outcomes}},
+        )
+        what = Message("literature.several_outcomes", place, outcomes=listing(outcomes))
+        ask_first(Question(what, (*choices, same)))
     if others := len(table) - len(kept):
         table.note(Message("literature.other_outcomes", count=others))
     return table.take(np.array(kept)), written[kept[0]]
@@ -119,10 +148,7 @@ def _of_used_factors(
     options = LiteratureOptions.of(table.study)
     factors = _texts(table, columns, "factor")
     if "factor" not in columns:
-        if len(options.factors) != 1:
-            found = listing(table.columns, 30)
-            raise DataError(Message("literature.no_factor_column", table.where(), columns=found))
-        factors = list(options.factors) * len(table)
+        factors = [options.factor or next(iter(options.factors))] * len(table)
     subjects = effect_factors.subjects(factors, _texts(table, columns, "level"), options)
     problems.found += effect_factors.misnamed(options, (n for n, _ in subjects), table.where())
     used = {"", *map(key, options.use)}
@@ -136,7 +162,10 @@ def _of_used_factors(
 
 
 def _results(
-    table: Table, columns: Mapping[str, str], subjects: list[tuple[str, str]], problems: Problems
+    table: Table,
+    columns: Mapping[str, str],
+    subjects: list[tuple[str, str]],
+    questions: list[Question],
 ) -> tuple[list[PublishedRatio], int]:
     numbers, declared = _numbers(table, columns), LiteratureOptions.of(table.study).factors
     studies, adjusted = _texts(table, columns, "study"), _texts(table, columns, "adjusted")
@@ -157,17 +186,25 @@ def _results(
                 raise DataError(Message("literature.fault.negative_tau"))
         except DataError as error:
             place = table.where(row=row)
-            problems.add(Message("literature.bad_result", place, fault=error.messages))
+            questions.append(
+                _faulty(Message("literature.bad_result", place, fault=error.messages), row)
+            )
             continue
         if size is None:
             remarks[blank].append(row)
         elif not factor:
-            problems.add(Message("literature.empty_factor", table.where(columns["factor"], row)))
+            questions.append(
+                _faulty(
+                    Message("literature.empty_factor", table.where(columns["factor"], row)), row
+                )
+            )
         elif named and not studies[i]:
-            problems.add(Message("literature.empty_study", table.where(columns["study"], row)))
+            questions.append(
+                _faulty(Message("literature.empty_study", table.where(columns["study"], row)), row)
+            )
         else:
             remarks[size.remark].append(row)
-            study = studies[i] if named and key(studies[i]) not in _SUMMARIES else None
+            study = studies[i] if named and not names_summary(studies[i]) else None
             allowed = key(adjusted[i]) not in _CRUDE and not size.counted
             figures = size.log_or, size.se, size.counts, allowed, cells.get("tau")
             results.append(PublishedRatio(row, study, factor, level, *figures))
@@ -177,6 +214,12 @@ def _results(
     return results, len(remarks[blank])
 
 
+def _faulty(fault: Message, *rows: Any) -> Question:
+    """Each choice leaves out one of the rows. None is suggested, since the paper may mend it."""
+    place = fault.place or Place("")
+    return Question(fault, tuple(choice for row in rows for choice in leaving_out(place, [row])))
+
+
 def _numbers(table: Table, columns: Mapping[str, str]) -> dict[str, list[float]]:
     table = replace(table, study=table.study.model_copy(update={"missing": _NOT_REPORTED}))
     numbers, problems = {}, Problems()
@@ -184,6 +227,10 @@ def _numbers(table: Table, columns: Mapping[str, str]) -> dict[str, list[float]]
         with problems.gather():
             numbers[role] = table.numbers(columns[role]).tolist()
     problems.refuse()
+    if "baseline_risk" in numbers:
+        texts = _texts(table, columns, "baseline_risk")
+        risks = zip(numbers["baseline_risk"], texts, strict=True)
+        numbers["baseline_risk"] = [risk / 100 if "%" in text else risk for risk, text in risks]
     return numbers
 
 
@@ -203,39 +250,56 @@ def _measures(
     ]
 
 
-def _repeats(results: Sequence[PublishedRatio], table: Table) -> Iterator[Message]:
-    by_term: dict[str, list[PublishedRatio]] = defaultdict(list)
+def _by_term(results: Sequence[PublishedRatio]) -> dict[str, list[PublishedRatio]]:
+    by_term = defaultdict(list)
     for result in results:
         by_term[result.term].append(result)
-    for term, group in by_term.items():
+    return by_term
+
+
+def _without_totals(results: Sequence[PublishedRatio], table: Table) -> list[PublishedRatio]:
+    """Beside its studies, their pooled ratio would count their patients twice."""
+    totals = set()
+    for group in _by_term(results).values():
+        if studies := [result for result in group if result.study]:
+            totals |= {id(result) for result in group if not result.study}
+            sums = sums_the_others([result.counts for result in studies])
+            totals |= {id(result) for result, total in zip(studies, sums, strict=True) if total}
+    if rows := [result.row for result in results if id(result) in totals]:
+        table.note(Message("literature.rows.totals", count=len(rows), rows=listing(rows)))
+    return [result for result in results if id(result) not in totals]
+
+
+def _repeats(results: Sequence[PublishedRatio], table: Table) -> Iterator[Question]:
+    for term, group in _by_term(results).items():
         first: dict[str, PublishedRatio] = {}
         for result in group:
+            if (earlier := first.setdefault(key(result.study or ""), result)) is result:
+                continue
+            code = "literature.repeated_study" if result.study else "literature.repeated_pooled"
             place = table.where(row=result.row)
-            if result.study is None and len(group) > 1:
-                others = listing([other.row for other in group if other is not result], 5)
-                yield Message("literature.pooled_and_studies", place, term=term, others=others)
-                break
-            if (earlier := first.setdefault(key(result.study or ""), result)) is not result:
-                study, row = result.study, earlier.row
-                yield Message("literature.repeated_study", place, study=study, term=term, row=row)
+            what = Message(code, place, study=result.study, term=term, row=earlier.row)
+            yield _faulty(what, result.row, earlier.row)
 
 
 def _states(
-    table: Table, columns: Mapping[str, str], results: Sequence[PublishedRatio]
+    table: Table,
+    columns: Mapping[str, str],
+    results: Sequence[PublishedRatio],
+    questions: list[Question],
 ) -> dict[str, tuple[str, ...]]:
     written = dict(zip(table.index, _texts(table, columns, "reference_level"), strict=True))
-    levels: dict[str, list[str]] = defaultdict(list)
-    references: dict[str, dict[str, list[object]]] = defaultdict(dict)
+    levels: dict[str, dict[str, list[Any]]] = defaultdict(dict)
+    references: dict[str, dict[str, list[Any]]] = defaultdict(dict)
     for result in results:
-        levels[result.factor].append(result.level)
+        levels[result.factor].setdefault(result.level, []).append(result.row)
         if text := written[result.row]:
             references[result.factor].setdefault(text, []).append(result.row)
-    states, problems = {}, Problems()
+    states, place = {}, table.where()
     for name, found in levels.items():
         declared = LiteratureOptions.of(table.study).factors.get(name, UNDECLARED)
         try:
-            states[name] = effect_factors.states_of(name, found, references[name], declared)
-        except DataError as error:
-            problems.add(Message("literature.bad_factor", table.where(), fault=error.messages))
-    problems.refuse()
+            states[name] = states_of(name, found, references[name], declared, place)
+        except OpenQuestions as doubt:
+            questions += doubt.questions
     return states

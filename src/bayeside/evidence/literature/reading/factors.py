@@ -4,17 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, Place, listing, suggestion
-from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
+from bayeside.core.messages import Message, Place, suggestion
+from bayeside.core.spelling import YES_WORDS, fold
 from bayeside.evidence.literature.options import FactorOptions, LiteratureOptions
 from bayeside.reading.words import name_key
-from bayeside.study import BINARY, NO, YES
-from bayeside.study.syntax import toml_key
+from bayeside.study import YES
 
 UNDECLARED = FactorOptions()
 _SEPARATORS = re.compile(r"_|[.,;:*](?!\d)|(?<=[^\W\d])-(?=[^\W\d])")
-_ABSENCE = re.compile(r"(no|non|not|none|never|without|sans|pas|jamais)\b.*")
 _PER_UNIT = re.compile(
     r"\(per |\bper ([\d.]+ ?)?(unit|sd|decade|point)|\bper .*\b(increase|increment)|[( ]continuous$"
     r"|\(continuous\)|^(age|bmi) (per|par) "
@@ -71,48 +68,3 @@ def misnamed(options: LiteratureOptions, present: Iterable[str], place: Place) -
         for name in (*options.factors, *options.use)
         if key(name) not in keys
     ]
-
-
-def states_of(
-    name: str, levels: Sequence[str], references: dict[str, list[object]], declared: FactorOptions
-) -> tuple[str, ...]:
-    """A factor's states, the reference first. `references` lists the rows that name each one."""
-    section = Message("literature.factor_section", key=toml_key(name))
-    binary = set(levels) == {YES} and not declared.levels
-    allowed = {
-        _group(text)
-        for text in (*declared.reference, *[NO] * (binary and bool(declared.reference)))
-    }
-    groups = {_group(text) for text in references}
-    if not groups <= allowed if allowed else len(groups) > 1:
-        where = (
-            Message("literature.reference.rows", text=text, rows=listing(rows, 4))
-            for text, rows in references.items()
-        )
-        raise DataError(
-            Message("literature.reference.differs", name=name, groups=where, section=section)
-        )
-    if binary:
-        for text, rows in references.items():
-            if key(text) in {*YES_WORDS, key(name)}:
-                at = listing(rows, 4)
-                raise DataError(Message("literature.reference.yes", rows=at, text=text, name=name))
-        return BINARY
-    if YES in levels:
-        raise DataError(Message("literature.level_missing", name=name))
-    if not declared.reference and not references:
-        raise DataError(Message("literature.reference.missing", name=name, section=section))
-    if absent := [level for level in declared.levels if level not in levels]:
-        raise DataError(
-            Message("literature.level_without_result", levels=listing(absent), section=section)
-        )
-    reference = declared.reference[0] if declared.reference else min(references)
-    if key(reference) in map(key, levels):
-        raise DataError(Message("literature.reference.has_ratio", reference=reference, name=name))
-    return (reference, *dict.fromkeys([*declared.levels, *levels]))
-
-
-def _group(reference: str) -> str:
-    """One name for those without the factor, whether "no", "non-smoker" or "never"."""
-    word = key(reference)
-    return NO if word in NO_WORDS or _ABSENCE.fullmatch(word) else word
