@@ -58,6 +58,8 @@ class Question:
     blocks: bool = True
     # An assumption that a model must remember, so its suggestion goes into the study unasked.
     lasting: bool = False
+    # One that lasts, and changes which columns there are, so that even a review must read again.
+    rearranges: bool = False
 
     @property
     def code(self) -> str:

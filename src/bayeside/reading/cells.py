@@ -14,7 +14,14 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.reading.faults import Fault, FaultKind, FaultLog
-from bayeside.reading.words import MISSING_WORDS, as_text, level_key, plain_number, word
+from bayeside.reading.words import (
+    MISSING_WORDS,
+    as_text,
+    level_key,
+    plain_number,
+    plain_numbers,
+    word,
+)
 from bayeside.study import NO, Column, Study, Variable
 from bayeside.study.syntax import toml_key
 
@@ -37,7 +44,7 @@ class Cells:
         """For each value, the ordinary finite number that it is, else NaN."""
         if self.values.dtype.kind == "f":
             return np.where(np.isfinite(self.values), self.values, np.nan)
-        return np.fromiter(map(plain_number, self.values), np.float64, len(self.values))
+        return plain_numbers(self.values.tolist())
 
     @cached_property
     def words(self) -> dict[int, str]:

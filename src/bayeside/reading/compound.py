@@ -128,7 +128,7 @@ def survey(fields: Sequence[Field], *, tick_boxes: bool) -> None:
             continue
         if tick_boxes and len(cells.values) < 8 and len(set(map(level_key, cells.texts))) == 1:
             _ask_tick_box(field)
-        if cells.values.dtype == object and cells.words:
+        if cells.counts[list(cells.words)].sum() > cells.counts.sum() / 10:
             beside = [fields[at] for at in (position - 1, position + 1) if 0 <= at < len(fields)]
             if not _find_units(field, beside) and not _find_pressures(field):
                 _find_ticks(field)
@@ -175,7 +175,7 @@ def _find_units(field: Field, beside: Iterable[Field]) -> bool:
         code = "reading.unit_column" if named else "reading.maybe_unit_column"
         message = other.describe(code, other=field.name)
         suggested = joined if named else None
-        ask(Question(message, (joined, apart), suggested, blocks=not named, lasting=named))
+        ask(Question(message, (joined, apart), suggested, blocks=not named, rearranges=named))
         return True
     return False
 
@@ -215,7 +215,10 @@ def _find_ticks(field: Field) -> None:
     texts, counts = cells.texts[:2000], cells.counts[:2000].tolist()
     marked = sum(bool(_BETWEEN_TICKS.search(text)) for text in texts) > len(texts) / 4
     ticked = [_ticks(text, spaces=not marked) for text in texts]
-    if sum(len(ticks) > 1 for ticks in ticked) < 3:
+    if (
+        sum(len(ticks) > 1 for ticks in ticked) < 3
+        or len(set().union(*ticked)) > 10 * _MOST_OPTIONS
+    ):
         return
     rows: Counter[str] = Counter()
     spelt: dict[str, str] = {}
@@ -248,7 +251,7 @@ def _assume_split(
     split = field.choice(Message("reading.choice.split"), **keys)
     split = replace(split, patch={"variables": {**split.patch["variables"], **parts}})
     whole = field.choice(Message("reading.choice.categories"), type="category")
-    ask(Question(message, (split, whole), split, blocks=False, lasting=True))
+    ask(Question(message, (split, whole), split, blocks=False, rearranges=True))
 
 
 def ask_about_blank_ticks(field: Field) -> None:

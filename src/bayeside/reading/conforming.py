@@ -164,8 +164,10 @@ def _measurement(table: Table, name: str, column: Column) -> Floats:
             return np.where(codes < 0, np.nan, codes)
         numbers = read_numbers(found, lambda: table.shows_decimal_commas)
         values = found.cells.spread(without_zeros(found, numbers), np.nan)
-    values, declared = check_scale(table, name, values, column), table.study.variable(name)
-    if column.usual is None and not declared.range:
+    values = check_scale(table, name, values, column, leaves_out=True)
+    declared = table.study.variable(name)
+    # A model that withholds its usual range, as the estimator does, takes numbers as they come.
+    if column.usual is None and column.median is not None and not declared.range:
         return values
     return without_impossible(values, possible_range(name, declared, values, column), field)
 

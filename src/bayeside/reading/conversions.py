@@ -145,7 +145,7 @@ def conversion(field: Field, entry: Entry, old: str, new: str, side: str, cut: f
     zero, one = entry.converted([0, 1], new, old)
     rule = {side: float(f"{cut:.3g}"), "divide_by": float(f"{one - zero:.6g}")}
     rule |= {"subtract": float(f"{zero:.6g}")} if zero else {}
-    label = Message(f"reading.choice.convert_{side}", cut=rule[side], old=old, new=new)
+    label = Message(f"reading.choice.convert.{side}", cut=rule[side], old=old, new=new)
     return field.choice(label, convert=rule, unit=field.declared.unit or new)
 
 
@@ -171,7 +171,7 @@ def check_one_unit(field: Field, numbers: Floats) -> bool:
         old, side = (small, "below") if kept == large else (large, "above")
         convert = conversion(field, entry, old, large if kept == large else small, side, cut)
         suggested = convert if clear > 1.5 and kept in units else None
-    elif not entry and separation > _FAR_APART and clear > 2 and min(at, len(values) - at) >= 5:
+    elif not entry and separation > _FAR_APART and clear > 2 and _alike_but_for_scale(low, high):
         cut = float(f"{cut:.3g}")
         label = Message("reading.choice.convert_by", cut=cut)
         convert, suggested = field.choice(label, convert={"above": cut, "divide_by": BLANK}), None
@@ -196,6 +196,12 @@ def _best_split(values: Floats, counts: np.ndarray) -> tuple[int, float]:
     within = max(centred**2 @ counts / total - between[at], 1e-12)
     distance = -sums[at] * total / (below[at] * (total - below[at]))
     return at + 1, float(distance / np.sqrt(within))
+
+
+def _alike_but_for_scale(low: Floats, high: Floats) -> bool:
+    """A change of unit leaves the spread of the logarithms as it was."""
+    narrow, wide = sorted(np.log(group).std() for group in (low, high))
+    return min(len(np.unique(low)), len(np.unique(high))) >= 5 and wide < 3 * narrow
 
 
 def _two_units(entry: Entry, low: Floats, high: Floats) -> tuple[str, str] | None:

@@ -151,7 +151,7 @@ def read_dates(field: Field, file_orders: Callable[[], set[str]]) -> NDArray[np.
 def _ask_order(field: Field, rows: Flags, code: str, **keys: str) -> None:
     also = {"variables": {field.name: keys}} if keys else {}
     choices = tuple(
-        Choice(Message(f"reading.choice.{order}"), {"file": {"dates": order}, **also})
+        Choice(Message(f"reading.choice.dates.{order}"), {"file": {"dates": order}, **also})
         for order in ("day-first", "month-first")
     )
     ask(Question(field.quote(rows, code), choices))

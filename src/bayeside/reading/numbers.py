@@ -10,12 +10,11 @@ from bayeside.core.messages import Message
 from bayeside.core.questions import Choice
 from bayeside.reading.cells import Cells, Field
 from bayeside.reading.conversions import as_declared, in_one_unit
-from bayeside.reading.words import Quantity, as_text, quantity
+from bayeside.reading.words import DECIMAL_COMMA, Quantity, as_text, quantity
 
 _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
 # With more distinct values than this, a column of numbers and words is no list of grades.
 _MOST_GRADES = 20
-_DECIMAL_COMMA = re.compile(r"[<>-]?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|0,[0-9]+)")
 
 
 def read_numbers(field: Field, file_has_commas: Callable[[], bool]) -> Floats:
@@ -35,7 +34,8 @@ def read_numbers(field: Field, file_has_commas: Callable[[], bool]) -> Floats:
         named = field.choice(Message("reading.choice.categories"), type="category")
         others = [named] if len(cells.values) <= _MOST_GRADES and not field.model else []
         field.unreadable("unreadable", rows, field.quote(rows, "reading.not_a_number"), others)
-    if cells.values.dtype == object:
+    # Only a point can be misread in what is already a number.
+    if cells.values.dtype == object and (found or "." in "".join(map(str, cells.values.tolist()))):
         commas = file_has_commas()
         if found or commas or field.study.file.decimal == "," or _decimals_are_outliers(numbers):
             _resolve_separators(field, found, numbers, commas)
@@ -51,7 +51,7 @@ def has_decimal_commas(columns: Iterable[Cells]) -> bool:
     """Whether some column is plainly numbers such as 12,5. Its first values are enough."""
     for cells in columns:
         texts = [value.strip() for value in cells.values[:50].tolist() if isinstance(value, str)]
-        if sum(bool(_DECIMAL_COMMA.fullmatch(text)) for text in texts) > len(texts) / 4:
+        if sum(bool(DECIMAL_COMMA.fullmatch(text)) for text in texts) > len(texts) / 4:
             return True
     return False
 

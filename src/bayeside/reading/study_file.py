@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.files import encoding_of, file_errors
 from bayeside.core.messages import Message, Place, catalogue, listing, suggestion
-from bayeside.core.questions import Choice
+from bayeside.core.questions import Choice, OpenQuestions
 from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.kinds import Kind
 from bayeside.reading.limits import check_size
@@ -164,6 +164,8 @@ def _comments(table: Table, name: str) -> list[Message]:
         if reason := reason_to_set_aside(table, name):
             return [Message("reading.draft.set_aside", reason=reason)]
         return list(_describe(table.typed(name), kind))
+    except OpenQuestions as error:
+        return [Message("reading.draft.to_mend", problem=str(asked)) for asked in error.questions]
     except DataError as error:
         return [Message("reading.draft.to_mend", problem=problem) for problem in error.messages]
 

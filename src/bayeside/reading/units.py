@@ -19,10 +19,13 @@ from bayeside.study.dictionary import Entry
 _FEWEST_TO_JUDGE = 5
 
 
-def check_scale(table: Table, name: str, values: Floats, column: Column) -> Floats:
+def check_scale(
+    table: Table, name: str, values: Floats, column: Column, *, leaves_out: bool = False
+) -> Floats:
     """The values, less codes and those in another unit, which are asked about.
 
-    A declared range is trusted instead.
+    A declared range is trusted instead. Only a caller that `leaves_out` what is missing from the
+    result may go on without an answer.
     """
     if column.usual is None or not len(values):
         return values
@@ -41,10 +44,12 @@ def check_scale(table: Table, name: str, values: Floats, column: Column) -> Floa
         field = table.field(name)
         message = field.quote(rows, code, low=low, high=high, **more)
         choices = _conversions(field, entry, units, values[rows], column) if kind == "unit" else []
-        choices.append(field.choice(Message("reading.choice.leave_out"), impossible="missing"))
+        if leaves_out:
+            choices.append(field.choice(Message("reading.choice.leave_out"), impossible="missing"))
         choices.append(field.choice(Message("reading.choice.real"), impossible="real"))
         few = rows.sum() <= MOST_SLIPS * np.count_nonzero(~np.isnan(values))
-        field.fault(kind, rows, message, choices, excused=few or declared.impossible == "missing")
+        excused = leaves_out and (few or declared.impossible == "missing")
+        field.fault(kind, rows, message, choices, excused=excused)
         return np.where(rows, np.nan, values)
 
     if not declared.range:

@@ -3,10 +3,14 @@
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from bayeside.core.arrays import Floats
 from bayeside.core.spelling import fold
 from bayeside.study import dictionary
 
@@ -30,6 +34,9 @@ _QUANTITY = re.compile(
 )
 _LENGTH_OF_TIME = re.compile(r"(\d{1,3}) ?([a-z]+),? ?(?:(?:et|and|y|e) )?(\d{1,2}) ?([a-z]+)")
 _IN_WORDS = re.compile(r"(.+) (?:old|de vie|de vida|de edad)")
+# A comma that cannot part thousands.
+DECIMAL_COMMA = re.compile(r"^[<>-]?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|0,[0-9]+)$", re.MULTILINE)
+_OTHER_MARKS = re.compile(r"\.[0-9]|,[0-9]*,")
 _WRITTEN_WITH = {
     mark: re.compile(rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+)(?:[{mark}][0-9]*)?")
     for mark, group in (".,", ",.")
@@ -79,6 +86,19 @@ def plain_number(value: object) -> float:
         return math.nan
     unusual = isinstance(value, bool) or (isinstance(value, str) and "_" in value)
     return math.nan if unusual or math.isinf(number) else number
+
+
+def plain_numbers(values: list[Any]) -> Floats:
+    """`plain_number` of a column's cells. If they plainly have decimal commas, those count too."""
+    with suppress(TypeError, ValueError):  # not all text, or not all numbers
+        text = "\n".join(values)
+        commas = "," in text and DECIMAL_COMMA.search(text) and not _OTHER_MARKS.search(text)
+        if commas and text.count("\n") == len(values) - 1:
+            values = text.replace(",", ".").split("\n")
+        if "_" not in text:
+            numbers = np.fromiter(map(float, values), np.float64, len(values))
+            return np.where(np.isfinite(numbers), numbers, np.nan)
+    return np.fromiter(map(plain_number, values), np.float64, len(values))
 
 
 def quantity(text: str) -> Quantity | None:

@@ -37,14 +37,17 @@ class Answered(NamedTuple, Generic[T]):
     accepted: tuple[Message, ...]
 
 
-def read_once(read: Callable[[Study], T], study: Study) -> Pass[T]:
-    """One reading with no answers. It starts again if a lasting assumption changes the study."""
+def read_once(read: Callable[[Study], T], study: Study, *, to_build: bool = False) -> Pass[T]:
+    """One reading with no answers. It starts again with the assumptions that the study needs."""
     found, made = _pass(read, study), dict[Message, Question]()
-    while new := {q.message: q for q in found.assumptions if q.lasting and q.message not in made}:
-        made |= new
-        found = _pass(
-            read, found.study.answered(*(q.suggested for q in new.values() if q.suggested))
-        )
+    while needed := {
+        q.message: q
+        for q in found.assumptions
+        if (q.rearranges or (q.lasting and to_build)) and q.message not in made
+    }:
+        made |= needed
+        suggestions = [q.suggested for q in needed.values() if q.suggested]
+        found = _pass(read, found.study.answered(*suggestions))
     assumptions = made | {question.message: question for question in found.assumptions}
     notes = dict.fromkeys((*made, *found.notes))
     return found._replace(assumptions=tuple(assumptions.values()), notes=tuple(notes))
@@ -70,7 +73,7 @@ def answered(read: Callable[[Study], T], study: Study, *, accept: bool = False) 
     """
     accepted: list[Message] = []
     settled: set[Message] = set()
-    while (found := read_once(read, study)).questions:
+    while (found := read_once(read, study, to_build=True)).questions:
         if again := [q for q in found.questions if q.message in settled]:
             raise OpenQuestions(tuple(again))
         settled.update(question.message for question in found.questions)
