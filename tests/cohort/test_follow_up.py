@@ -86,6 +86,12 @@ def test_validation_keeps_the_horizon():
     )
 
 
+def test_an_update_takes_no_time_of_follow_up_for_a_new_predictor():
+    study = Study.model_validate({"outcomes": {"status": {"time": "Zeit", "horizon": 90}}})
+    model = bayeside.cohort(followed(0, "Zeit"), "status", study=study, quick=True).model
+    assert "Zeit" not in model.update(followed(1, "Zeit")).inputs
+
+
 def test_public_registers_ask_only_where_there_is_follow_up(data):
     for path in (data / "cohorts").glob("*.csv"):
         assert not bayeside.review(path, "y").questions, path.name

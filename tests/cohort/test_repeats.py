@@ -80,6 +80,16 @@ def test_related_measurements_and_a_study_s_number_join_nobody():
     assert len(set(found.group)) == 300 and "u" in found.recipe.inputs
 
 
+def test_nested_categories_and_shared_gaps_join_nobody():
+    rng, frame = np.random.default_rng(0), patients(200)[0]
+    illness = rng.integers(30, size=200)
+    frame["illness"], frame["organ"] = ([f"k{n}" for n in each] for each in (illness, illness % 5))
+    assert len(set(enrolled(frame).group)) == 200
+    frame = noise(rng, 200, 8, coarse=False)
+    frame.iloc[:6, 1:-1], frame["x0"] = np.nan, rng.integers(2, size=200)
+    assert len(set(enrolled(frame).group)) == 200
+
+
 def test_codes_of_letters_and_digits_are_identifiers():
     assert enrolled(CASES / "hex_ids.csv").set_aside["source_case"].code.endswith("identifier")
 

@@ -125,7 +125,7 @@ def test_public_cohorts_keep_every_column_and_number(data):
         assert cohort.predictors == tuple(plain.columns.drop("y"))
         numbers = cohort.frame.select_dtypes(float)
         given = plain[numbers.columns].astype(float)
-        np.testing.assert_allclose(numbers, given.where(numbers.notna()))
+        np.testing.assert_allclose(numbers, given.where(numbers.notna().to_numpy()))
         # Such as an albumin of 29 g/dL, and a count of no white cells.
         impossible = {"wblc": 10, "alb": 3, "glucose": 3} if path.stem == "support2" else {}
         lost = given.count() - numbers.count()

@@ -41,7 +41,8 @@ def ask_about_hindsight(
     Values of the `timed` columns carry their own time, so their names and gaps raise no doubt.
     `labels` are the descriptions that a file keeps for its columns.
     """
-    frame, outcome = frame[outcome.known], outcome[outcome.known]
+    if not outcome.known.all():
+        frame, outcome = frame[outcome.known], outcome[outcome.known]
     if not min(outcome.counts):
         return
     gaps = {gap_name(name) for name in study.variables}
@@ -71,7 +72,7 @@ def _signs(column: pd.Series, outcome: Outcome, called: Sequence[str]) -> Iterat
     timings = set(map(headings.timing, called)) - {None}
     if "later" in timings or (timings and _related(column, codes, outcome)):
         yield Message("fitting.hindsight.by_name")
-    if deciding := list(_deciding_levels(levels, codes, outcome)):
+    if levels and (deciding := list(_deciding_levels(levels, codes, outcome))):
         yield from deciding[:3]
     elif (value := lone_auc(column, outcome)) >= LEAKING_AUC:
         yield Message("fitting.hindsight.alone", auc=value)
@@ -81,9 +82,11 @@ def _levels(column: pd.Series) -> tuple[list[str], Integers]:
     """A measurement has none."""
     if column.dtype == "category":
         return list(column.cat.categories), column.cat.codes.to_numpy()
-    codes, values = pd.factorize(column.to_numpy(float))
-    if len(values) > MOST_CODES:
-        return [], np.full(len(column), -1)
+    numbers = column.to_numpy(float)
+    for sample in (numbers[:200], numbers):
+        codes, values = pd.factorize(sample)
+        if len(values) > MOST_CODES:
+            return [], np.full(len(column), -1)
     return [f"{value:g}" for value in values], codes
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.messages import Message
+from bayeside.core.spelling import fold
 from bayeside.model.outcome import Outcome
 from bayeside.study import Study
 from bayeside.study.derived import gap_name
-from bayeside.validation.discrimination import auc
 
 FEWEST_EVENTS = 10
 LEAKING_AUC = 0.98
@@ -41,6 +41,7 @@ def allowed_evidence(
     ingredients = defining(outcome, study)
     # An outcome that the study declares stays one, even in a run that does not predict it.
     others = {name for name in study.outcomes if study.variable(name).role != "predictor"}
+    times = {fold(each.time) for each in study.outcomes.values() if each.time}
     evidence, barred = [], {}
     for name in candidates:
         parts = made_from(name, study)
@@ -52,7 +53,7 @@ def allowed_evidence(
             barred[name] = Message("fitting.barred.derived")
         elif parts & ingredients:
             barred[name] = Message(DEFINING, outcome=study.labels(outcome))
-        elif any(study.variable(part).known == "later" for part in parts):
+        elif any(study.variable(part).known == "later" or fold(part) in times for part in parts):
             barred[name] = LATER
         elif not all(study.variable(part).available for part in parts):
             barred[name] = Message("fitting.barred.unavailable")
@@ -86,7 +87,7 @@ def recorded_one_way(
         seen = outcome.event[known & frame[name].notna().to_numpy()]
         declared = study.variable(name)
         trusted = declared.role == "predictor" or declared.missing_is_informative
-        if trusted or len(np.unique(seen)) != 1:
+        if trusted or seen.any() != seen.all():
             continue
         if (outcome.event[known] == seen[0]).mean() ** len(seen) < BEYOND_CHANCE:
             barred[name] = Message(
@@ -129,14 +130,18 @@ def _auc_with_gaps(column: pd.Series, outcome: Outcome) -> float:
 def lone_auc(column: pd.Series, outcome: Outcome) -> float:
     """Among the patients who have the column, either way round."""
     known = column.notna().to_numpy() & outcome.known
-    seen = outcome[known].y
-    fewer = min(seen.sum(), len(seen) - seen.sum())
-    if fewer < FEWEST_TO_SHOW_A_LEAK or len(seen) < 2 * FEWEST_EVENTS:
+    event = outcome.event[known]
+    if min(event.sum(), (~event).sum()) < FEWEST_TO_SHOW_A_LEAK or len(event) < 2 * FEWEST_EVENTS:
         return 0.5
-    if column.dtype != "category":
-        value = auc(seen, column.to_numpy(float)[known]).value
-        return max(value, 1 - value)
-    codes = column.cat.codes.to_numpy()[known]
-    sizes, events = np.bincount(codes)[codes], np.bincount(codes, seen)[codes]
-    # A level with one patient would predict that patient perfectly.
-    return auc(seen, np.where(sizes > 2, events / sizes, seen.mean())).value
+    if column.dtype == "category":
+        codes = column.cat.codes.to_numpy()[known]
+        sizes, events = np.bincount(codes)[codes], np.bincount(codes, event)[codes]
+        # A level with one patient would predict that patient perfectly.
+        score = np.where(sizes > 2, events / sizes, event.mean())
+    else:
+        score = column.to_numpy(float)[known]
+    # Every column of a file comes here, so the work of an interval is spared.
+    cases, controls = np.sort(score[event]), np.sort(score[~event])
+    beaten = np.searchsorted(controls, cases, "left") + np.searchsorted(controls, cases, "right")
+    value = float(beaten.mean() / (2 * len(controls)))
+    return max(value, 1 - value)

@@ -1,10 +1,12 @@
 """Rows that may be one patient: they share an identifier, or are copies beyond chance."""
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from bayeside.core.arrays import Floats, Integers
@@ -39,9 +41,9 @@ def find_repeats(table: Table, findings: pd.DataFrame, aside: Mapping[str, Messa
     """`findings` is the table's typed predictors, and `aside` says why the others are none."""
     rows, links, keys = len(table), list[Integers](), []
     values = {str(name): _as_floats(column) for name, column in findings.items()}
+    traits = _Traits.of(findings, values)
     for name, codes, sure in _possible_keys(table, values, aside):
-        others = [findings[other] for other in values if other != name]
-        if sure or _repeats_agree(codes, others, values):
+        if sure or traits.agree_within(codes, name):
             joined = _joined([*links, codes], rows)
             # A chain of shared telephones and birthdays must not leave too few groups to part.
             if names_patients(table, name) or np.bincount(joined).max() <= _largest_group(rows):
@@ -75,7 +77,7 @@ def _possible_keys(
     """Columns with repeats: their codes, and whether they are identifiers by themselves."""
     for name in sorted(table.columns, key=lambda name: aside.get(name) != IDENTIFIER):
         if name in values:
-            if dictionary.named(name) or (values[name] % 1 > 0).any():
+            if dictionary.named(name) or (values[name] > np.floor(values[name])).any():
                 continue
             codes = pd.factorize(values[name], sort=True)[0]
         elif aside.get(name) in (IDENTIFIER, FREE_TEXT, DATE):
@@ -97,34 +99,45 @@ def _possible_keys(
             yield name, np.where(np.append(filler, True)[codes], -1, codes), sure
 
 
-def _repeats_agree(codes: Integers, others: list[pd.Series], values: Mapping[str, Floats]) -> bool:
-    """Whether rows with one value are more alike, in some finding, than rows with the next value.
+class _Traits(NamedTuple):
+    """The findings, any of which may stay the same from one admission to the next."""
 
-    Neighbours are the yardstick, so that two related measurements are not taken for a patient's.
-    """
-    order = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
-    shared = np.diff(codes[order]) == 0
-    pairs = [np.flatnonzero(kind) for kind in (shared, ~shared)]
-    pairs = [at[:: len(at) // MOST_PAIRS + 1] for at in pairs]
-    at = np.concatenate(pairs)
-    if not others or not len(pairs[1]):
-        return False
-    first, second = (
-        np.array([values[str(other.name)][rows] for other in others])
-        for rows in (order[at], order[at + 1])
-    )
-    measured = np.array([other.dtype != "category" for other in others])
-    known = ~np.isnan(first - second)
-    spread = np.ma.masked_invalid(first).std(axis=1).filled(0)
-    agree = np.abs(first - second) <= (CLOSE * spread * measured)[:, None]
-    (hits, chance_hits), (tries, chance_tries) = (
-        [part.sum(axis=1) for part in np.split(flags, [len(pairs[0])], axis=1)]
-        for flags in (agree, known)
-    )
-    chance = (chance_hits + 2) / (chance_tries + 3)
-    steady = (hits > 0) & (hits >= tries * (chance + LEAST_AGREEMENT * (1 - chance)))
-    unlikely = bdtrc(hits[steady] - 1, tries[steady], chance[steady]) < BEYOND_CHANCE / len(others)
-    return bool(unlikely.any())
+    names: NDArray[np.str_]
+    values: list[Floats]
+    tolerance: Floats
+    # How much a steady one counts. A category may simply be coarser, as a region is than a town.
+    weight: Floats
+
+    @classmethod
+    def of(cls, findings: pd.DataFrame, values: Mapping[str, Floats]) -> "_Traits":
+        measured = np.array([dtype != "category" for dtype in findings.dtypes], bool)
+        sex = np.array([dictionary.named(n) is dictionary.entries()["sex"] for n in values], bool)
+        spread = [np.nan_to_num(pd.Series(each[:1000]).std()) for each in values.values()]
+        tolerance, weight = CLOSE * measured * spread, np.where(measured | sex, 1, 0.4)
+        return cls(np.array(list(values), str), list(values.values()), tolerance, weight)
+
+    def agree_within(self, codes: Integers, key: str) -> bool:
+        """Whether rows with one value of `key` are more alike than rows with the next value.
+
+        Neighbours are the yardstick, lest two related measurements pass for a patient's.
+        """
+        order = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
+        shared = np.diff(codes[order]) == 0
+        within, between = (np.flatnonzero(kind) for kind in (shared, ~shared))
+        if not self.values or not len(between):
+            return False
+        (hits, tries), (chance_hits, chance_tries) = (
+            self._agreeing(order, at[:: len(at) // MOST_PAIRS + 1]) for at in (within, between)
+        )
+        chance = (chance_hits + 2) / (chance_tries + 3)
+        steady = hits >= tries * (chance + LEAST_AGREEMENT * (1 - chance))
+        unlikely = bdtrc(hits - 1, tries, chance) < BEYOND_CHANCE / len(self.values)
+        return bool(self.weight[steady & unlikely & (self.names != key)].sum() >= 1)
+
+    def _agreeing(self, order: Integers, at: Integers) -> tuple[Integers, Integers]:
+        first, second = order[at], order[at + 1]
+        gaps = np.abs([each[first] - each[second] for each in self.values])
+        return (gaps <= self.tolerance[:, None]).sum(axis=1), (~np.isnan(gaps)).sum(axis=1)
 
 
 def _is_numbering(values: Floats) -> bool:
@@ -139,22 +152,24 @@ def _copied(columns: list[Floats], rows: int) -> Integers | None:
     Among rows that agree on all columns but one, chance says how many agree on that one too.
     This allows for coarse columns and for links between them, which shuffling would not.
     """
-    rng = np.random.default_rng(0)
-    codes = [pd.factorize(column, use_na_sentinel=False)[0] for column in columns]
-    parts = [rng.integers(2**64, size=each.max() + 1, dtype=np.uint64)[each] for each in codes]
-    if len(parts) < 2:
+    if len(columns) < 2:
         return None
-    whole = np.sum(parts, axis=0, dtype=np.uint64)
+    salts = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64)
+    bits = (np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64) for column in columns)
+    parts = [pd.util.hash_array(each ^ salt) for each, salt in zip(bits, salts, strict=True)]
+    whole = reduce(np.add, parts)
     same = pd.factorize(whole)[0]
-    if not (twinned := (np.bincount(same)[same] > 1).sum()):
+    if not (twinned := np.bincount(same)[same] > 1).any():
         return None
-    shares = [np.bincount(each)[each] / rows for each in codes]
+    shares = [np.bincount(codes)[codes] / rows for codes, _ in map(pd.factorize, parts)]
     scores = []
     for at in np.argsort([share.mean() for share in shares], kind="stable")[:COLUMNS_TRIED]:
         near = pd.factorize(whole - parts[at])[0]
-        neighbours = np.bincount(near)[near] - 1
-        chance = 1 - (1 - shares[at]) ** neighbours
-        excess = twinned - chance.sum()
+        # Gaps come together without any copying, so they are no evidence.
+        seen = ~np.isnan(columns[at])
+        neighbours = np.bincount(near)[near[seen]] - 1
+        chance = 1 - (1 - shares[at][seen]) ** neighbours
+        excess = twinned[seen].sum() - chance.sum()
         if excess < LEAST_EXCESS * ((neighbours > 0).sum() - chance.sum()):
             return None
         # Twins come in pairs, which doubles the variance.

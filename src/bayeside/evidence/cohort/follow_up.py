@@ -92,7 +92,10 @@ def ask_about_follow_up(
     `taken` names those that are known to be something else.
     """
     declared, event = coding.declared, _as_written(coding)
-    if _is_timed(table, coding) or declared.all_known:
+    if _is_timed(table, coding):
+        return
+    if declared.all_known:
+        table.note(Message("cohort.follow_up.stated", coding.place))
         return
     if declared.time and table.find(declared.time):
         clocks = [_Clock(declared.time, declared.start)]
