@@ -16,18 +16,20 @@ RUNS = {
     "mayo": (
         "pbcseq.csv",
         "status",
-        {"id": "id", "time": "day", "end": "futime", "event": "2", "slice": 365, "horizon": 1825},
+        {"id": "id", "time": "day", "end": "futime", "event": "2", "slice": 365, "horizon": 1825}
+        | {"study": bayeside.Study(outcomes={"status": {"censored": 0, "competing": 1}})},
     ),
     "tongji": (
         "time_series_375_prerpocess_en.xlsx",
         "outcome",
         {"id": "PATIENT_ID", "time": "RE_DATE", "end": "Discharge time", "slice": "3d"}
-        | {"study": bayeside.Study(missing=("-1",))},
+        | {"study": bayeside.Study(missing=("-1",)), "accept": True},
     ),
     "physionet": (
         "physionet_a_measurements.csv.gz",
         "death",
-        {"id": "id", "time": "hour", "slice": 12, "landmark": 48},
+        {"id": "id", "time": "hour", "slice": 12, "landmark": 48, "accept": True}
+        | {"study": bayeside.Study(variables={"ICUType": {"known": "baseline"}})},
     ),
 }
 
@@ -51,7 +53,7 @@ def run(name, folder, quick, out):
     print(f"  simulation {summary['simulation']}\n  prototypes {summary['prototypes']}")
     if name == "tongji":
         other = folder / "time_series_test_110_preprocess_en.xlsx"
-        found = bayeside.validate(results.model, other).performance[outcome]
+        found = bayeside.validate(results.model, other, accept=True).performance[outcome]
         print(f"  second file: {found.n} patients, {found.events} events, AUC {found['auc']:.3f}")
 
 

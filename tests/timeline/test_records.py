@@ -6,6 +6,7 @@ import pytest
 
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.messages import worded
+from bayeside.core.questions import OpenQuestions
 from bayeside.evidence.timeline.landmarking import landmark_data
 from bayeside.evidence.timeline.longitudinal_cohort import (
     coverage,
@@ -13,7 +14,6 @@ from bayeside.evidence.timeline.longitudinal_cohort import (
     read_longitudinal_cohort,
 )
 from bayeside.evidence.timeline.reading.long_table import read_long_table
-from bayeside.evidence.timeline.reading.outcomes import CensoringCodes
 from bayeside.model.encoders import Headings, summarise
 from bayeside.model.longitudinal import Track, filled_forward, sliced
 from bayeside.study import Study
@@ -138,8 +138,17 @@ def test_admission_is_to_the_hospital_and_not_to_intensive_care(invent, read):
     first = frame.groupby("id")["day"].transform("min")
     frame = frame.assign(date_admitted=first, admission_icu=frame["end"])
     assert read(frame, width="1d").stays.headings.start == "date_admitted"
-    with pytest.raises(DataError, match="could be the admission"):
-        read(frame.assign(intime=first), width="1d")
+    assert (
+        read(frame.rename(columns={"date_admitted": "Aufnahme"}), width="1d").stays.headings.start
+        == "Aufnahme"
+    )
+    frame["triage"] = first - pd.Timedelta(days=1)
+    with pytest.raises(OpenQuestions, match="could be the admission") as raised:
+        read(frame, width="1d")
+    for choice, start in zip(
+        raised.value.questions[0].choices, ("date_admitted", "triage", "day"), strict=True
+    ):
+        assert read(frame, choice.patch, width="1d").stays.headings.start == start
 
 
 def test_dates_need_a_unit(invent, read):
@@ -158,20 +167,10 @@ def test_a_lab_measured_once_but_late_is_not_static(invent, read):
 def test_leaks_are_sought_at_the_first_landmark(invent, read):
     frame = invent()
     dying = frame["death"] * (frame["day"] == frame["end"] - 1) * (frame["day"] > 1)
-    assert "terminal" in read(frame.assign(terminal=frame["noise"] + 500 * dying)).variables
-    with pytest.raises(DataError, match=r"'copy'.*leak"):
-        read(frame.assign(copy=frame["death"] * 500 + frame["noise"]))
-    flagged = frame.assign(ever_in_icu=frame["id"] % 2, los=frame["end"])
-    assert read(flagged).set_aside.keys() == {"ever_in_icu", "los"}
-
-
-def test_follow_up_is_censoring_and_discharge_is_not(invent, read):
-    frame = invent(120)
-    assert not read(frame).outcome.censored.any()
-    followed = read(frame.rename(columns={"end": "futime"}), end="futime")
-    assert (followed.outcome.censored == ~followed.outcome.event).all()
-    assert followed.stays.clock.horizon
-    assert read(frame, {"timeline": {"censored": [0]}}).outcome.censored.any()
+    assert "terminal" in read(frame.assign(terminal=frame["noise"] + 100 * dying)).variables
+    with pytest.raises(OpenQuestions, match="'copy'"):
+        read(frame.assign(copy=frame["death"] * 100 + frame["noise"]))
+    assert read(frame.assign(los=frame["end"])).set_aside.keys() == {"los"}
 
 
 def test_one_measurement_per_patient_is_warned_of(invent, read, build, caplog):
@@ -194,11 +193,10 @@ def test_what_is_known_only_in_hindsight_is_set_aside(invent, read):
         a=frame["end"],
         b=frame["end"] - frame["day"],
         c=worsened,
-        ventilated=worsened.notna(),
         ventilated_on_admission=frame["id"] % 3 == 0,
         score=frame["id"] % 7,
     )
-    assert read(frame).set_aside.keys() == {"a", "b", "c", "ventilated"}
+    assert read(frame).set_aside.keys() == {"a", "b", "c"}
     assert "end" in read(frame, end=None).set_aside
     assert "c" in read(frame, {"variables": {"c": {"role": "predictor"}}}).variables
 
@@ -242,31 +240,3 @@ def test_an_end_that_dates_only_the_deaths(invent, read):
     outcome = read(frame.assign(end=frame["end"].where(frame["death"] == 1))).outcome
     assert not outcome.censored.any()
     np.testing.assert_equal(outcome.time, read(frame).outcome.time)
-
-
-@pytest.mark.parametrize(
-    ("time", "scale", "codes", "expected"),
-    [
-        ("day", 1, (0, 0), CensoringCodes((), ("0",))),
-        ("day", 1, (1, 0), CensoringCodes(("0",), ("1",), guessed=True)),
-        ("day", 1, (0, 1), CensoringCodes((), ("0", "1"), guessed=True)),
-        ("day", 1, ("home", "still in"), CensoringCodes(("still in",), ("home",))),
-        ("day", 365, (0, 1), CensoringCodes(("0",), ("1",), guessed=True)),
-        ("month", 1, (0, 0), CensoringCodes(("0",), (), guessed=True)),
-        ("t", 24, (0, 0), CensoringCodes((), ("0",), guessed=True)),
-        ("minutes", 1440, (0, 0), CensoringCodes((), ("0",))),
-        ("t", 365, (0, 0), None),
-    ],
-)
-def test_discharge_or_censoring(invent, time, scale, codes, expected):
-    frame = invent(120)
-    other = np.where(frame["id"] % 4, *map(str, codes))
-    frame = frame.assign(death=np.where(frame["death"], "2", other), end=frame["end"] * scale)
-    frame[time] = frame.pop("day") * scale
-    long_table = read_long_table(frame, None, "id", time, Study())
-    arguments = long_table, Headings("id", time, None, "end"), {"death": "2"}
-    if expected:
-        assert read_longitudinal_cohort(*arguments, width=scale).outcome.censoring_codes == expected
-    else:
-        with pytest.raises(DataError, match=r"discharged.*or only no longer followed"):
-            read_longitudinal_cohort(*arguments, width=scale)

@@ -145,7 +145,13 @@ def test_censoring_biases_neither_the_risk_nor_its_check(read):
     people = pd.DataFrame({"id": range(n), "futime": np.minimum(death, loss).clip(max=20)})
     people = people.assign(death=death <= people["futime"], age=random.normal(60, 10, n).round())
     frame = people.assign(day=0)
-    model = bayeside.load(fit_supermodel(landmark_data(read(frame, end="futime", horizon=5))))
+    model = bayeside.load(
+        fit_supermodel(
+            landmark_data(
+                read(frame, {"outcomes": {"death": {"censored": False}}}, end="futime", horizon=5)
+            )
+        )
+    )
     truth = 1 - np.exp(-0.5)
     assert model.predict(frame)["risk"].mean() == pytest.approx(truth, abs=0.03)
     assert read_labelled(model, frame).thinned().outcomes["death"].y.mean() == pytest.approx(

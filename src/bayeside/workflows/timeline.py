@@ -20,7 +20,7 @@ from bayeside.evidence.timeline.trajectories import learn_trajectories
 from bayeside.evidence.timeline.validation import check_landmarks, fingerprints, patient_folds
 from bayeside.model.encoders import Headings
 from bayeside.model.history import History
-from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
+from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.study import Study
 from bayeside.workflows.answering import answered
 from bayeside.workflows.results import Results
@@ -57,7 +57,7 @@ def timeline(
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
     names = as_names(outcome)
-    events, headings = events_by_name(names, event), Headings(id, time, start, end)
+    events, headings = event_values(names, event), Headings(id, time, start, end)
 
     def read(study: Study) -> tuple[LongitudinalCohort, Sequence[Message]]:
         long_table = read_long_table(source, patients, id, time, study)

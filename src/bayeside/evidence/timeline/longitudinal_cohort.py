@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from bayeside.core.arrays import Integers
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, listing
+from bayeside.core.messages import Message, Place, listing
+from bayeside.core.questions import BLANK, Choice, Question, ask
 from bayeside.evidence.timeline.options import Duration
 from bayeside.evidence.timeline.reading.long_table import LongTable
 from bayeside.evidence.timeline.reading.outcomes import (
@@ -29,7 +31,10 @@ from bayeside.fitting import screening
 from bayeside.model.encoders import Clock, Headings
 from bayeside.model.longitudinal import Records, latest, slice_number, typed_as, with_derived
 from bayeside.reading import Problems
+from bayeside.reading.outcomes import declaration
+from bayeside.reading.screening import IDENTIFIER
 from bayeside.study import Study
+from bayeside.study.outcomes import listed
 
 # With more of the patients censored than this, and than left, "eventually" has no meaning.
 MOST_CENSORED_WITHOUT_HORIZON = 0.1
@@ -48,6 +53,8 @@ class LongitudinalCohort:
     # For each outcome, the variables that may be evidence.
     evidence: Mapping[str, tuple[str, ...]]
     set_aside: Mapping[str, Message]
+    # For each stay, a number that it shares with any that may be the same patient's.
+    person: Integers
 
     @property
     def outcome(self) -> StayOutcome:
@@ -65,32 +72,52 @@ class LongitudinalCohort:
 def read_longitudinal_cohort(
     long_table: LongTable,
     headings: Headings,
-    events: Mapping[str, str | None],
+    events: Mapping[str, str | Sequence[str] | None],
     *,
     width: Duration,
     horizon: Duration | None = None,
     landmark: Duration | None = None,
 ) -> LongitudinalCohort:
-    """`events` gives each outcome's column, with the value that is its event if that is said."""
+    """`events` gives each outcome's column, with any values that are said to be its event."""
+    # Predicting imports this module too, and must not load SciPy.
+    from bayeside.evidence.timeline.reading.readmissions import repeated_stays
+
     study, table = long_table.table.study, long_table.table
     table.check_study(also=long_table.entries)
-    stays = _stays(long_table, headings, width, horizon, landmark)
     (first, event), *others = events.items()
+    declared = declaration(study, first).horizon
+    stays = _stays(long_table, headings, width, horizon, landmark, declared)
     problems = Problems()
     with problems.gather():
         records, aside = learn_records(long_table, stays, list(events))
-    with problems.gather():
-        outcome = read_stay_outcome(long_table, stays, first, event)
+    try:
+        outcome = read_stay_outcome(long_table, stays, first, listed(event))
+    except DataError as error:
+        raise (DataError(*problems.found, *error.messages) if problems.found else error) from None
     problems.refuse()
+    study = study.patched(outcome.placements)
     during = [read_intermediate_event(long_table.require(c), stays, outcome) for c, _ in others]
     outcomes = {each.name: each for each in (outcome, *during)}
-    aside = known_in_hindsight(records, stays, outcome, study) | aside
+    repeats = repeated_stays(long_table, records, aside)
+    aside |= {name: IDENTIFIER for name in repeats.keys if not study.variable(name).role}
+    for name, reason in known_in_hindsight(records, stays, outcome, study).items():
+        if aside.setdefault(name, reason) is reason:
+            use = Choice(
+                Message("reading.known.baseline"), {"variables": {name: {"known": "baseline"}}}
+            )
+            what = Message("timeline.hindsight", long_table.require(name).place, reason=reason)
+            ask(Question(what, (use,), blocks=False))
     records = with_derived(records, study)
     clock, left = stays.clock, (outcome.known & ~outcome.event).mean()
     if clock.horizon is None and outcome.censored.mean() > max(MOST_CENSORED_WITHOUT_HORIZON, left):
         chosen = clock.width * max(1, math.ceil(np.nanmedian(outcome.time) / clock.width / 2))
         stays = replace(stays, clock=replace(clock, horizon=chosen))
-        table.note(Message("timeline.chose_horizon", horizon=clock.span(chosen)))
+        note = Message("timeline.chose_horizon", horizon=clock.span(chosen))
+        other = Choice(
+            Message("timeline.choice.horizon"), {"outcomes": {outcome.name: {"horizon": BLANK}}}
+        )
+        ask(Question(note, (other,), blocks=False))
+        table.note(note)
     candidates = [
         name
         for name, track in records.tracks.items()
@@ -100,7 +127,7 @@ def read_longitudinal_cohort(
     for name, each in outcomes.items():
         evidence[name], barred = screening.allowed_evidence(name, candidates, [*outcomes], study)
         aside |= barred
-        _screen(records, stays, each, evidence[name], study)
+        _screen(long_table, records, stays, each, evidence[name], study)
     for reason in dict.fromkeys(aside.values()):
         names = listing([name for name in aside if aside[name] == reason], 30)
         table.note(Message("timeline.set_aside", names=names, reason=reason))
@@ -108,7 +135,7 @@ def read_longitudinal_cohort(
         table.note(Message("timeline.taken_as_static", names=listing(static, 30)))
     if empty := int(np.isnan(records.first).sum()):
         table.note(Message("timeline.no_record_inside", count=empty))
-    return LongitudinalCohort(study, records, stays, outcomes, evidence, aside)
+    return LongitudinalCohort(study, records, stays, outcomes, evidence, aside, repeats.group)
 
 
 def _stays(
@@ -117,12 +144,15 @@ def _stays(
     width: Duration,
     horizon: Duration | None,
     landmark: Duration | None,
+    declared: Sequence[float],
 ) -> Stays:
     table = long_table.table
     time = table.require(headings.time)
     clock = read_clock(table, time, width)
     if landmark is not None:
         clock = replace(clock, landmark=duration(landmark, clock, "--landmark"))
+    if horizon is None and declared and headings.end:
+        horizon = f"{declared[0]:f}d" if clock.dated else declared[0]
     if horizon is not None:
         clock = replace(clock, horizon=duration(horizon, clock, "--horizon"))
         if not headings.end or not clock.horizon:
@@ -135,9 +165,16 @@ def _stays(
 
 
 def _screen(
-    records: Records, stays: Stays, outcome: StayOutcome, evidence: Sequence[str], study: Study
+    long_table: LongTable,
+    records: Records,
+    stays: Stays,
+    outcome: StayOutcome,
+    evidence: Sequence[str],
+    study: Study,
 ) -> None:
-    """Refuse too few events, and leaks, which are sought early: late values rightly foretell."""
+    """Refuse too few events, and ask about hindsight in early values: late ones may foretell."""
+    from bayeside.fitting.hindsight import ask_about_hindsight
+
     clock = stays.clock
     if not evidence:
         raise DataError(Message("timeline.no_predictors", name=outcome.name))
@@ -166,7 +203,15 @@ def _screen(
     values = {name: typed_as(latest(t, patient, time), t.levels) for name, t in tracks.items()}
     frame = pd.DataFrame(values)
     # A copy of the outcome gives away how the stay ends, whatever the horizon.
-    screening.refuse_leaks(frame, evidence, outcome.name, outcome.as_last_seen()[patient], study)
+    entries, timed = long_table.entries, [name for name in evidence if name not in records.static]
+    labels = {name: entry.table.labels.get(name, name) for name, entry in entries.items()}
+
+    def where(name: str) -> Place:
+        return entries[name].place if name in entries else long_table.table.where(name)
+
+    ask_about_hindsight(
+        frame, evidence, outcome.as_last_seen()[patient], study, where, timed, labels
+    )
 
 
 def coverage(cohort: LongitudinalCohort) -> pd.DataFrame:

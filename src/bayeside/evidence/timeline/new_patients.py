@@ -10,6 +10,7 @@ from bayeside.core import progress
 from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath
 from bayeside.core.messages import Message
+from bayeside.core.spelling import fold
 from bayeside.evidence.timeline.landmarking import landmark_sample
 from bayeside.evidence.timeline.reading.long_table import LongTable, read_long_table
 from bayeside.evidence.timeline.reading.outcomes import (
@@ -24,8 +25,10 @@ from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.longitudinal import Records, slice_number, with_derived
 from bayeside.model.outcome import Labelled
 from bayeside.reading import Source
-from bayeside.reading.arguments import Columns, Events, as_names, events_by_name
+from bayeside.reading.arguments import Columns, Events, as_names, event_values
+from bayeside.reading.outcomes import survival_is_yes
 from bayeside.reading.words import as_text
+from bayeside.study import NO, YES
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,24 @@ class RecordReader:
         model, long_table, clock = self.model, self._open(source), self.encoder.clock
         main, *others = model.targets
         given = as_names(outcome or [main.name, *filter(long_table.find, (t.name for t in others))])
-        asked = events_by_name(given, event)
+        asked = event_values(given, event)
         columns = {model.target_for(c, alone=len(given) == 1).name: c for c in given}
         records, stays = self._read(long_table, ended=True)
         column = columns.get(main.name, main.name)
-        value = main.event_in(column, asked.get(column))
-        non_events = main.others if value == main.event else ()
-        terminal = read_stay_outcome(long_table, stays, column, value, non_events)
+        event, same = asked.get(column, ()), fold(column) == fold(main.name)
+        if same and not event and main.event != YES:
+            event = (main.event,)
+        # Codes keep their meaning only under the same heading.
+        others_known = main.others if same and main.event in (event or [YES]) else ()
+        reversed_ = main.event == NO or survival_is_yes(column) != survival_is_yes(main.name)
+        terminal = read_stay_outcome(
+            long_table,
+            stays,
+            column,
+            event,
+            others_known,
+            doubtful=reversed_ and not same and not event,
+        )
         timed = dict.fromkeys(columns, terminal)
         for name, given_as in columns.items():
             if name != main.name:

@@ -65,7 +65,9 @@ class TimelineOptions(EvidenceOptions):
     summaries: tuple[SummaryKind, ...] = ("mean",)
     # Known at admission, on whichever row they are written.
     static: tuple[str, ...] = ()
-    # Values of the outcome that mean "no longer followed". None leaves it to be inferred.
+    # The column that time is counted from. The column of times means the first record.
+    start: str | None = None
+    # Values of the outcome that mean "no longer followed", all others ending the stay.
     censored: Cells | None = None
     # A stay this long is real, however far it is from the others.
     longest: Duration | None = None

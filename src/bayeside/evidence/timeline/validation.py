@@ -55,8 +55,10 @@ LandmarkChecks = dict[str, dict[float, LandmarkPerformance]]
 
 
 def patient_folds(cohort: LongitudinalCohort, count: int, seed: int) -> Integers:
-    """Each patient's fold, stratified on the outcome as it stands at the main landmark."""
-    clock, by_patient = cohort.clock, replace(cohort.outcome, group=by_id(cohort.records))
+    """Each stay's fold, stratified on the outcome as it stands at the main landmark."""
+    # A patient's stays are one unit, which takes its place from the first of their ids.
+    units = pd.Series(by_id(cohort.records)).groupby(cohort.person).transform("min").to_numpy()
+    clock, by_patient = cohort.clock, replace(cohort.outcome, group=units)
     outcome = by_patient.within(clock.horizon, clock.landmark)
     return np.asarray(assign_folds(outcome, repeats=1, seed=seed, folds=count)[0])
 

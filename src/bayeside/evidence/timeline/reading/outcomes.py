@@ -1,53 +1,21 @@
-"""Event times and statuses, and the censoring codes that tell censoring from a competing event."""
+"""Event times and statuses: of the outcome that ends a stay, and of events during it."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, listing
-from bayeside.core.spelling import fold
-from bayeside.evidence.timeline.options import TimelineOptions
+from bayeside.core.messages import Message
+from bayeside.core.questions import Patch
+from bayeside.evidence.timeline.reading.censoring import CensoringCodes, read_coding
 from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extremes
-from bayeside.evidence.timeline.reading.stays import Stays, one_day
+from bayeside.evidence.timeline.reading.stays import Stays
 from bayeside.model.longitudinal import Records, as_floats
 from bayeside.model.outcome import Outcome, Status
-from bayeside.reading.outcomes import read_event
-from bayeside.reading.words import level_key
-from bayeside.study import BINARY, NO, YES
-
-_STILL_FOLLOWED = re.compile(
-    r"cens|lost|perdu|still|ongoing|en cours|toujours|withdr|^(in.?patient|hospitali[sz]ed?)$"
-)
-_FOLLOW_UP = re.compile(
-    r"^fu(?!ll)|fup|follow|lenfol|suivi|recul|surv|cens|last.?(contact|seen)|nouvel"
-)
-_DISCHARGE = re.compile(r"dischar|sortie|recover|gueri|home|domicile|stay|sejour|(?<![a-z])los\b")
-_LONG_UNIT = re.compile(r"(?<![a-z])(months?|years?|yrs?|mois|ans?|annees?)(?![a-z])")
-_SHORT_UNIT = re.compile(r"(?<![a-z])(min|mins|minutes?|secs?|seconds?|offset)(?![a-z])")
-# Stays that typically last longer than this are follow-up, not stays in hospital.
-LONGEST_USUAL_STAY_DAYS = 180
-# In an unknown unit, this is a month of hours, or two years of days: it could be either.
-LONGEST_UNQUESTIONED = 720
-
-
-@dataclass(frozen=True)
-class CensoringCodes:
-    """The values of an outcome that are not its event: censoring, or a competing event."""
-
-    censored: tuple[str, ...] = ()
-    competing: tuple[str, ...] = ()
-    # Whether nothing plainly said which is which.
-    guessed: bool = False
-
-    def interpretation(self, column: str) -> Message:
-        values = {"censored": self.censored, "competing": self.competing}
-        said = [Message(f"timeline.codes.{k}", values=listing(v)) for k, v in values.items() if v]
-        meanings = Message("timeline.codes.both", first=said[0], last=said[1]) if said[1:] else said
-        code = "timeline.codes.guessed" if self.guessed else "timeline.codes.read"
-        return Message(code, column=column, meanings=meanings)
+from bayeside.reading.outcomes import coding_of
+from bayeside.study import BINARY, YES
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,55 +27,72 @@ class StayOutcome(Outcome):
     written_as: str
     others: tuple[str, ...]
     censoring_codes: CensoringCodes
+    # What each value meant, for the model's study.
+    placements: Patch
 
 
 def read_stay_outcome(
     long_table: LongTable,
     stays: Stays,
     column: str,
-    event: str | None,
-    others: tuple[str, ...] = (),
+    event: Sequence[str],
+    others: Sequence[str] = (),
+    *,
+    doubtful: bool = False,
 ) -> StayOutcome:
     """The outcome that ends a stay. `others` are values known not to be the event."""
-    entry, note = long_table.require(column), long_table.note
-    values = entry.table.categories(entry.name)
-    levels, seen = list(values.cat.categories), set(map(_value_key, values.dropna().unique()))
-    codes = entry.per_patient(as_floats(values), stays.ids, "outcomes")
-    if event and others and seen <= set(map(_value_key, others)):
-        # A batch in which nobody had the event does not show it, yet is plain enough.
-        happened = codes * 0
-    else:
-        found, event = read_event(entry.table, entry.name, event)
-        happened = entry.per_patient(found.to_numpy(), stays.ids, "outcomes")
-    rest, counts = np.unique(codes[happened == 0].astype(int), return_counts=True)
-    others = () if event == YES else tuple(levels[code] for code in rest.tolist())
-    meanings, time, censored = CensoringCodes(), _presumed_ends(stays), np.zeros(len(codes), bool)
+    entry, note, count = long_table.require(column), long_table.note, len(stays.ids)
+    rows = _deciding_rows(entry, stays, event)
+    whose = entry.patient[rows]
+    ends = None if stays.end is None else stays.end[whose]
+    coding = read_coding(
+        entry.table.take(rows), entry.name, stays, ends, event, others, doubtful=doubtful
+    )
+
+    def patients(flags: Flags) -> Flags:
+        return np.isin(np.arange(count), whose[flags])
+
+    censored, unsaid = patients(coding.rows("censored")), patients(coding.rows("unknown"))
+    known = patients(coding.codes >= 0) & ~unsaid
+    happened = np.where(known, patients(coding.rows("event")), np.nan)
+    meanings = CensoringCodes(coding.placed("censored"), coding.placed("no_event", "competing"))
+    time = np.where(censored, stays.last, _presumed_ends(stays))
     if stays.end is not None:
         endless = np.isnan(stays.end)
-        known_until = np.where(endless, stays.last, stays.end)
-        commonest_first = [levels[code] for code in rest[np.argsort(-counts, kind="stable")]]
-        meanings = _censoring_codes(entry, stays, commonest_first, known_until[happened == 0])
-        if commonest_first:
+        if meanings.censored or meanings.competing:
             note(meanings.interpretation(entry.name))
-        gone = np.isin(codes, np.flatnonzero(list(map(_says_discharge, levels))))
-        if (staying := _still_there(entry, happened, endless) & ~gone).any():
+        gone = patients(coding.holding([v.value for v in coding.values if v.sense == "recovery"]))
+        if (staying := _still_there(entry, happened, endless) & ~gone & ~unsaid).any():
             note(Message("timeline.still_there", count=int(staying.sum())))
-        happened = np.where(staying, 0.0, happened)
-        censored = staying | np.isin(codes, [levels.index(level) for level in meanings.censored])
-        time = np.where(endless & ~censored, time, known_until)
+        happened, censored = np.where(staying, 0.0, happened), censored | staying
+        time = np.where(endless, np.where(censored, stays.last, time), stays.end)
         if presumed := int((endless & ~censored & ~np.isnan(happened)).sum()):
             note(Message("timeline.presumed_ends", count=presumed))
     if unknown := int(np.isnan(happened).sum()):
         note(Message("timeline.no_outcome", count=unknown))
-    status = np.where(censored, Status.CENSORED, happened)
     return StayOutcome.of(
-        status,
+        np.where(censored, Status.CENSORED, happened),
         time=time,
         name=entry.name,
-        written_as=event,
-        others=others,
+        written_as=coding.written[0],
+        others=coding.written[1],
         censoring_codes=meanings,
+        placements=coding.remembered(),
     )
+
+
+def _deciding_rows(entry: Entry, stays: Stays, event: Sequence[str]) -> Integers:
+    """A row for each stay with an outcome. Of start-stop rows, only the last says how it ended."""
+    coding = coding_of(entry.table, entry.name, event)
+    codes = np.where(coding.codes < 0, np.nan, coding.codes)
+    if stays.stops is not None and stays.end is not None and entry.rows is not None:
+        earlier = stays.stops[entry.rows] < stays.end[entry.patient]
+        # An event on an earlier row must be on all of them, or it is a conflict.
+        early_event = np.isin(entry.patient, entry.patient[earlier & coding.rows("event")])
+        codes[earlier & ~early_event] = np.nan
+    entry.per_patient(codes, stays.ids, "outcomes")
+    rows = np.flatnonzero(~np.isnan(codes))
+    return rows[np.unique(entry.patient[rows], return_index=True)[1]]
 
 
 def read_intermediate_event(entry: Entry, stays: Stays, terminal: StayOutcome) -> StayOutcome:
@@ -164,55 +149,6 @@ def _is_flag(entry: Entry, when: Floats) -> bool:
         return True
     rows = had[entry.patient] & ~np.isnan(found)
     return bool(found[rows].all() and rows.sum() > 2 * had.sum())
-
-
-def _censoring_codes(
-    entry: Entry, stays: Stays, values: list[str], lengths: Floats
-) -> CensoringCodes:
-    """`values` come commonest first, and `lengths` are those of the stays that ended in them."""
-    censored, guessed = [value for value in values if _STILL_FOLLOWED.search(fold(value))], False
-    unsaid = [value for value in values if not _says_discharge(value)]
-    if (declared := TimelineOptions.of(entry.table.study).censored) is not None:
-        keys = set(map(_value_key, declared))
-        censored = [value for value in values if value in censored or _value_key(value) in keys]
-    elif unsaid and not censored:
-        zero = [value for value in unsaid if _value_key(value) == "0"]
-        follow_up = _is_follow_up(entry, stays, unsaid, float(np.nanmedian(lengths)))
-        if follow_up:
-            censored = zero or unsaid[:1]
-        elif zero != values[:1]:
-            # Survival data keep 0 for the censored, so a commoner code is taken for discharge.
-            censored = zero
-        guessed = follow_up is not False or bool(censored) or len(unsaid) > len(zero) > 0
-    return CensoringCodes(tuple(censored), tuple(v for v in values if v not in censored), guessed)
-
-
-def _says_discharge(text: str) -> bool:
-    return bool(_DISCHARGE.search(fold(text)))
-
-
-def _value_key(value: str) -> str:
-    """A file that holds only 0 and 1 is read as no and yes, and another is not."""
-    return {NO: "0", YES: "1"}.get(key := level_key(value), key)
-
-
-def _is_follow_up(entry: Entry, stays: Stays, values: list[str], usual: float) -> bool | None:
-    """Whether the end is that of follow-up, and not of a stay in hospital. None if nothing says."""
-    end = fold(stays.headings.end or "")
-    both = f"{fold(stays.headings.time)} {end}"
-    if _says_discharge(end):
-        return False
-    if _FOLLOW_UP.search(end):
-        return True
-    if day := one_day(stays.clock):
-        return usual > LONGEST_USUAL_STAY_DAYS * day
-    if _LONG_UNIT.search(both):
-        return True
-    if _SHORT_UNIT.search(both):
-        return False
-    if usual > LONGEST_UNQUESTIONED:
-        raise DataError(Message("timeline.censoring_unclear", entry.place, values=listing(values)))
-    return None
 
 
 def risk_set(records: Records, outcome: Outcome, landmark: float) -> Integers:

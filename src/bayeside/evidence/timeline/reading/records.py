@@ -19,7 +19,7 @@ from bayeside.model.longitudinal import Records, Track, as_floats
 from bayeside.reading.conforming import conform
 from bayeside.reading.screening import CONSTANT, CONSTANT_OR_BLANK, reason_to_set_aside
 from bayeside.reading.units import check_scale
-from bayeside.study import BINARY, Column, Study
+from bayeside.study import Column, Study, dictionary
 
 # Facts about a patient that nothing in the stay causes or reveals.
 DEMOGRAPHIC = re.compile(r"age|sexe?|gender")
@@ -29,8 +29,6 @@ LEAKING_CORRELATION, FEWEST_RANKED = 0.9, 20
 # The chance below which values do not all lie within their own stays by luck.
 LEAKING_P_VALUE = 1e-6
 FEWEST_DISTINCT_TIMES = 6
-_TREATMENT = re.compile(r"(?<![a-z])(icu|(mech)?vent(ilat[a-z]+)?|intub[a-z]*|ecmo)(?![a-z])")
-_AT_ADMISSION = re.compile(r"(at|on).?(adm|arriv|entry)|baseline|prior|previous|initial|home")
 
 
 def learn_records(
@@ -62,7 +60,7 @@ def learn_records(
             aside[name] = Message("timeline.aside.describes_measurement")
             del tracks[name]
     once = {name for name, track in tracks.items() if not _varies(track, len(first)).any()}
-    static = {name for name in once if DEMOGRAPHIC.fullmatch(fold(name))}
+    static = {name for name in once if _is_fixed(name)}
     static |= {name for name in once if _known_from_first_record(tracks[name], first)}
     if late := sorted(once - static - aside.keys()):
         long_table.note(Message("timeline.measured_once_but_late", names=listing(late, 10)))
@@ -114,6 +112,11 @@ def _track(entry: Entry, series: pd.Series, stays: Stays, timeless: bool) -> Tra
     return Track.of(series, entry.patient, stays.times[entry.rows])
 
 
+def _is_fixed(name: str) -> bool:
+    """Whether it is known from admission, as age is, on whichever row it is written."""
+    return (entry := dictionary.named(name)) is not None and "fixed" in entry.traits
+
+
 def _varies(track: Track, count: int) -> Flags:
     low, high = extremes(track.value, track.patient, count)
     return low < high
@@ -135,7 +138,7 @@ def _as_records(long_table: LongTable, tracks: dict[str, Track], static: set[str
         if (changing := _varies(track, len(long_table.ids))).any():
             long_table.note(Message("timeline.static_changes", name=name, count=changing.sum()))
         tracks[name] = track = track.firsts()
-        if DEMOGRAPHIC.fullmatch(fold(name)):
+        if _is_fixed(name):
             tracks[name] = replace(track, time=np.fmin(track.time, first[track.patient]))
     return Records(long_table.ids, tracks, frozenset(static))
 
@@ -143,21 +146,18 @@ def _as_records(long_table: LongTable, tracks: dict[str, Track], static: set[str
 def known_in_hindsight(
     records: Records, stays: Stays, outcome: StayOutcome, study: Study
 ) -> dict[str, Message]:
-    """Why each variable that seems to have been filled in after the stay is set aside.
+    """Why each variable whose values were surely filled in after the stay is set aside.
 
-    A variable that the study gives a role, or lists as static, is not examined.
+    A variable that the study gives a role or a time, or lists as static, is not examined.
     """
     found, declared = {}, set(map(fold, TimelineOptions.of(study).static))
     for name, track in records.tracks.items():
-        if study.variable(name).role or fold(name) in declared:
+        if study.variable(name).role or study.variable(name).known or fold(name) in declared:
             continue
         static, firsts = name in records.static, track.firsts()
-        treatment = _TREATMENT.search(fold(name)) and not _AT_ADMISSION.search(fold(name))
-        if static and track.levels == BINARY and treatment:
-            found[name] = Message("timeline.aside.ever_treated")
-        elif track.levels or len(firsts.value) < FEWEST_RANKED:
+        if track.levels or len(firsts.value) < FEWEST_RANKED:
             continue
-        elif _ranks_stays(firsts, stays.last, outcome.time):
+        if _ranks_stays(firsts, stays.last, outcome.time):
             found[name] = Message("timeline.aside.tells_length")
         elif static and _lies_within_stays(firsts, outcome.time, stays.start):
             found[name] = Message("timeline.aside.later_time")

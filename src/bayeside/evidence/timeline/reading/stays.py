@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from numbers import Real
 from typing import Literal
 
@@ -12,18 +13,21 @@ import pandas as pd
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.messages import Message, listing
+from bayeside.core.questions import Choice, Question, ask
 from bayeside.core.spelling import fold
 from bayeside.evidence.timeline.options import Duration, TimelineOptions
 from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extremes
 from bayeside.model.encoders import Clock, Headings
 from bayeside.reading.table import Table
 from bayeside.reading.words import as_text
+from bayeside.study import dictionary
+from bayeside.study.headings import mentions, spaced, timing
 
 MOST_SLICES = 1000
 # A stay is taken for a mistyped year if it is nearly a year, and many times the others.
 OUTLIER_DAYS, OUTLIER_RATIO = 300, 10
-# To the hospital, not to intensive care.
-_ADMISSION = re.compile(r"(?s)(?!.*(icu|rea)).*(admi[st]|adm\b|entree|intime|hospitali[sz]ation)")
+# An admission comes at most this long before most patients' first record, or one slice.
+ADMISSION_DAYS = 2
 
 HOURS = {"min": 1 / 60, "h": 1.0, "d": 24.0, "w": 168.0, "y": 8766.0}
 _SPELLINGS = {
@@ -53,6 +57,8 @@ class Stays:
     end: Floats | None
     # Per patient: the time of the last record, or NaN.
     last: Floats
+    # Per record, where each is an interval with an end of its own.
+    stops: Floats | None = None
 
     def since_admission(self, entry: Entry, what: str) -> Floats:
         """A column of one time for each patient."""
@@ -69,14 +75,19 @@ def read_clock(table: Table, column: str, width: Duration) -> Clock:
     unit: Literal["days", "hours", ""] = ""
     if dated:
         unit = "hours" if suffix in ("min", "h") else "days"
-    elif re.search(r"(?<![a-z])(days?|jours?)(?![a-z])", fold(column)):
+    elif "days" in units_named(column):
         unit = "days"
-    elif re.search(r"(?<![a-z])(hours?|heures?)(?![a-z])", fold(column)):
+    elif "hours" in units_named(column):
         unit = "hours"
     length = duration(width, Clock(1, unit, dated), "--slice")
     if not length:
         raise DataError(Message("timeline.empty_slice"))
     return Clock(length, unit, dated, landmark=length)
+
+
+def units_named(heading: str) -> set[str | None]:
+    """The units that a heading spells out. A letter or two may stand for anything."""
+    return {dictionary.unit_name(word) for word in spaced(heading).split() if len(word) > 2}
 
 
 def duration(given: Duration, clock: Clock, option: str) -> float:
@@ -114,22 +125,54 @@ def _parts(given: Duration, option: str) -> tuple[float, str]:
 
 def likely_start(long_table: LongTable, headings: Headings, clock: Clock) -> str | None:
     """The column that time should be counted from, where the user named none."""
-    if clock.dated:
-        end = long_table.find(headings.end) if headings.end else None
-        entries = long_table.entries.values()
-        named = [e for e in entries if e is not end and _ADMISSION.match(fold(e.name))]
-        found = [entry.name for entry in named if entry.table.kind(entry.name) == "date"]
-        if len(found) > 1:
-            raise DataError(Message("timeline.several_admissions", names=listing(found)))
-        return found[0] if found else None
+    if declared := TimelineOptions.of(long_table.table.study).start:
+        return declared
     times = read_times(long_table.table, column := long_table.table.require(headings.time), clock)
     if np.isnan(times).all():
         return None
+    firsts = extremes(times, long_table.patient, len(long_table.ids))[0]
+    if clock.dated:
+        return _admission(long_table, headings, clock, firsts)
     # Numbers that put most patients' first record past the landmark, or most records well
     # before 0, count from something other than admission.
-    first = np.nanmedian(extremes(times, long_table.patient, len(long_table.ids))[0])
+    first = np.nanmedian(firsts)
     late = first > max(clock.width, clock.landmark)
     return column if late or np.nanmedian(times) < -clock.width else None
+
+
+def _admission(
+    long_table: LongTable, headings: Headings, clock: Clock, firsts: Floats
+) -> str | None:
+    """The one date of each stay that comes just before its first record; or else a question."""
+    end, day = long_table.find(headings.end or ""), one_day(clock)
+    near, earlier = {}, []
+    for name, entry in long_table.entries.items():
+        if (
+            entry is end
+            or entry.table.kind(name) != "date"
+            or timing(name) not in (None, "doubtful")
+        ):
+            continue
+        try:
+            dates = entry.per_patient(read_times(entry.table, name, clock), long_table.ids, "times")
+        except DataError:
+            continue
+        gaps = (firsts - dates)[~np.isnan(firsts - dates)]
+        if len(gaps) < len(firsts) / 2:
+            continue
+        if -day < np.median(gaps) <= max(clock.width, ADMISSION_DAYS * day):
+            near[name] = dates
+        elif np.median(gaps) > 0 and mentions(name, "origin", "stay"):
+            earlier.append(name)
+    alike = all(np.array_equal(a, b, equal_nan=True) for a, b in pairwise(near.values()))
+    if not alike or (earlier and not near):
+        names, table = [*near, *earlier], long_table.table
+        labels = {name: Message("timeline.choice.start", column=name) for name in names}
+        labels[table.require(headings.time)] = Message("timeline.choice.first_record")
+        choices = (Choice(label, {"timeline": {"start": name}}) for name, label in labels.items())
+        what = Message("timeline.which_start", table.where(), names=listing(names))
+        ask(Question(what, tuple(choices)))
+    return min(near, default=None)
 
 
 def read_stays(long_table: LongTable, headings: Headings, clock: Clock, usual: float = 0) -> Stays:
@@ -157,8 +200,10 @@ def read_stays(long_table: LongTable, headings: Headings, clock: Clock, usual: f
     # Tests taken on the way in count as the first slice's; so do dates that have no hour.
     outside = {"before_admission": times < -max(clock.width, one_day(clock))}
     if headings.end:
-        end = _ends(stays, long_table.require(headings.end), raw)
-        stays, outside["after_end"] = replace(stays, end=end), times > end[patient]
+        entry = long_table.require(headings.end)
+        stops = _stops(stays, entry)
+        end = _ends(stays, entry, raw) if stops is None else extremes(stops, patient, count)[1]
+        stays, outside["after_end"] = replace(stays, end=end, stops=stops), times > end[patient]
     for why, rows in ({"no_time": np.isnan(times)} | outside).items():
         if rows.any():
             row = table.index[rows][:1].tolist()
@@ -171,6 +216,21 @@ def read_stays(long_table: LongTable, headings: Headings, clock: Clock, usual: f
         raise DataError(Message("timeline.no_record_in_stay", table.where(column)))
     _check_lengths(long_table, stays, usual)
     return stays
+
+
+def _stops(stays: Stays, entry: Entry) -> Floats | None:
+    """Each row's own end, if most of a patient's later rows start where the one before stopped."""
+    if not isinstance(entry.rows, slice) or (
+        stays.clock.dated and entry.table.kind(entry.name) != "date"
+    ):
+        return None
+    stops = read_times(entry.table, entry.name, stays.clock) - stays.start[entry.patient]
+    stops, order = np.round(stops, DECIMALS), np.lexsort([stays.times, entry.patient])
+    steps = (np.diff(entry.patient[order]) == 0) & (np.diff(stays.times[order]) > 0)
+    gaps = (stays.times[order][1:] - stops[order][:-1])[steps]
+    # With whole days, the next row may also start on the morrow.
+    joined = (gaps >= 0) & (gaps <= one_day(stays.clock))
+    return stops if joined.sum() > len(gaps) / 2 and not (stops < stays.times).any() else None
 
 
 def _ends(stays: Stays, entry: Entry, raw: Floats) -> Floats:

@@ -39,8 +39,6 @@ def timeline_report(
     """`notes` are those made while reading."""
     study, clock, outcome, filled = cohort.study, cohort.clock, cohort.outcome, coverage(cohort)
     findings, cautions, sections = [], [], []
-    if outcome.censoring_codes.guessed:
-        cautions.append(outcome.censoring_codes.interpretation(outcome.name))
     for name, by_time in checks.items():
         landmarks, main, labels = [*by_time.values()], by_time[clock.landmark], study.labels(name)
         label, suffix = study.label(name), "" if name == outcome.name else f"_{name}"
