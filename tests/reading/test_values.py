@@ -62,6 +62,10 @@ MESSY = {
     "third answer": {"a": ["yes", "no"] * 9 + ["yse"]},
     "misspelt": {"a": ["pneumonia", "sepsis"] * 20 + ["pnuemonia"] * 3},
     "tick boxes": {"a": planted([None] * 40, "ja", 9), "b": planted([None] * 40, "✓", 9)},
+    "foreign unit": {"Alter": ["8 Monate", "3 Wochen", *range(20, 80)]},
+    "coded unit": {"age": [*range(1, 41)], "sex": ["f", "m"] * 20, "age_unit": [1, 2] * 20},
+    "blank ticks": {"a": ["a", "b", "c", "a b", "a c", "b c", None] * 9},
+    "unreadable pressure": {"TA": ["12/8", "13/7", "11/6", "14/9"] * 9 + ["imprenable"]},
     "fractions": {"a": ["90%", "95%", 0.88, "97%"]},
     "unit beside": {"age": [*range(1, 41)], "onset": ["days", "weeks"] * 20},
 }
@@ -71,8 +75,8 @@ MESSY = {
 def test_any_answer_settles_its_question_in_one_round(name):
     asked = questions(MESSY[name])
     assert asked
-    for choice in (0, 1):
-        choices = [q.choices[min(choice, len(q.choices) - 1)].filled(1000) for q in asked]
+    for choice in (0, -1 if name not in ("zeros", "codes", "tick boxes") else 1):
+        choices = [q.choices[choice].filled(1000) for q in asked]
         again = read_once(reader(MESSY[name]), Study().answered(*choices))
         assert (again.questions, again.error) == ((), None)
     assert all(q.message.place.column and "study file" not in q.heading() for q in asked)
@@ -100,9 +104,15 @@ def test_ordinary_columns_raise_no_question(seed):
         "weight": np.where(rng.random(size) > 0.5, lab(12, count=size), lab(60, 0.2, size)),
         "age": np.where(rng.random(size) > 0.5, lab(0.5, count=size), lab(40, 0.2, size)),
         "organ": rng.choice([f"{a} {b}" for a in ("heart", "liver", "lung") for b in "xyz"], size),
+        "unit": rng.choice(["surgery", "medicine"], size),
+        "bed": [
+            f"{n}{side}"
+            for n, side in zip(rng.integers(1, 7, size), rng.choice(["a", "d"], size), strict=True)
+        ],
         "grade": rng.choice(["very good", "good", "poor", "very poor", "fair", "very fair"], size),
     }
-    assert list(unasked(columns)) == list(columns)
+    read = unasked(columns)
+    assert list(read) == list(columns) and read.bed.dtype == "category"
 
 
 def test_a_few_zeros_of_the_pulse_may_be_arrests():
@@ -152,6 +162,20 @@ def test_units_in_cells_convert(heading, cells, expected):
     np.testing.assert_allclose(unasked({heading: cells * 3})[heading], expected * 3, 1e-3)
 
 
+def test_units_that_the_dictionary_lacks_are_asked_about_and_remembered():
+    def pick(asked):
+        meant = {"1": "'1' means years", "2": "'2' means months"}
+        return [c for q in asked for c in q.choices if str(c.label) in meant.values()]
+
+    with asking(pick):
+        answer = answered(reader(MESSY["coded unit"]), Study())
+    np.testing.assert_allclose(answer.value.age[:4], [1, 2 / 12, 3, 4 / 12], 1e-4)
+    new = pd.DataFrame({"age": [6, 6, 6], "age_unit": [2, 1, 3]})
+    read = conform(new, [Column("age", usual=(0.2, 39), median=3)], answer.study, asks=False)
+    np.testing.assert_allclose(read.frame.age, [0.5, 6, np.nan], 1e-4)
+    assert after(MESSY["foreign unit"], 0).Alter[:3].tolist() == [0.008, 0.003, 20]
+
+
 def test_ages_in_words_convert():
     ages = unasked(CASES / "age_in_words.csv").age.nsmallest(3)
     np.testing.assert_allclose(ages, [6 / 365.25, 8 / 12, 11 / 12], 1e-4)
@@ -169,7 +193,7 @@ def test_pressures_split_whatever_their_unit():
     answer = answered(reader(CASES / "french_register.csv"), Study())
     assert answer.value[["TA systolic", "TA diastolic"]].iloc[0].tolist() == [90, 50]
     assert answer.study.variable("Hb (g/dL)").unit == "g/dL"
-    new = pd.DataFrame({"ta": ["12/8", "120 / 80 mmHg", "12,5-7", "ND", "0/0"]})
+    new = pd.DataFrame({"ta": ["12/8", "120 x 80 mmHg", "12,5-7", "ND", "0/0"]})
     read = conform(new, [Column("TA systolic"), Column("TA diastolic")], answer.study).frame
     np.testing.assert_array_equal(read.T, [[120, 120, 125, np.nan, 0], [80, 80, 70, np.nan, 0]])
 

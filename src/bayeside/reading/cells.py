@@ -23,6 +23,7 @@ from bayeside.reading.words import (
     word,
 )
 from bayeside.study import NO, Column, Study, Variable
+from bayeside.study.dictionary import meaning
 from bayeside.study.syntax import toml_key
 
 # A text that fewer rows share could point to one patient, so no study or model may hold it.
@@ -228,7 +229,10 @@ class Field:
         if cells.labels:
             words = {i: word(cells.labels.get(text, text)) for i, text in enumerate(cells.texts)}
             missing[[i for i, text in words.items() if text in keys]] = True
-        if gap_words and (usual := [i for i, text in words.items() if text in MISSING_WORDS]):
+        usual = [i for i, text in words.items() if text in MISSING_WORDS] if gap_words else []
+        if cells.labels and gap_words:
+            usual = sorted({*usual, *(i for i, t in words.items() if meaning(t) == "unknown")})
+        if usual:
             kept = {word(level) for level in (*keep, *declared.levels)}
             if {"+", "++", "+++"} & {*words.values(), *kept}:
                 kept.add("-")  # a negative dipstick

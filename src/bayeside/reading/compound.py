@@ -6,7 +6,7 @@ model reads a file of one patient just as it read its register.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -19,6 +19,7 @@ from bayeside.core.spelling import NO_WORDS, one_slip_apart
 from bayeside.reading.cells import FEWEST_TO_NAME, Cells, Field, as_cells
 from bayeside.reading.codes import NEGATIVES, NINES
 from bayeside.reading.conversions import entry_of, scale_for, unit_in, without_unit
+from bayeside.reading.levels import level_texts
 from bayeside.reading.names import Names
 from bayeside.reading.words import MISSING_WORDS, level_key, plain_number, word
 from bayeside.study import NO, YES, Study, dictionary
@@ -26,11 +27,12 @@ from bayeside.study import NO, YES, Study, dictionary
 Sources = Mapping[str, Cells | pd.Series]
 
 _PRESSURE = r"(\d{1,3}(?:[.,]\d)?)"
-_PAIR = re.compile(rf"{_PRESSURE} ?[/-] ?{_PRESSURE} ?(?:[cm]m ?hg)?")
+_PAIR = re.compile(rf"{_PRESSURE} ?[/x-] ?{_PRESSURE} ?(?:[cm]m ?hg)?")
 # No systolic pressure is this high in cmHg, and hardly one this low in mmHg.
 _MOST_CMHG = 32
 _BETWEEN_TICKS = re.compile(r"\s*[,;|+/]\s*")
-_MOST_OPTIONS = 40
+_UNIT_WORDS = frozenset(("unit", "units", "unite", "unites", "unidad", "unidade", "einheit"))
+_MOST_OPTIONS, _MOST_UNITS = 40, 12
 
 
 def rearranged(sources: Sources, study: Study) -> Sources:
@@ -75,7 +77,9 @@ def _with_units(numbers: Cells, units: Cells, codes: set[str]) -> Cells:
     for pair in pairs.tolist():
         figure, unit = figures[pair // width], names[pair % width]
         bare = not figure[-1:].isdigit() or level_key(figure) in codes
-        texts.append(figure or None if bare or word(unit) in MISSING_WORDS else f"{figure} {unit}")
+        texts.append(
+            figure or None if bare or word(unit) in MISSING_WORDS else f"{figure} [{unit}]"
+        )
     return Cells(rows.astype(np.int32), pairs).replaced(texts)
 
 
@@ -120,23 +124,26 @@ def _findings(
     return findings
 
 
-def survey(fields: Sequence[Field], *, tick_boxes: bool) -> None:
+def survey(fields: Sequence[Field], blanks: Callable[[str], int]) -> None:
     """Find the columns to split or join, among those whose reading the study leaves open."""
     for position, field in enumerate(fields):
         declared, cells = field.declared, field.cells
-        if declared.type or declared.levels or declared.role in ("id", "ignore") or cells.labels:
+        if declared.type or declared.levels or declared.role in ("id", "ignore"):
             continue
-        if tick_boxes and len(cells.values) < 8 and len(set(map(level_key, cells.texts))) == 1:
-            _ask_tick_box(field)
-        if cells.counts[list(cells.words)].sum() > cells.counts.sum() / 10:
-            beside = [fields[at] for at in (position - 1, position + 1) if 0 <= at < len(fields)]
-            if not _find_units(field, beside) and not _find_pressures(field):
-                _find_ticks(field)
+        if 0 < len(cells.values) <= _MOST_UNITS and _find_units(field, fields, position):
+            continue
+        if cells.labels:
+            continue
+        if len(cells.values) < 8 and len(set(map(level_key, cells.texts))) == 1:
+            _ask_tick_box(field, blanks(field.name))
+        worded = cells.counts[list(cells.words)].sum() > cells.counts.sum() / 10
+        if worded and not _find_pressures(field):
+            _find_ticks(field)
 
 
-def _ask_tick_box(field: Field) -> None:
+def _ask_tick_box(field: Field, blanks: int) -> None:
     cells, declared = field.cells, field.declared
-    mark, marks, blanks = cells.texts[0], cells.counts.sum(), np.count_nonzero(cells.codes < 0)
+    mark, marks = cells.texts[0], cells.counts.sum()
     if declared.blank or declared.missing_is_informative or level_key(mark) in NO_WORDS:
         return
     if not np.isnan(cells.plain[0]) and cells.plain[0] != 1:
@@ -155,20 +162,30 @@ def _ask_tick_box(field: Field) -> None:
     ask(Question(message, choices))
 
 
-def _find_units(field: Field, beside: Iterable[Field]) -> bool:
-    """Whether this column gives the unit of the numbers next to it."""
-    units = sorted({word(text) for text in field.cells.texts[:20]})
-    if len(field.cells.values) > 20 or not all(u == "m" or dictionary.unit_name(u) for u in units):
+def _find_units(field: Field, fields: Sequence[Field], position: int) -> bool:
+    """Whether this column gives the unit of the numbers next to it, or of those that it names."""
+    units, own = sorted({word(text) for text in level_texts(field.cells)}), _name_words(field.name)
+    known = all(unit == "m" or dictionary.unit_name(unit) for unit in units)
+    says_unit = not _UNIT_WORDS.isdisjoint(own)
+    if not known and not says_unit:
         return False
-    own = _name_words(field.name)
-    for other in sorted(beside, key=lambda other: not _name_words(other.name) & own):
+    namesakes = [f for f in fields if f is not field and set() < _name_words(f.name) < own]
+    beside = [fields[at] for at in (position - 1, position + 1) if 0 <= at < len(fields)]
+    # A ward is a unit too, so words that are no known unit need the name of their measurement,
+    # or to stand alone after an age.
+    if not known:
+        aged = [f for f in beside[:position][:1] if entry_of(f.name) is dictionary.named("age")]
+        beside = aged if len(own) == 1 and len(units) <= 4 else []
+    for other in (*namesakes, *beside):
         entry, numeric = entry_of(other.name), ~np.isnan(other.cells.plain)
-        if other.declared.unit_column is not None or numeric.sum() <= len(numeric) / 2:
+        if numeric.sum() <= max(2, len(numeric) / 2):
             continue
-        fits = entry and all(unit_in(entry, unit) for unit in units)
-        # The heading says "unit", in most languages that use this alphabet, or repeats the other.
-        named = any(w.startswith(("uni", "einheit")) for w in own) or _name_words(other.name) <= own
-        if not named and not (min(map(len, units)) > 2 and (fits or scale_for(units, None))):
+        if other.declared.unit_column is not None:
+            return False
+        fits = bool(entry and all(unit_in(entry, unit) for unit in units))
+        named = (known or entry is not None) if other in namesakes else says_unit and known
+        spelt_out = min(map(len, units)) > 2 and (fits or scale_for(units, None))
+        if not named and not says_unit and not spelt_out:
             continue
         joined = other.choice(Message("reading.choice.unit_column"), unit_column=field.name)
         apart = other.choice(Message("reading.choice.no_unit_column"), unit_column="")
@@ -258,8 +275,10 @@ def ask_about_blank_ticks(field: Field) -> None:
     """An empty cell of several ticks is no finding at all, or a question never put."""
     if field.declared.blank or not (blanks := np.count_nonzero(field.cells.codes < 0)):
         return
-    no = field.choice(Message("reading.choice.blank_no"), blank=NO)
-    unknown = field.choice(Message("reading.choice.blank_unknown"), blank="unknown")
+    # The answer means nothing without the options, which may so far be only assumed.
+    ticks = list(field.declared.ticks)
+    no = field.choice(Message("reading.choice.blank_no"), ticks=ticks, blank=NO)
+    unknown = field.choice(Message("reading.choice.blank_unknown"), ticks=ticks, blank="unknown")
     if blanks > len(field.cells.codes) / 10:
         ask(Question(field.describe("reading.blank_ticks", count=blanks), (no, unknown)))
     else:

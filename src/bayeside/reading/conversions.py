@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
-from bayeside.core.arrays import Floats
+from bayeside.core.arrays import Flags, Floats
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import BLANK, Choice, Question, ask
 from bayeside.reading.cells import Field
@@ -15,6 +16,7 @@ from bayeside.study.dictionary import Entry
 
 # Registers of children count in months up to the age of five.
 _MOST_MONTHS = 60
+_MOST_FOREIGN = 5
 # Ashman's D between the two halves of the logarithms. One normal hump, cut in two, gives 2.7.
 _APART, _FAR_APART = 4.5, 8
 
@@ -34,6 +36,8 @@ def without_unit(heading: str) -> str:
 def unit_in(entry: Entry, text: str | None) -> str | None:
     if text == "m" and "months" in entry.units:
         return "months"
+    if text and word(text) == "g/l" and "10^9/L" in entry.units:
+        return "10^9/L"  # giga, as French laboratories write it
     return entry.unit(text) if text else None
 
 
@@ -60,36 +64,75 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
     heading = dictionary.split_unit(field.place.column or field.name)[1]
     if not found and not heading:
         return numbers
-    written = np.full(len(numbers), "", dtype=object)
+    sizes = {_spelt(word(unit)): size for unit, size in field.declared.other_units.items()}
+    numbers, written = numbers.copy(), np.full(len(numbers), "", dtype=object)
     for i, read in found.items():
         written[i] = (entry and unit_in(entry, read.unit)) or _spelt(read.unit)
-    spelled = set(written) - {""}
+    for declared, size in sizes.items():
+        numbers[written == declared] *= size.times / size.divide_by
+        written[written == declared] = ""
+    spelled = sorted(set(written) - {""})
     bare = (written == "") & ~np.isnan(numbers)
     own = own_unit(field) or (None if field.model else heading)
     unit, *others = [own] if own else _candidates(field, entry, numbers[bare], written, heading)
     if others:
-        message = field.describe("reading.which_unit", units=listing(sorted(spelled) or [heading]))
+        message = field.describe("reading.which_unit", units=listing(spelled or [heading]))
         ask(Question(message, unit_choices(field, [unit, *others])))
     written[bare] = heading or unit
-    numbers = numbers.copy()
+    foreign = []
     for other in sorted(set(written) - {""}):
+        chosen = written == other
         if word(_spelt(other)) == word(_spelt(unit)):
             continue
-        chosen = written == other
-        rows = field.holding(np.flatnonzero(chosen))
-        if scale := scale_for((other, unit), entry):
+        if unit and (scale := scale_for((other, unit), entry)):
             old, new = (str(unit_in(scale, each)) for each in (other, unit))
             numbers[chosen] = scale.converted(numbers[chosen], old, new).round(10)
-            field.note("reading.converted", count=rows.sum(), old=old, new=new)
+            field.note(
+                "reading.converted", count=field.cells.counts[chosen].sum(), old=old, new=new
+            )
         elif other in spelled:
             numbers[chosen] = np.nan
-            field.unreadable("unit", rows, field.quote(rows, "reading.unit_unknown", unit=unit))
-    if not (field.declared.unit or field.model or others):
+            foreign.append(other)
+    _ask_sizes(field, entry, {other: written == other for other in foreign}, unit)
+    if unit.strip("0123456789") and not (field.declared.unit or field.model or others):
         # The unit in a heading is shown beside the label from now on, so not in it too.
         stem = without_unit(field.name)
         label = {"label": stem} if stem != field.name and not field.declared.label else {}
         field.assume(field.describe("reading.unit_taken", unit=unit), {"unit": unit, **label})
     return numbers
+
+
+def _ask_sizes(field: Field, entry: Entry | None, foreign: Mapping[str, Flags], unit: str) -> None:
+    """Ask what each unit is that the dictionary cannot convert. `foreign` flags its values."""
+    if len(foreign) > _MOST_FOREIGN:
+        rows = field.cells.spread(np.any(list(foreign.values()), axis=0), False)
+        field.unreadable("unreadable", rows, field.quote(rows, "reading.not_a_number"))
+        return
+    own = entry and unit_in(entry, unit)
+    for other, values in foreign.items():
+        sizes: dict[Message, dict[str, object]]
+        if entry and own:
+            sizes = {
+                Message("reading.choice.unit_is", other=other, unit=each): {
+                    "times": float(f"{entry.converted(1, each, own):.6g}")
+                }
+                for each in entry.units
+                if not entry.converted(0, each, own)
+            }
+        else:
+            sizes = {
+                Message("reading.choice.unit_smaller", other=other): {"divide_by": BLANK},
+                Message("reading.choice.unit_larger", other=other): {"times": BLANK},
+                Message("reading.choice.unit_same", other=other): {"times": 1},
+            }
+        usual = {unit: {"times": 1}} if unit and not own else {}
+        into = {"unit": unit} if own else {}
+        choices = [
+            field.choice(label, other_units={**usual, other: size}, **into)
+            for label, size in sizes.items()
+        ]
+        rows = field.cells.spread(values, False)
+        field.unreadable("unit", rows, field.quote(rows, "reading.unit_unknown"), choices)
 
 
 def _spelt(unit: str) -> str:
@@ -102,11 +145,21 @@ def _candidates(
     """The units that the numbers with none may be in: this column's, or those a model learned."""
     counts = field.cells.counts
     spelled = sorted(set(written) - {""}, key=lambda unit: (-counts[written == unit].sum(), unit))
-    spelled = spelled or [str(heading)]
-    scale = scale_for(spelled, entry)
+    spelled = spelled or ([heading] if heading else [])
     if field.model and field.model.usual:
         bare = np.array([*field.model.usual, field.model.median or np.mean(field.model.usual)])
-    if not scale or len(scale.units) == 1:
+    # Units that nobody knows say nothing about the numbers that have none.
+    known = [unit for unit in spelled if entry and unit_in(entry, unit)]
+    if entry and (known or len(spelled) > 1 or (written == "").any()):
+        scale, spelled = entry, known or list(entry.units)[:1]
+    elif field.declared.other_units or not spelled:
+        return [""]
+    elif scale_for(spelled, None):
+        scale = cast(Entry, scale_for(spelled, None))
+    else:
+        mostly_bare = counts[written == ""].sum() > counts.sum() / 2
+        return [""] if mostly_bare else spelled[:1]
+    if len(scale.units) == 1:
         return spelled[:1]
     is_time = "years" in scale.units and "days" in scale.units
     if not len(bare) and not field.model:
@@ -165,6 +218,8 @@ def check_one_unit(field: Field, numbers: Floats) -> bool:
     cut, clear = np.sqrt(values[at - 1] * values[at]), values[at] / values[at - 1]
     low, high = np.repeat(values[:at], counts[:at]), np.repeat(values[at:], counts[at:])
     entry = entry_of(field.name, field.place.column)
+    if not entry and _two_units(temperature := dictionary.entries()["temperature"], low, high):
+        entry = temperature  # whose two groups no other measurement has
     if entry and (units := _two_units(entry, low, high)):
         small, large = units
         kept = unit_in(entry, own_unit(field)) or (small if len(low) > len(high) else large)

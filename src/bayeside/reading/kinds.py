@@ -74,7 +74,9 @@ def _kind_of_mixture(cells: Cells, entry: dictionary.Entry | None) -> Kind:
     exact = len(reads) == len(judged) and not any(read.at_limit for read in reads.values())
     if entry and units and exact and all(unit_in(entry, unit) for unit in units):
         return "number"
-    on_one_scale = len(units) == 1 or scale_for(units, dictionary.entries()["age"]) is not None
+    # A letter after a number is as often a bed, a stage or a code as a unit.
+    worded = any(len(unit) > 1 for unit in units)
+    on_one_scale = len(units) == 1 or (worded and (len(reads) > 30 or bool(scale_for(units, None))))
     bare = [i for i, read in reads.items() if read.unit in ("", "%") and not read.at_limit]
     limits = [i for i, read in reads.items() if read.at_limit]
     plain = ~np.isnan(cells.plain)
@@ -83,7 +85,7 @@ def _kind_of_mixture(cells: Cells, entry: dictionary.Entry | None) -> Kind:
     if distinct + (len(reads) - len(bare) - len(limits)) * step >= _MANY_NUMBERS:
         numeric = (counts[plain].sum() + counts[list(reads)].sum() * step) / counts.sum()
         few_words = len(judged) - len(reads) <= 3
-        alike = distinct >= _MANY_NUMBERS or on_one_scale or len(reads) > 30
+        alike = distinct >= _MANY_NUMBERS or on_one_scale or (bool(entry) and len(reads) > 30)
         if alike and (numeric >= 0.5 or (few_words and numeric >= 0.1)):
             return "number"
     if len(bare) == len(judged):

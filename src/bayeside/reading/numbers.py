@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeside.core.arrays import Floats
 from bayeside.core.messages import Message
-from bayeside.core.questions import Choice
+from bayeside.core.questions import BLANK, Choice
 from bayeside.reading.cells import Cells, Field
 from bayeside.reading.conversions import as_declared, in_one_unit
 from bayeside.reading.words import DECIMAL_COMMA, Quantity, as_text, quantity
@@ -27,12 +27,16 @@ def read_numbers(field: Field, file_has_commas: Callable[[], bool]) -> Floats:
     typed = {i: quantity(text) for i, text in cells.words.items()}
     found = {i: read for i, read in typed.items() if read}
     # A mark out of ten is a number, but "12/8" among numbers is not.
-    if len({read.unit for read in found.values() if read.unit[1:].isdigit()}) > 1:
-        found = {i: read for i, read in found.items() if not read.unit[1:].isdigit()}
+    if len({read.unit for read in found.values() if _is_over(read)}) > 1:
+        found = {i: read for i, read in found.items() if not _is_over(read)}
     if unreadable := [i for i in typed if i not in found]:
         rows = field.holding(unreadable)
         named = field.choice(Message("reading.choice.categories"), type="category")
         others = [named] if len(cells.values) <= _MOST_GRADES and not field.model else []
+        if len(unreadable) == 1:
+            cell = as_text(cells.values[unreadable[0]])
+            label = Message("reading.choice.a_number", cell=cell)
+            others.append(field.choice(label, read_as={cell: BLANK}))
         field.unreadable("unreadable", rows, field.quote(rows, "reading.not_a_number"), others)
     # Only a point can be misread in what is already a number.
     if cells.values.dtype == object and (found or "." in "".join(map(str, cells.values.tolist()))):
@@ -45,6 +49,10 @@ def read_numbers(field: Field, file_has_commas: Callable[[], bool]) -> Floats:
     _mend_percentages(field, found, numbers)
     with_unit = {i: read for i, read in found.items() if read.unit not in ("", "%")}
     return as_declared(field, in_one_unit(field, numbers, with_unit))
+
+
+def _is_over(read: Quantity) -> bool:
+    return read.unit.startswith("/") and read.unit[1:].isdigit()
 
 
 def has_decimal_commas(columns: Iterable[Cells]) -> bool:

@@ -105,7 +105,8 @@ class Table:
                         Message("reading.study_names_no_column", self.where(), name=name, hint=hint)
                     )
             # Among repeated records, an empty cell is only a time with nothing to record.
-            survey([self.field(name) for name in self.columns], tick_boxes=not also)
+            fields = [self.field(name) for name in self.columns]
+            survey(fields, lambda name: 0 if also else int((self.cells(name).codes < 0).sum()))
             for name in (name for name in split if variables[name].ticks and not also):
                 first = self.cells(variables[name].parts(name)[0])
                 ask_about_blank_ticks(self._field(name, first))

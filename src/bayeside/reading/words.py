@@ -21,7 +21,9 @@ class _MissingWords:
     _SIGNS = re.compile(r"[?.–—-]{0,3}|n[/.]?[ad]\.?|#n/a|<na>|na[nt]|null|#null!")
 
     def __contains__(self, text: str) -> bool:
-        return bool(self._SIGNS.fullmatch(text)) or dictionary.meaning(text) == "unknown"
+        # To refuse a treatment is a fact about the patient.
+        unknown = text != "refused" and dictionary.meaning(text) == "unknown"
+        return unknown or bool(self._SIGNS.fullmatch(text))
 
 
 MISSING_WORDS = _MissingWords()
@@ -30,7 +32,8 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
 _QUANTITY = re.compile(
     r"(?P<limit>[<>]=?|[≤≥])? ?(?P<sign>[-+−–])? ?(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)"
     r"(?P<power>e[-+]?[0-9]{1,3})? ?"
-    r"(?P<unit>%|/\d{1,3}|(?:[^\W\d_]|[°/]){1,12}(?:(?<=m)[23])?\.?)?"
+    r"(?P<unit>%|/\d{1,3}|\[.{1,30}\]|[x×*] ?10\^?\d/\w{1,3}|"
+    r"(?:[^\W\d_]|[°/]){1,12}(?:(?<=m)[23])?\.?)?"
 )
 _LENGTH_OF_TIME = re.compile(r"(\d{1,3}) ?([a-z]+),? ?(?:(?:et|and|y|e) )?(\d{1,2}) ?([a-z]+)")
 _IN_WORDS = re.compile(r"(.+) (?:old|de vie|de vida|de edad)")
@@ -120,7 +123,11 @@ def quantity(text: str) -> Quantity | None:
     if values == [None, None]:
         return None
     return Quantity(
-        values[0], values[1], match["digits"], bool(match["limit"]), match["unit"] or ""
+        values[0],
+        values[1],
+        match["digits"],
+        bool(match["limit"]),
+        (match["unit"] or "").strip("[]"),
     )
 
 

@@ -47,6 +47,13 @@ class Conversion(StudyTable):
         return self
 
 
+class UnitSize(StudyTable):
+    """What turns a number written with some unit into the column's own."""
+
+    times: float = Field(default=1, gt=0)
+    divide_by: float = Field(default=1, gt=0)
+
+
 class Variable(StudyTable):
     """One column of the user's file, or one derived variable."""
 
@@ -85,6 +92,8 @@ class Variable(StudyTable):
     ask_alone: bool = False
     one_unit: bool = False
     convert: Conversion | None = None
+    # By the way that cells write them, units that the dictionary cannot convert.
+    other_units: dict[str, UnitSize] = Field(default_factory=dict)
     # The column that gives each value's unit, or "" where a neighbour only seems to.
     unit_column: str | None = None
     # Names for the two halves of "120/80", which replace the column.
