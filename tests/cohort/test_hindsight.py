@@ -47,7 +47,7 @@ def test_a_level_that_decides_the_outcome_needs_no_word(levels):
         *((h, True) for h in ("Glasgow outcome score", "CRP at discharge", "discharge_creatinine")),
         *((h, True) for h in ("years_to_heart_failure", "status", "Dialyse", "needed_intubation")),
         *((h, False) for h in ("death_in_household", "chronic_dialysis", "time_to_hospital")),
-        *((h, False) for h in ("intubated_on_arrival", "outcome_of_triage", "smoking_status")),
+        *((h, False) for h in ("intubated_on_arrival", "outcome_of_triage", "ECOG status")),
     ],
 )
 def test_a_heading_raises_a_question_and_drops_nothing(heading, doubted):

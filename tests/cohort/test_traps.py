@@ -152,7 +152,7 @@ def test_a_column_whose_presence_gives_the_outcome_away_is_refused(values):
 
 def test_a_leak_with_gaps_among_few_events_still_stops_the_run():
     frame = patients(100)[0].assign(died=1 * (np.arange(100) < 12))
-    frame["final"] = (frame["age"] + 500 * frame["died"]).mask(np.arange(100) < 4)
+    frame["final"] = pd.Series(np.arange(100, 0, -1) / 10).mask(np.arange(100) < 4)
     with pytest.raises(DataError, match=r"(?s)'final'.*AUC of 1"):
         enrolled(frame, "died")
 

@@ -46,7 +46,7 @@ def test_follow_up_is_set_aside_unless_declared(register, name):
         *("hday", "referral_time", "prothrombin_time", "vaginal_discharge", "days_since_onset"),
         *("heart_failure_duration", "smoking_status", "chemo_5FU", "ventilated", "PID", "years"),
         *("death_in_household", "outcome_of_triage", "stay_in_endemic_area", "month_of_admission"),
-        *("time_to_hospital", "previous_los", "dose", "status"),
+        *("time_to_hospital", "previous_los", "dose", "status", "duree_evolution", "length"),
     ],
 )
 def test_real_predictors_are_kept(register, name):

@@ -149,9 +149,9 @@ def test_what_must_not_predict_stays_out_even_of_a_small_batch(panel, outbreak):
     assert "Person" not in storage.dumps(open_model(model))
 
 
-def test_a_plain_leak_is_refused(panel, outbreak):
+def test_a_plain_leak_is_asked_about(panel, outbreak):
     patients = outbreak(60)
-    with pytest.raises(DataError, match=r"'morgue'.*leak"):
+    with pytest.raises(DataError, match="'morgue': is this already known"):
         panel.update(patients.assign(morgue=patients["death"]))
 
 

@@ -16,7 +16,7 @@ from bayeside.study import dictionary
 # and perhaps so.
 Timing = Literal["follow_up", "stay", "ending", "later", "doubtful"]
 _OF_TIME = {"link", "until", "origin", "span", "clock", "date", "stay", "follow_up", "stay_length"}
-_OF_ENDINGS = {"ending", "vague"}
+_OF_ENDINGS = {"ending", "vague", "status"}
 _LONGEST_PHRASE, _LONGEST_GLUED = 4, 24
 
 
@@ -68,7 +68,7 @@ def timing(heading: str, outcomes: Sequence[str] = ()) -> Timing | None:
     if seen & {"beforehand", "origin"}:
         return None
     rest = dictionary.named(" ".join(term for term, classes in words if not classes))
-    if seen & {"follow_up", *_OF_ENDINGS} and rest and rest.kind == "number":
+    if seen & {"follow_up", "ending", "vague"} and rest and rest.kind == "number":
         return "later"  # "discharge_creatinine"
     named = (dictionary.named(term) for term, _ in words)
     later = any(each and "later" in each.traits and each.kind != "number" for each in named)

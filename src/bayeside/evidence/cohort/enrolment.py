@@ -29,8 +29,9 @@ from bayeside.study.derived import as_numbers
 
 # Fewer values teach nothing, and a curve's knots would all but list them.
 FEWEST_RECORDED = 8
-# Findings with a usual direction of harm must lean the other way by this many SDs.
-REVERSED_Z = 3.0
+# Findings with a usual direction of harm must lean the other way by this many SDs, and
+# this many times more than they lean the usual way.
+REVERSED_Z, REVERSED_RATIO = 3.0, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,9 +165,8 @@ def _doubt_the_coding(coding: Coding, findings: pd.DataFrame, outcome: Outcome) 
             ranks = pd.Series(values[seen]).rank()
             z = np.corrcoef(ranks, outcome[seen].y)[0, 1] * np.sqrt(seen.sum())
             scores[str(name)] = z if worse == "high" else -z
-    if not scores or max(scores.values()) >= 2:
-        return
-    if sum(scores.values()) / np.sqrt(len(scores)) <= -REVERSED_Z:
+    usual, contrary = (sum(max(sign * z, 0) for z in scores.values()) for sign in (1, -1))
+    if contrary - usual > REVERSED_Z * np.sqrt(len(scores)) and contrary > REVERSED_RATIO * usual:
         against = listing([name for name, z in scores.items() if z < 0], 3)
         ask_which_is_the_event(coding, Message("cohort.reversed", columns=against))
 
