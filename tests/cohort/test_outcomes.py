@@ -105,6 +105,25 @@ def test_a_misspelt_event_is_refused():
         read_enrolment(CASES / "lost.csv", "exit", "Dide", Study())
 
 
+def test_an_outcome_that_is_only_marked_asks_what_a_blank_means():
+    frame = patients(200)[0]
+    deaths = frame["died"].sum()
+    frame["died"] = frame["died"].map({1: "Décédé"})
+    (question,) = bayeside.review(frame, "died").questions
+    found = read_enrolment(frame, "died", None, Study().answered(question.choices[0]))
+    assert found.outcomes["died"].counts == (deaths, 200 - deaths)
+
+
+def test_other_codes_under_the_same_heading_are_not_read_by_the_old_ones():
+    frame, later = patients(200)[0], patients(150, 1)[0]
+    model = bayeside.cohort(frame.assign(died=1 + frame["died"]), "died", event=2, quick=True).model
+    with pytest.raises(bayeside.OpenQuestions, match="which value is the event") as raised:
+        bayeside.validate(model, later)
+    study = Study().answered(raised.value.questions[0].choices[0])
+    checked = bayeside.validate(model, later, study=study)
+    assert checked.performance["died"].events == later["died"].sum()
+
+
 def test_a_model_remembers_the_coding():
     frame, later = patients(200)[0], patients(150, 1)[0]
     results = bayeside.cohort(frame.assign(died=1 - frame["died"]), "died", event="0", quick=True)

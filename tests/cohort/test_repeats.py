@@ -1,5 +1,6 @@
 """One patient on several rows. All patients are invented."""
 
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,12 @@ from invented import patients
 import bayeside
 from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.evidence.cohort.trials import Trials
+from bayeside.model.outcome import Outcome
 from bayeside.study import Study
 from bayeside.validation import comparators
-from bayeside.validation.resampling import assign_folds, resampled
+from bayeside.validation.comparison import compare
+from bayeside.validation.performance import assess
+from bayeside.validation.resampling import Scored, assign_folds, resampled
 
 CASES = Path(__file__).parents[1] / "cases" / "repeats"
 
@@ -92,6 +96,17 @@ def test_nested_categories_and_shared_gaps_join_nobody():
 
 def test_codes_of_letters_and_digits_are_identifiers():
     assert enrolled(CASES / "hex_ids.csv").set_aside["source_case"].code.endswith("identifier")
+
+
+def test_copies_do_not_narrow_an_interval():
+    frame, risk = patients(200)
+    found = []
+    for rows in (np.arange(200), np.tile(np.arange(200), 3)):
+        scored = Scored.of(Outcome.of(frame["died"].to_numpy()[rows], group=rows), risk[rows], 0.3)
+        age = frame["age"].to_numpy(float)[None, rows]
+        own, against = assess("died", scored, "external"), compare(scored, age, risks=False)
+        found.append([*map(astuple, (own["auc"], own["brier"], against.auc_difference))])
+    np.testing.assert_allclose(*found, atol=0.002)
 
 
 def test_the_bootstrap_draws_whole_groups():

@@ -9,7 +9,7 @@ from bayeside.core.arrays import Floats
 from bayeside.core.logistic import Z_95
 from bayeside.validation.calibration import brier
 from bayeside.validation.discrimination import Estimate, auc, compare_auc
-from bayeside.validation.resampling import Scored
+from bayeside.validation.resampling import Scored, design_effect
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def compare(model: Scored, comparator: Floats, *, risks: bool = True) -> Compari
         return None
     ours = model.risks[: len(theirs), known]
     tests = [compare_auc(outcome, *pair) for pair in zip(ours, theirs, strict=True)]
-    auc_difference = Estimate.mean_of([test.difference for test in tests])
+    effect = design_effect(model.outcome.group[known])
+    auc_difference = Estimate.mean_of([test.difference for test in tests]).widened(effect)
     # From the averaged difference and standard error, so that p agrees with the interval.
     error = (auc_difference.high - auc_difference.value) / Z_95
     p = (
@@ -71,9 +72,9 @@ def compare(model: Scored, comparator: Floats, *, risks: bool = True) -> Compari
         n=len(outcome),
         events=int(outcome.sum()),
         repeats=len(theirs),
-        auc=mean_auc(outcome, theirs),
+        auc=mean_auc(outcome, theirs).widened(effect).clipped(),
         brier=mean_brier(outcome, theirs) if risks else math.nan,
-        model_auc=mean_auc(outcome, ours),
+        model_auc=mean_auc(outcome, ours).widened(effect).clipped(),
         model_brier=mean_brier(outcome, ours),
         auc_difference=auc_difference,
         p=p,

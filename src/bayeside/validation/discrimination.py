@@ -29,6 +29,12 @@ class Estimate:
         known = [(e.value, e.low, e.high) for e in estimates if not math.isnan(e.value)]
         return cls(*np.mean(known, axis=0).tolist()) if known else UNKNOWN
 
+    def widened(self, design_effect: float) -> "Estimate":
+        """With its variance multiplied by this."""
+        extra, value = math.sqrt(design_effect) - 1, self.value
+        low, high = (end + extra * (end - value) if extra else end for end in (self.low, self.high))
+        return Estimate(value, low, high)
+
     def clipped(self) -> "Estimate":
         return Estimate(*np.clip([self.value, self.low, self.high], 0, 1).tolist())
 

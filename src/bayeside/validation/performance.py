@@ -13,13 +13,14 @@ from bayeside.model.history import Check, CheckKind
 from bayeside.validation import calibration
 from bayeside.validation.decisions import Confusion, net_benefit
 from bayeside.validation.discrimination import Estimate, auc, roc_curve
-from bayeside.validation.resampling import Scored
+from bayeside.validation.resampling import Scored, design_effect
 
 CALIBRATION: dict[str, Callable[[Floats, Floats], Estimate]] = {
     "brier": calibration.brier,
     "log_loss": calibration.log_loss,
     "calibration_intercept": calibration.calibration_intercept,
 }
+UNBOUNDED = ("log_loss", "calibration_intercept", "calibration_slope")
 # A fixed grid, so that the curve's steps are not patients' scores.
 ROC_CUTOFFS = np.concatenate([[np.inf], 1 / (1 + np.exp(np.linspace(-8, 8, 321))), [-np.inf]])
 
@@ -78,6 +79,10 @@ def assess(name: str, scored: Scored, kind: CheckKind) -> Performance:
             | Confusion.of(y, flagged).metrics()
             | {key: predictive[key] for key in ("ppv", "npv")}
         )
+    measures, effect = {}, design_effect(scored.outcome.group)
+    for key in by_repeat[0]:
+        found = Estimate.mean_of([each[key] for each in by_repeat]).widened(effect)
+        measures[key] = found if effect == 1 or key in UNBOUNDED else found.clipped()
     false_alarms, hits = np.mean([roc_curve(y, risk, ROC_CUTOFFS) for risk in risks], axis=0)
     roc = pd.DataFrame({"false_positive_rate": false_alarms, "sensitivity": hits})
     return Performance(
@@ -88,7 +93,7 @@ def assess(name: str, scored: Scored, kind: CheckKind) -> Performance:
         repeats=len(risks),
         mean_risk=float(risks.mean()),
         cutoff=float(np.median(scored.cutoffs)),
-        measures={key: Estimate.mean_of([r[key] for r in by_repeat]) for key in by_repeat[0]},
+        measures=measures,
         roc=roc.drop_duplicates(ignore_index=True),
         calibration=calibration.calibration_bands(y[kept], risks.mean(axis=0)[kept]),
         decision_curve=sum(net_benefit(y[kept], risk[kept]) for risk in risks) / len(risks),

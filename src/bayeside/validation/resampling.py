@@ -61,6 +61,12 @@ def assign_folds(*outcomes: Outcome, repeats: int, seed: int, folds: int = FOLDS
     return assigned[:, units]
 
 
+def design_effect(group: Integers) -> float:
+    """How many rows carry one row's information, if those of a group are all alike: Kish's."""
+    sizes = np.unique(group, return_counts=True)[1]
+    return float(sizes @ sizes / len(group))
+
+
 def resampled(group: Integers, rng: np.random.Generator) -> Integers:
     """The rows of as many groups as there are, drawn with replacement: the cluster bootstrap."""
     order, sizes = np.argsort(group, kind="stable"), np.unique(group, return_counts=True)[1]

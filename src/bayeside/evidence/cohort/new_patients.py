@@ -18,7 +18,7 @@ from bayeside.model.outcome import Labelled, Outcome
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.reading.levels import ANSWERS
 from bayeside.reading.names import Names
-from bayeside.reading.outcomes import declaration, read_outcome, survival_is_yes
+from bayeside.reading.outcomes import Coding, coding_of, declaration, read_outcome, survival_is_yes
 from bayeside.reading.repeats import find_repeats
 from bayeside.reading.words import level_key, plain_number
 from bayeside.study import NO, YES, OutcomeDeclaration
@@ -78,6 +78,8 @@ class RowReader:
             return Outcome.of(derive(parts.frame, study)[target.name])
         name = table.require(column)
         declared, doubtful = inherited(self.model, name, target)
+        if not event and _is_recoded(coding_of(table, name, (), declared)):
+            declared, doubtful = declared.model_copy(update=_words(declared, set())), True
         coding = read_outcome(table, name, event, declared, doubtful=doubtful)
         ask_about_follow_up(table, coding, pd.DataFrame(), self.model.inputs)
         return Outcome.of(statuses(table, coding))
@@ -116,16 +118,26 @@ def inherited(model: RiskModel, column: str, target: Target) -> tuple[OutcomeDec
         trained = trained.with_event([target.event])
     if fold(column) == fold(target.name):
         return trained, False
-    placed = set(map(level_key, own.placements))
-    words: dict[str, tuple[str, ...]] = {
-        each: (*getattr(own, each), *(v for v in getattr(trained, each) if _is_word(v, placed)))
-        for each in PLACEMENTS
-    }
+    carried = _words(trained, set(map(level_key, own.placements)))
+    words = {each: (*getattr(own, each), *values) for each, values in carried.items()}
     reversed_ = target.event == NO or survival_is_yes(column) != survival_is_yes(target.name)
     clock = {k: getattr(own, k) or getattr(trained, k) for k in ("time", "start", "horizon")}
     return own.model_copy(update=words | clock), reversed_
 
 
-def _is_word(value: str, placed: set[str]) -> bool:
-    key = level_key(value)
-    return key not in placed and key not in ANSWERS and bool(np.isnan(plain_number(key)))
+def _is_recoded(coding: Coding) -> bool:
+    """Whether a new code has come, and the code of the event has gone."""
+    strange = (v.value for v in coding.values if not v.placement and not v.suggestion)
+    return (
+        bool(coding.declared.event) and not coding.placed("event") and any(map(_is_code, strange))
+    )
+
+
+def _words(declared: OutcomeDeclaration, but: set[str]) -> dict[str, tuple[str, ...]]:
+    """The placements of the values that are no codes."""
+    kept = [v for v in declared.placements if not _is_code(v) and level_key(v) not in but]
+    return {each: tuple(v for v in kept if declared.placements[v] == each) for each in PLACEMENTS}
+
+
+def _is_code(value: str) -> bool:
+    return (key := level_key(value)) in ANSWERS or not np.isnan(plain_number(key))
