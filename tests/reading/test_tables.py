@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from bayeside.core.errors import DataError, LimitError
 from bayeside.reading import chunks, load_study, read_table, sheet_names
-from bayeside.reading.outcomes import read_event
+from bayeside.reading.outcomes import coding_of
 from bayeside.study import BINARY, Study
 
 CLEAN = "âge,crp,fever\n50,1.5,yes\n61,,no\n72,30.25,yes\n"
@@ -228,7 +228,7 @@ def test_levels_do_not_depend_on_row_order(cells):
 @given(st.lists(st.text("0129.,-+ <>%e/:nayo²", max_size=11) | st.text(max_size=4), max_size=6))
 def test_any_cells_give_a_value_per_row_or_our_error(cells):
     table = column(*cells)
-    for read in (table.typed, table.numbers, table.dates, lambda name: read_event(table, name)[0]):
+    for read in (table.typed, table.numbers, table.dates, lambda n: coding_of(table, n).codes):
         with suppress(DataError):
             assert len(read("x")) == len(cells)
 

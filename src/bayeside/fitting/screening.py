@@ -1,11 +1,11 @@
 """Deciding what may be evidence for each outcome, and whether a model can be built at all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from bayeside.core.errors import DataError, refuse
+from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
 from bayeside.model.outcome import Outcome
@@ -71,13 +71,6 @@ def require_events(name: str, outcome: Outcome) -> None:
             raise DataError(Message(code, count=count, name=name, advice=advice))
 
 
-def refuse_leaks(
-    frame: pd.DataFrame, evidence: Sequence[str], name: str, outcome: Outcome, study: Study
-) -> None:
-    """Stop at any column that all but gives the outcome away."""
-    refuse(_leaks(frame, evidence, name, outcome, study))
-
-
 def recorded_one_way(
     frame: pd.DataFrame, evidence: Sequence[str], outcome: Outcome, study: Study
 ) -> dict[str, Message]:
@@ -101,30 +94,6 @@ def presence_auc(column: pd.Series, outcome: Outcome) -> float:
     known = outcome.known
     recorded, happened = column.notna().to_numpy()[known], outcome.event[known]
     return float(0.5 + abs(recorded[happened].mean() - recorded[~happened].mean()) / 2)
-
-
-def _leaks(
-    frame: pd.DataFrame, evidence: Sequence[str], name: str, outcome: Outcome, study: Study
-) -> Iterator[Message]:
-    origins = {gap_name(v): v for v, said in study.variables.items() if said.missing_is_informative}
-    for variable in evidence:
-        column = origins.get(variable, variable)
-        if study.variable(column).role == "predictor":
-            continue
-        if variable in origins:
-            value, code = _auc_with_gaps(frame[column], outcome), "fitting.leak_by_gaps"
-        else:
-            value, code = lone_auc(frame[column], outcome), "fitting.leak"
-        if value >= LEAKING_AUC:
-            yield Message(code, column=column, auc=value, name=name)
-
-
-def _auc_with_gaps(column: pd.Series, outcome: Outcome) -> float:
-    """A gap counts as one more level, or as a value beyond either end."""
-    if column.dtype == "category":
-        return lone_auc((column.cat.codes + 1).astype("category"), outcome)
-    filled = (lone_auc(column.fillna(end), outcome) for end in (-np.inf, np.inf))
-    return max(presence_auc(column, outcome), *filled)
 
 
 def lone_auc(column: pd.Series, outcome: Outcome) -> float:

@@ -25,11 +25,3 @@ def event_values(outcomes: Sequence[str], event: Events) -> dict[str, tuple[str,
     if len(given) != len(outcomes):
         raise DataError(Message("reading.events_unpaired"))
     return {name: (value,) for name, value in zip(outcomes, given, strict=True)}
-
-
-def events_by_name(outcomes: Sequence[str], event: Events) -> dict[str, str]:
-    """For a reader that takes one event for each outcome."""
-    found = event_values(outcomes, event)
-    if any(len(values) != 1 for values in found.values()):
-        raise DataError(Message("reading.events_unpaired"))
-    return {name: values[0] for name, values in found.items()}

@@ -126,9 +126,6 @@ def read_outcome(
             )
             suggested = choices[each.suggestion] if each.suggestion else None
             ask(Question(what, tuple(choices.values()), suggested))
-    blanks = int((coding.codes < 0).sum())
-    if len(coding.values) == 1 and blanks and not coding.placed("no_event", "competing"):
-        _ask_about_blanks(table.field(coding.name), coding.values[0].value, blanks)
     if coding.settled and (events := coding.placed("event")):
         others = coding.placed("no_event", "competing")
         rest = Message("reading.not_the_event", values=others) if others else None
@@ -194,26 +191,6 @@ def survival_is_yes(heading: str) -> bool:
 
 def declaration(study: Study, name: str) -> OutcomeDeclaration:
     return study.outcomes.get(Names(study.outcomes).find(name) or "") or OutcomeDeclaration()
-
-
-def read_event(table: Table, column: str, event: str | None = None) -> tuple[pd.Series, str]:
-    """1 for the event, NaN for an empty cell and else 0, for a reader that places the rest."""
-    given = [event] if event else []
-    if not (coding := coding_of(table, column, given)).placed("event") and not coding.settled:
-        coding = read_outcome(table, column, given)
-        raise DataError(Message("reading.no_event_named", coding.place))
-    happened = np.where(coding.codes < 0, np.nan, coding.rows("event"))
-    return pd.Series(happened, table.index, name=coding.name), coding.written[0]
-
-
-def _ask_about_blanks(field: Field, value: str, count: int) -> None:
-    if not field.declared.blank:
-        choices = (
-            field.choice(Message("reading.placement.no_event"), blank=NO),
-            field.choice(Message("reading.placement.unknown"), blank="unknown"),
-        )
-        what = Message("reading.blank_outcome", field.place, value=value, count=count)
-        ask(Question(what, choices))
 
 
 def _spellings(field: Field, text: str, code: str) -> list[str]:
