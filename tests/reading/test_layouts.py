@@ -10,11 +10,13 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
+import bayeside
 from bayeside.core.errors import DataError
 from bayeside.core.questions import OpenQuestions, collecting
 from bayeside.network import interchange
 from bayeside.reading import chunks, read_table
 from bayeside.reading.naming import band_of
+from bayeside.reading.screening import timing_of
 from bayeside.study import Study
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -110,7 +112,7 @@ def test_a_second_file_has_answers_of_its_own(saved):
     assert (file.header_row, own.header_row, own.sheet, own.decimal) == (None, 1, None, ",")
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+@pytest.mark.parametrize("suffix", ["xlsx", "ods", "xls"])
 def test_a_sheet_is_read_as_it_is_shown(tmp_path, suffix):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         book.add_worksheet("empty")
@@ -124,7 +126,7 @@ def test_a_sheet_is_read_as_it_is_shown(tmp_path, suffix):
         ):
             sheet.write(row + 2, 2, value, book.add_format({"num_format": shape}))
         sheet.set_row(3, options={"hidden": True})
-    if suffix == "ods":
+    if suffix != "xlsx":
         if not shutil.which("soffice"):
             pytest.skip("needs LibreOffice")
         profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
@@ -132,6 +134,8 @@ def test_a_sheet_is_read_as_it_is_shown(tmp_path, suffix):
         subprocess.run(convert, cwd=tmp_path, check=True, capture_output=True)
     table = read_table(path := tmp_path / f"a.{suffix}")
     assert table.text("ward").tolist() == ["A", "A", "A", "B"]
+    if suffix == "xls":
+        return
     assert table.numbers("spo2").tolist() == [95, 87.5, 91, 99]
     assert {"hidden_rows", "merged_cells"} <= codes(table)
     skipping = Study(file={"hidden_rows": "skip"})
@@ -283,3 +287,26 @@ def test_bif_states_may_hold_brackets(name, states):
     network = interchange.read(CASES / f"layouts/{name}.bif")
     assert network["age.group"].states == states
     np.testing.assert_allclose(network["death"].probabilities[:, 1], [0.1, 0.2, 1e-4])
+
+
+def test_a_second_header_row_may_stand_over_words(saved):
+    text = "Id,Entrée,,Sortie,,Décès\n,Toux,Rash,Plaie,Douleur,\n"
+    text += "1,oui,non,non,non,oui\n2,non,oui,oui,non,non"
+    table = read_table(saved(text))
+    assert table.columns == ("Id", "Toux", "Rash", "Plaie", "Douleur", "Décès")
+    assert [timing_of(table, name) for name in ("Rash", "Plaie")] == [None, "later"]
+
+
+def asked_about(path):
+    return {q.message.place.column for q in bayeside.review(path, "died").questions}
+
+
+def test_what_a_band_or_a_later_event_dates_is_asked_about(tmp_path):
+    assert asked_about(CASES / "hindsight/band_above_header.xlsx") == {"GCS", "CRP"}
+    assert asked_about(CASES / "layouts/redcap_events.csv") == set()
+    frame = pd.read_csv(CASES / "layouts/redcap_events.csv").replace(
+        {"discharge_arm_1": "v2_arm_1"}
+    )
+    frame["pulse"] = (60 + frame.record_id % 40).where(frame.died.notna())
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert asked_about(tmp_path / "a.csv") == {"pulse"}

@@ -14,8 +14,10 @@ _BLOCK = 1 << 20
 _PERCENT_FORMATS = {"9", "10"}
 # A quoted or escaped % is only a sign after the number, which it does not multiply.
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
-_HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row(?=[^>]* hidden=["'][1t])[^>]* r=["'](\d+)""")
-_STYLED_CELL = rb"""<(?:\w+:)?c(?=[^>]* s=["'](?:%b)["'])(?![^>]*/>)[^>]* r=["']([A-Z]+)(\d+)"""
+_HIDDEN = re.compile(rb""" hidden=["'][1t]""")
+_ROW = re.compile(rb"""<(?:\w+:)?row\b[^>]* r=["'](\d+)""")
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\b(?![^>]*/>)[^>]* r=["']([A-Z]+)(\d+)""")
+_MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)""")
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
@@ -35,16 +37,26 @@ def column_number(letters: bytes) -> int:
 
 
 def xlsx_appearance(archive: ZipFile, sheet: str) -> Appearance:
-    """Without the merged cells, which the library that reads the values gives."""
+    """The library that reads the values can give merged cells, but takes twice as long then."""
     shown, styles = Appearance(), _percent_styles(archive)
-    percent = re.compile(_STYLED_CELL % "|".join(styles).encode())
+    styled = re.compile(rb""" s=["'](?:%b)["']""" % "|".join(styles).encode())
     with archive.open(_sheet_member(archive, sheet)) as stream:
         for block in _whole_tags(stream):
-            if b"hidden=" in block:
-                shown.hidden.extend(int(row) - 1 for row in _HIDDEN_ROW.findall(block))
-            for letters, row in percent.findall(block) if styles else ():
-                shown.percents.append((int(row) - 1, column_number(letters) - 1))
+            shown.hidden.extend(int(tag[1]) - 1 for tag in _tags(block, _ROW, _HIDDEN))
+            for tag in _tags(block, _FILLED_CELL, styled) if styles else ():
+                shown.percents.append((int(tag[2]) - 1, column_number(tag[1]) - 1))
+            for left, top, right, bottom in _MERGED.findall(block):
+                columns = range(column_number(left) - 1, column_number(right))
+                shown.merges.append(Merge(range(int(top) - 1, int(bottom)), columns))
     return shown
+
+
+def _tags(
+    block: bytes, tag: re.Pattern[bytes], having: re.Pattern[bytes]
+) -> Iterator[re.Match[bytes]]:
+    """Seeking the rare attribute first is several times quicker than reading every tag."""
+    starts = (block.rfind(b"<", 0, found.start()) for found in having.finditer(block))
+    return filter(None, (tag.match(block, start) for start in starts))
 
 
 def _whole_tags(stream: IO[bytes]) -> Iterator[bytes]:

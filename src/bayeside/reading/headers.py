@@ -22,6 +22,8 @@ class Heading:
     label: str = ""
     # The file's own text, where `text` is only a part of it.
     written: str = ""
+    # Whether the file's structure shows that it was recorded after the first visit.
+    later: bool = False
 
 
 class Merge(NamedTuple):
@@ -86,7 +88,12 @@ def _continues(upper: Row, below: Sequence[Row]) -> bool:
     ]
     alone = any(text and not under for text, under in zip(above, own, strict=True))
     begun = any(above[i - 1] for i in banded)
-    return alone and begun and _heads_figures(below[0], below[1:])
+    # Over columns of words, it takes two bands' worth of names to show that it is no record.
+    return (
+        alone
+        and begun
+        and _heads_figures(below[0], below[1:], or_words=sum(not above[i] for i in banded) > 1)
+    )
 
 
 def _is_band(upper: Row, header: Row) -> bool:
@@ -129,15 +136,14 @@ def _names_what_follows(row: Row, below: Sequence[Row], above: Row) -> bool:
     return not repeats and not any(map(is_figure, names)) and _heads_figures(row, below)
 
 
-def _heads_figures(row: Row, below: Sequence[Row]) -> bool:
+def _heads_figures(row: Row, below: Sequence[Row], *, or_words: bool = False) -> bool:
     """Whether some of its words stand over figures, and none comes again in its column."""
     names = {i: word(cell) for i, cell in enumerate(row) if as_text(cell)}
     under = [
         (name, word(other[i])) for other in below for i, name in names.items() if i < len(other)
     ]
-    return any(is_figure(cell) and name not in MISSING_WORDS for name, cell in under) and not any(
-        name == cell for name, cell in under
-    )
+    figures = any(is_figure(cell) and name not in MISSING_WORDS for name, cell in under)
+    return (figures or or_words) and not any(name == cell for name, cell in under)
 
 
 def describes_columns(rows: Sequence[Row]) -> bool:

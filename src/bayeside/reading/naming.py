@@ -14,10 +14,13 @@ from bayeside.reading.names import Names, mentioned, study_names
 from bayeside.reading.table import Table
 from bayeside.reading.words import word
 from bayeside.reading.workbooks import column_letters
-from bayeside.study import Study
+from bayeside.study import Study, dictionary
+from bayeside.study.headings import timing
 
 # Between a band and the rest of a column's description.
 _UNDER = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
+# In a description, it raises the question about hindsight whatever the column is called.
+_LATER = " (at follow-up)"
 
 
 def band_of(table: Table, column: str) -> str:
@@ -39,6 +42,8 @@ def named_table(grid: Grid, study: Study) -> Table:
             headings[name] = written
         if heading.band:
             labels[name] = heading.band + _UNDER + (heading.label or heading.text)
+            if heading.later or timing(heading.band) or dictionary.meaning(heading.band):
+                labels[name] += _LATER
         elif heading.label:
             labels[name] = heading.label
     table = Table(grid.name, study, pd.Index(grid.rows, name="row"), sources, headings, labels)

@@ -57,7 +57,7 @@ def joined_events(grid: Grid, unused: Collection[int], layout: Layout, every_row
                     repeated.append(i)
                 rows = opening
             if at := event[rows].max():
-                header[i] = replace(header[i], band=events[at])
+                header[i] = replace(header[i], band=events[at], later=True)
         columns.append(_per_record(cells, record, rows))
     notes = [Message("reading.redcap.joined", place, rows=len(record), records=len(firsts))]
     if repeated:

@@ -78,7 +78,7 @@ def _appearance(path: Path, sheet: Any) -> Appearance:
             return ods_appearance(archive, sheet.name, (sheet.end or (0, 0))[0] + 1)
     if "xl/workbook.xml" in members:
         with zipfile.ZipFile(path) as archive:
-            shown = xlsx_appearance(archive, sheet.name)
+            return xlsx_appearance(archive, sheet.name)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         shown.merges.append(Merge(range(top, bottom + 1), range(left, right + 1)))
     return shown
@@ -136,7 +136,8 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _sheet(book: Any, name: str, path: Path) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells="content.xml" not in _members(path))
+    binary = not {"content.xml", "xl/workbook.xml"} & set(_members(path))
+    return book.get_sheet_by_name(name, load_merged_cells=binary)
 
 
 def _members(path: Path) -> list[str]:
