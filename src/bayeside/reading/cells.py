@@ -1,6 +1,7 @@
 """Untyped columns, held as their distinct values so that each is read only once."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -107,6 +108,8 @@ def cells_of(column: NDArray[Any] | pd.Series) -> Cells:
         cells = Cells(codes.astype(np.int32), np.asarray(distinct, np.float64 if exact else object))
         if exact:
             return cells
+    with suppress(TypeError):  # unless all are text
+        return cells.without(~np.fromiter(map(bool, map(str.strip, cells.values.tolist())), bool))
     blank = [isinstance(value, str) and not value.strip() for value in cells.values.tolist()]
     return cells.without(np.array(blank, dtype=bool))
 

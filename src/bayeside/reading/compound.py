@@ -21,7 +21,7 @@ from bayeside.reading.codes import NEGATIVES, NINES
 from bayeside.reading.conversions import entry_of, scale_for, unit_in, without_unit
 from bayeside.reading.levels import level_texts
 from bayeside.reading.names import Names
-from bayeside.reading.words import MISSING_WORDS, level_key, plain_number, word
+from bayeside.reading.words import MISSING_WORDS, as_text, level_key, plain_number, word
 from bayeside.study import NO, YES, Study, dictionary
 
 Sources = Mapping[str, Cells | pd.Series]
@@ -229,7 +229,7 @@ def _find_ticks(field: Field) -> None:
     cells = field.cells
     if len(cells.values) < 6:
         return
-    texts, counts = cells.texts[:2000], cells.counts[:2000].tolist()
+    texts, counts = list(map(as_text, cells.values[:2000])), cells.counts[:2000].tolist()
     marked = sum(bool(_BETWEEN_TICKS.search(text)) for text in texts) > len(texts) / 4
     ticked = [_ticks(text, spaces=not marked) for text in texts]
     if (

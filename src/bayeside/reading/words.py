@@ -22,12 +22,14 @@ class _MissingWords:
 
     def __contains__(self, text: str) -> bool:
         # To refuse a treatment is a fact about the patient.
-        unknown = text != "refused" and dictionary.meaning(text) == "unknown"
+        worded = text != "refused" and not _DIGIT.search(text)
+        unknown = worded and dictionary.meaning(text) == "unknown"
         return unknown or bool(self._SIGNS.fullmatch(text))
 
 
 MISSING_WORDS = _MissingWords()
 
+_DIGIT = re.compile("[0-9]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
 _QUANTITY = re.compile(
     r"(?P<limit>[<>]=?|[≤≥])? ?(?P<sign>[-+−–])? ?(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)"
