@@ -215,6 +215,14 @@ def test_a_rare_text_enters_no_study():
         assert "Quorbel" not in answered(reader(source), Study()).study.model_dump_json()
 
 
+def test_a_cell_that_is_left_out_is_quoted_on_the_screen_only(caplog):
+    study = Study.model_validate({"variables": {"crp": {"unreadable": "missing"}}})
+    table = read_table(pd.DataFrame({"crp": planted(lab(40), "ask Quorbel", 1)}), study)
+    assert table.typed_frame(["crp"]).crp.isna().sum() == 1
+    assert "Quorbel" in caplog.text and "Quorbel" not in repr(table.notes)
+    assert "(row 0)" in str(table.notes[0])
+
+
 @pytest.mark.parametrize("name", ["multi_select", "tick_box", "age_with_unit", "age_in_words"])
 def test_a_saved_model_reads_a_lone_patient_as_it_read_its_register(name, tmp_path):
     given = pd.read_csv(CASES / f"{name}.csv", sep=None, engine="python", dtype=str)

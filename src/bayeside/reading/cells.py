@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayeside.core import progress
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
@@ -188,7 +189,10 @@ class Field:
         if self.log.asks and not excused:
             ask(Question(message, tuple(choices), suggested))
         else:
-            self.on_note(Message("reading.left_out", problem=message, count=rows.sum()))
+            # The table's notes reach reports, so the cells themselves are only shown.
+            progress.note(message)
+            numbers = listing(self.rows[rows].tolist(), 10)
+            self.note("reading.left_out", count=rows.sum(), rows=numbers)
 
     def unreadable(
         self, kind: FaultKind, rows: Flags, message: Message, others: Sequence[Choice] = ()

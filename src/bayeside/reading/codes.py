@@ -93,6 +93,7 @@ def without_zeros(field: Field, numbers: Floats) -> Floats:
     elif count < 3 or count <= few + 3 * np.sqrt(few) * in_arrest:
         if not field.model:
             message = field.describe("reading.zeros_kept", count=count)
+            field.on_note(message)
             ask(Question(message, (missing, real), real, blocks=False))
         return numbers
     message = field.describe("reading.zeros", count=count, share=count / total)

@@ -167,7 +167,9 @@ def _measurement(table: Table, name: str, column: Column) -> Floats:
     values = check_scale(table, name, values, column, leaves_out=True)
     declared = table.study.variable(name)
     # A model that withholds its usual range, as the estimator does, takes numbers as they come.
-    if column.usual is None and column.median is not None and not declared.range:
+    withheld = column.usual is None and column.median is not None
+    low, high = column.usual or (np.inf, -np.inf)
+    if not declared.range and (withheld or not ((values < low) | (values > high)).any()):
         return values
     return without_impossible(values, possible_range(name, declared, values, column), field)
 

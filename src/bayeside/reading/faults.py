@@ -9,7 +9,7 @@ from typing import Any, Literal
 from bayeside.core.arrays import Integers
 from bayeside.core.errors import Problems
 from bayeside.core.messages import Message, listing
-from bayeside.core.progress import holding_notes
+from bayeside.core.progress import holding_notes, note
 from bayeside.core.questions import Choice, OpenQuestions, Question, ask, collecting
 from bayeside.study import Study
 from bayeside.study.study import patch_into
@@ -47,8 +47,10 @@ class FaultLog:
 def together(study: Study) -> Iterator[Problems]:
     """Put the enclosed questions, and raise the gathered problems, all at once at the end."""
     problems = Problems()
-    with collecting() as asked, holding_notes():
+    with collecting() as asked, holding_notes() as notes:
         yield problems
+    for message in (message for message in notes if message not in asked):
+        note(message)
     questions = _merged(list(asked.values()), study)
     try:
         for question in questions:
