@@ -184,6 +184,9 @@ def test_ages_in_words_convert():
 def test_two_units_become_the_commoner():
     expected = [*lab(90)[:150], *lab(1, digits=2)[:50] * 88.42]
     np.testing.assert_allclose(after(MESSY["two units"], 0)["créatinine"], expected, 1e-5)
+    study = Study(variables={"x": {"convert": {"above": 25, "divide_by": 88.42}}})
+    new, model = pd.DataFrame({"x": [88.42, 999]}), [Column("x", usual=(0.4, 8), median=1)]
+    np.testing.assert_array_equal(conform(new, model, study, asks=False).frame.x, [1, np.nan])
     celsius = lab(37.5, 0.02)
     mixed = {"temp": [*celsius[:150], *celsius[150:] * 1.8 + 32]}
     np.testing.assert_allclose(after(mixed, 0).temp, celsius, 1e-5)

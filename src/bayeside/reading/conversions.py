@@ -188,6 +188,9 @@ def as_declared(field: Field, numbers: Floats) -> Floats:
     if (rule := field.declared.convert) is None:
         return numbers
     chosen = numbers > rule.above if rule.above is not None else numbers < (rule.below or 0)
+    # Once converted, a code for "not measured" would pass for a measurement.
+    codes = np.setdiff1d(10.0 ** np.arange(3, 9) - 1, field.declared.real)
+    chosen &= (numbers > 0) & ~np.isin(numbers, codes)
     if count := field.cells.counts[chosen].sum():
         field.note("reading.converted_as_declared", count=count)
     return np.where(chosen, (numbers - rule.subtract) / rule.divide_by, numbers)
