@@ -310,3 +310,9 @@ def test_what_a_band_or_a_later_event_dates_is_asked_about(tmp_path):
     frame["pulse"] = (60 + frame.record_id % 40).where(frame.died.notna())
     frame.to_csv(tmp_path / "a.csv", index=False)
     assert asked_about(tmp_path / "a.csv") == {"pulse"}
+
+
+def test_a_redcap_export_may_have_been_through_another_program(tmp_path):
+    path = CASES / "layouts/redcap_events.csv"
+    pd.read_csv(path).rename(columns=str.upper).to_csv(tmp_path / "a.csv", index=False, na_rep="NA")
+    assert read_table(tmp_path / "a.csv").numbers("died").equals(read_table(path).numbers("died"))

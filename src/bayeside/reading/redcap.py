@@ -13,6 +13,7 @@ from bayeside.core.messages import Message, Place, listing
 from bayeside.reading.cells import Cells
 from bayeside.reading.grid import Grid, passed_over
 from bayeside.reading.headers import Heading
+from bayeside.reading.names import Names
 from bayeside.reading.redcap_events import EVENT, INSTANCE, INSTRUMENT, joined_events
 from bayeside.reading.words import as_text, word
 from bayeside.study import Study
@@ -53,7 +54,9 @@ def is_export(grid: Grid, layout: Layout) -> bool:
     return bool(
         layout.dictionary
         or "Complete?" in texts
-        or any(text.startswith("redcap_") or _BOX.fullmatch(text) for text in texts)
+        or any(
+            word(text).startswith(("redcap_", "redcap ")) or _BOX.fullmatch(text) for text in texts
+        )
         or (texts[0] == "Record ID" and texts[1:2] in (["Event Name"], ["Repeat Instrument"]))
         or (texts[0] == "record_id" and any(text.endswith("_complete") for text in texts))
         or (texts[-1].endswith("_complete") and {"2"} <= set(last.texts) <= _STATUSES)
@@ -84,6 +87,7 @@ def records(
     every_row: bool,
 ) -> Grid:
     """A row per record, without REDCap's own columns. With `keys`, a row per event as it was."""
+    grid = _as_exported(grid)
     statuses = [i for i in range(len(grid.header)) if _is_status(grid, i, fields)]
     grid, described = _described(grid, fields)
     grid = _without_blank_forms(grid, statuses, described)
@@ -98,6 +102,17 @@ def records(
     )
 
 
+def _as_exported(grid: Grid) -> Grid:
+    """Undo what a trip through SAS or R does: capitals in REDCap's own headings, and "NA"."""
+    own = Names(_OWN)
+    header = [replace(each, text=own.find(each.text) or each.text) for each in grid.header]
+    # In REDCap's own files NA may be a code, but there some cells are empty.
+    if any((cells.codes < 0).any() for cells in grid.columns):
+        return replace(grid, header=header)
+    columns = [cells.without(np.isin(cells.texts, ["NA"])) for cells in grid.columns]
+    return replace(grid, header=header, columns=columns)
+
+
 def _plain(label: str) -> str:
     """Without the HTML of REDCap's rich-text editor."""
     return as_text(re.sub(r"</?[a-zA-Z][^<>]*>", " ", label))
@@ -108,7 +123,7 @@ def _is_status(grid: Grid, i: int, fields: Mapping[str, RedcapField]) -> bool:
     text = grid.header[i].text
     if text == "Complete?":
         return True
-    if not text.endswith("_complete") or text in fields:
+    if not word(text).endswith("_complete") or text in fields:
         return False
     values = set(grid.columns[i].texts)
     last = i + 1 == len(grid.header)
