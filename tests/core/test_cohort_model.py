@@ -13,11 +13,11 @@ from bayeside import RiskClassifier
 from bayeside.core.errors import LimitError
 from bayeside.fitting import input_network
 from bayeside.fitting.bases import Basis
-from bayeside.fitting.posterior import INTERCEPT_VARIANCE, learn_weights
+from bayeside.fitting.posterior import INTERCEPT_VARIANCE, learn_node
 from bayeside.fitting.sample import Sample
 from bayeside.model.format.storage import open_model
 from bayeside.model.outcome import Outcome
-from bayeside.network import TableNode
+from bayeside.network import TableNode, Term
 from bayeside.network.circuit import eliminate
 from bayeside.network.plan import TablePlan
 from bayeside.network.tables import Tables
@@ -118,6 +118,12 @@ def test_missing_inputs_equal_enumeration(model):
     assert found == pytest.approx(risk / total, abs=1e-7)
 
 
+def test_risks_alone_equal_those_that_come_with_intervals(model):
+    model = open_model(model)
+    frame = patients(300, seed=5, gaps=0.3)[0].assign(age=lambda f: 2 * f["age"] - 60)
+    assert model.risks(frame) == pytest.approx(model.estimate(frame)["risk"].to_numpy(), abs=1e-12)
+
+
 def test_contributions_add_up_and_the_best_measurement_is_named(model):
     frame = patients(50, seed=3)[0]
     shares = model.explain(frame).contributions.sum(axis=1)
@@ -166,9 +172,10 @@ def test_a_rare_decisive_finding_converges_to_the_posterior_mode():
     rare = (np.arange(3000) < 12).astype(float)
     outcome = np.maximum(rare, rng.random(3000) < 0.02)
     design = np.column_stack([np.ones(3000), 3 * rare])
-    found = learn_weights(design, Outcome.of(outcome), [Basis(None, (False,), (0.0,))])
-    risk = expit(design @ found.mean)
-    assert (outcome - risk).sum() == pytest.approx(found.mean[0] / INTERCEPT_VARIANCE, abs=0.02)
+    basis = Basis(Term("rare", [[0.0], [3.0]]), (False,), np.zeros((0, 1)))
+    weights = learn_node("died", design, Outcome.of(outcome), [basis]).weights
+    risk = expit(design @ weights)
+    assert (outcome - risk).sum() == pytest.approx(weights[0] / INTERCEPT_VARIANCE, abs=0.02)
     assert risk[0] > 0.9
 
 

@@ -11,6 +11,7 @@ from bayeside.core.arrays import Floats
 from bayeside.core.errors import LimitError
 from bayeside.core.logistic import Z_95
 from bayeside.core.messages import Message
+from bayeside.network.nodes import NETWORK_ERROR_STEP
 from bayeside.network.plan import SMALLEST_RISK, AdditivePlan, Plan
 
 # Past these, a phone would take seconds to answer each keystroke, or to open the page.
@@ -76,8 +77,18 @@ def _additive_outcome(plan: AdditivePlan) -> dict[str, Any]:
         "meanOffsets": rounded(node.moments.mean - node.weights),
         "root": _packed_root(node.moments.covariance),
         "newSettingVariance": None if wider is None else rounded(wider),
+        "networkError": None if node.network_error is None else _packed_error(node.network_error),
         "frequencies": plan.frequencies.tolist(),
         "smallestRisk": SMALLEST_RISK,
+    }
+
+
+def _packed_error(error: Floats) -> dict[str, Any]:
+    """It is kept in hundredths, so nearly every entry takes one digit."""
+    rows = np.rint(error / NETWORK_ERROR_STEP).astype(int).tolist()
+    return {
+        "units": [NETWORK_ERROR_STEP] * len(rows),
+        "rows": ["".join(map(_spelt, r)) for r in rows],
     }
 
 

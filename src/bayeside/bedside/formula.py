@@ -104,8 +104,7 @@ def _additive(sheet: Sheet, outcome: str) -> Expression:
             effects.append(float(mean))
             doubts.append(round(float(mass @ (effect - mean) ** 2), 7))
             continue
-        knots = np.arange(len(effect)) if term.knots is None else term.knots
-        actual = np.interp(code(patients[name], model.inputs[name])[1], knots, effect)
+        actual = np.interp(code(patients[name], model.inputs[name])[1], term.points, effect)
         shifts, doubt = _stand_ins(actual, {n: s for n, s in states.items() if n != name}, model)
         guess = [sheet.look_up(sheet.state(other), shift) for other, shift in shifts.items()]
         guessed = total([round(float(mean), 7), *guess])

@@ -12,6 +12,8 @@ Z_95 = 1.959963984540054
 NEAR = 1.0
 MOST_STEPS = 100
 ROWS_AT_ONCE = 8192
+# A constraint may be missed by this much, which is rounding error.
+FEASIBLE = 1e-12
 
 # New prior precisions, from the likelihood's negative Hessian and natural parameter.
 Revision = Callable[[Floats, Floats], Floats]
@@ -51,12 +53,14 @@ def fit_logistic(
     tolerance: float = 1e-9,
     revise: Revision | None = None,
     revisions: int = 0,
+    constraints: Floats | None = None,
 ) -> LogisticFit:
     """Maximise Σ w [y ln p + (1 − y) ln(1 − p)] − ½ Σ precision (β − mean)², by Newton's method.
 
     Here p = expit(design @ β + offset), and `y` may be a probability. The search ends when no
     log-odds moves by `tolerance`. Near the mode, `revise` re-estimates the precisions at each of
-    `revisions` steps. ArithmeticError means that there is no finite maximum.
+    `revisions` steps. ArithmeticError means that there is no finite maximum. Every step keeps
+    `constraints` @ β ≥ 0, which must hold at the start.
 
     McCullagh and Nelder (1989), Generalized Linear Models, chapter 4.
     """
@@ -70,7 +74,10 @@ def fit_logistic(
         if revise and revisions and reach < NEAR:
             precisions, revisions = revise(information, natural), revisions - 1
         root = covariance_root(information, precisions)
-        change = mean + root.T @ (root @ natural) - coefficients
+        aim = mean + root.T @ (root @ natural)
+        if constraints is not None:
+            aim = nearest_feasible(aim, root, constraints)
+        change = aim - coefficients
         shift = design @ change
         reach, length = np.abs(shift).max(), 1.0
         # A full step overshoots on rare, strong findings: shorten it until it still goes uphill.
@@ -99,6 +106,22 @@ def logistic_derivatives(
         scaled = design[rows] * roots[rows]
         information += scaled.T @ scaled
     return information, (weight * (y - risk)) @ design
+
+
+def nearest_feasible(point: Floats, root: Floats, constraints: Floats) -> Floats:
+    """The likeliest β with A β ≥ 0, under a Gaussian about `point` of covariance R'R.
+
+    It is point + R'x for the shortest x that will do, which non-negative least squares finds.
+    Lawson and Hanson (1974), Solving Least Squares Problems, chapter 23.
+    """
+    if (margins := constraints @ point).min(initial=0) >= -FEASIBLE:
+        return point
+    from scipy.optimize import nnls
+
+    system = np.vstack([root @ constraints.T, -margins])
+    aim = np.append(np.zeros(len(root)), 1.0)
+    residual = system @ nnls(system, aim, maxiter=30 * len(constraints))[0] - aim
+    return np.asarray(point - root.T @ residual[:-1] / residual[-1])
 
 
 def covariance_root(information: Floats, precisions: Floats) -> Floats:

@@ -9,14 +9,14 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message
 from bayeside.fitting.bases import NONLINEAR_COLUMNS, Basis, basis_of
-from bayeside.fitting.posterior import learn_weights
+from bayeside.fitting.network_error import with_network_error
+from bayeside.fitting.posterior import learn_node
 from bayeside.fitting.sample import Sample
 from bayeside.model.outcome import Outcome
 from bayeside.network import AdditiveNode, Term
 from bayeside.network.nodes import weight_spans
 from bayeside.network.plan import AdditivePlan
 from bayeside.network.tables import Tables, blocks
-from bayeside.study import BINARY
 
 MOST_WEIGHTS = 3000
 # With more measurements than this, and too few patients to support them, curves stay straight.
@@ -35,8 +35,8 @@ def additive_node(
     design, masked = expected_design(terms, tables, codes, values), None
     if ((common := sample.without_rare_levels(codes)) != codes).any():
         masked = expected_design(terms, tables, common, values)
-    posterior = learn_weights(design, outcome[known], bases, masked)
-    return AdditiveNode(name, BINARY, terms, posterior.mean, (posterior,))
+    node = learn_node(name, design, outcome[known], bases, masked)
+    return with_network_error(node, tables, sample)
 
 
 def bases_of(sample: Sample, parents: Sequence[str]) -> list[Basis]:
@@ -47,9 +47,15 @@ def bases_of(sample: Sample, parents: Sequence[str]) -> list[Basis]:
     )
     nonlinear = NONLINEAR_COLUMNS if curves <= max(MOST_NONLINEAR_CURVES, room) else 0
     bases = [basis_of(sample, parent, nonlinear=nonlinear) for parent in parents]
-    if (size := sum(len(basis.nonlinear) for basis in bases)) > MOST_WEIGHTS:
+    if _size(bases) > MOST_WEIGHTS:
+        bases = [basis_of(sample, parent, nonlinear=0) for parent in parents]
+    if (size := _size(bases)) > MOST_WEIGHTS:
         raise LimitError(Message("fitting.too_many_weights", size=size, limit=MOST_WEIGHTS))
     return bases
+
+
+def _size(bases: Sequence[Basis]) -> int:
+    return sum(len(basis.nonlinear) for basis in bases)
 
 
 def expected_design(
@@ -64,7 +70,7 @@ def expected_design(
     design = np.ones((codes.shape[1], spans[-1].stop if spans else 1), order="F")
     gappy = []
     for term, number, span in zip(terms, numbers, spans, strict=True):
-        design[:, span] = term.at(values[number])
+        design[:, span] = term.at(codes[number] if term.knots is None else values[number])
         if codes[number].min() < 0:
             gappy.append((number, span, term.basis_by_state))
     incomplete = np.flatnonzero((codes[[number for number, _, _ in gappy]] < 0).any(axis=0))
@@ -90,6 +96,11 @@ def balanced(tables: Tables, outcomes: Sequence[tuple[AdditiveNode, float]]) -> 
     and the average risk drifts. Each table is multiplied by exp(tilt × its variable's effect),
     a change to any one frequency that is small beside its sampling error.
     """
+    # With nothing known no curve is read beyond its ends, and without them the plan is cheaper.
+    outcomes = [
+        (replace(node, terms=tuple(replace(term, reach=None) for term in node.terms)), prevalence)
+        for node, prevalence in outcomes
+    ]
     for _ in range(MOST_SWEEPS):
         before = tables
         for node, prevalence in outcomes:

@@ -16,6 +16,10 @@ KNOTS = 21
 # The outer knots leave at least this many patients, and this share, at or beyond them.
 FEWEST_BEYOND = 3
 SHARE_BEYOND = 0.005
+# Whole numbers may be codes if they take no more values than this, with this many patients to each.
+MOST_CODES, PATIENTS_PER_CODE = 30, 5
+# Values closer than this share of their size are one value, as a formula worked it out twice.
+ROUNDING_ERROR = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,8 @@ class Scale:
 
     knots: Floats
     ranks: Floats
+    # Whether the values may be codes, in no order. Each value in the range is then a knot.
+    coded: bool = False
 
 
 def describe(
@@ -42,21 +48,27 @@ def describe(
     before = np.arange(len(ordered) + 1.0)
     if weight is not None:
         before[1:] = weight[np.argsort(values)[: len(ordered)]].cumsum()
-    knots = _knots(ordered, before)
-    below, up_to = before[np.searchsorted(ordered, knots)], ordered.searchsorted(knots, "right")
-    ranks = (below + before[up_to] + 1) / (2 * before[-1] + 2)
+    codes = None if declared.unit or declared.monotone else _codes(ordered, before)
+    marks = _quantiles(ordered, before) if codes is None else codes
+    knots = _rounded(marks) if codes is None else codes
+    # Ranked before rounding, which could leave two knots with no patient between them.
+    ranks = before[ordered.searchsorted(marks)] + before[ordered.searchsorted(marks, "right")] + 1
+    ranks /= 2 * before[-1] + 2
+    below = before[ordered.searchsorted(knots)]
     median = knots[np.abs(ranks - 0.5).argmin()]
     cuts = declared.thresholds or _cuts(knots, below / before[-1], states)
     usual = (float(knots[0]), float(knots[-1]))
-    return Column(name, usual=usual, median=float(median), cuts=cuts), Scale(knots, ranks)
+    return Column(name, usual=usual, median=float(median), cuts=cuts), Scale(
+        knots, ranks, codes is not None
+    )
 
 
 _NORMAL = NormalDist()
 _SHARES = np.array([_NORMAL.cdf(z) for z in np.linspace(-2.6, 2.6, KNOTS)])
 
 
-def _knots(ordered: Floats, before: Floats) -> Floats:
-    """Rounded quantiles that are evenly spaced in normal score, none of them an extreme."""
+def _quantiles(ordered: Floats, before: Floats) -> Floats:
+    """Distinct quantiles that are evenly spaced in normal score, none of them an extreme."""
 
     def ranked(places: ArrayLike) -> Floats:
         return ordered[np.searchsorted(before[1:-1], places, "right")]
@@ -68,18 +80,31 @@ def _knots(ordered: Floats, before: Floats) -> Floats:
         trim = min(trim, FEWEST_BEYOND - 1)
     values = ranked(np.rint(_SHARES * last).clip(trim, last - trim))
     values[0], values[-1] = ranked(trim), ranked(last - trim)
-    low, high = values[0], values[-1]
-    if low == high:
-        return np.array([float(f"{low:.3g}")])
-    # Each knot keeps the digits needed to tell it from its neighbours, and no more.
-    distinct = sorted(set(values.tolist()))
+    apart = values[1:] - values[:-1] > ROUNDING_ERROR * max(-values[0], values[-1])
+    return values[np.concatenate([[True], apart])]
+
+
+def _rounded(marks: Floats) -> Floats:
+    """Each keeps the digits needed to tell it from its neighbours, and no more."""
+    if len(marks) == 1:
+        return np.array([float(f"{marks[0]:.3g}")])
+    distinct = marks.tolist()
     gaps = [b - a for a, b in pairwise(distinct)]
     nearest = map(min, [math.inf, *gaps], [*gaps, math.inf])
-    knots = {
-        round(value, -math.floor(math.log10(gap / 4)))
-        for value, gap in zip(distinct, nearest, strict=True)
-    }
-    return np.array(sorted(knots))
+    pairs = zip(distinct, nearest, strict=True)
+    return np.array([round(value, -math.floor(math.log10(gap / 4))) for value, gap in pairs])
+
+
+def _codes(ordered: Floats, before: Floats) -> Floats | None:
+    """The values from the first to the last that enough patients have, if they may be codes."""
+    changes = ordered[1:] != ordered[:-1]
+    if not 2 < np.count_nonzero(changes) + 1 <= min(MOST_CODES, before[-1] / PATIENTS_PER_CODE):
+        return None
+    starts = np.flatnonzero(np.append(True, changes))
+    if (ordered[starts] % 1).any():
+        return None
+    common = np.flatnonzero(np.diff(before[[*starts, -1]]) >= FEWEST_BEYOND)
+    return ordered[starts[common[0] : common[-1] + 1]] if len(common) > 2 else None
 
 
 def _cuts(knots: Floats, shares_below: Floats, states: int) -> tuple[float, ...]:

@@ -1,15 +1,23 @@
-"""The posterior of an additive node's weights, with their prior variances learned too."""
+"""An additive node's weights, with their prior variances learned too, and their posterior."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import expit
 
-from bayeside.core.arrays import Floats, Integers
-from bayeside.core.logistic import covariance_root, fit_logistic, logistic_derivatives
+from bayeside.core.arrays import Floats
+from bayeside.core.logistic import (
+    covariance_root,
+    fit_logistic,
+    logistic_derivatives,
+    nearest_feasible,
+)
 from bayeside.fitting.bases import Basis
 from bayeside.model.outcome import Outcome
-from bayeside.network import Gaussian
+from bayeside.network import AdditiveNode, Gaussian
+from bayeside.study import BINARY
 
 INTERCEPT_VARIANCE = 25.0
 # Where the variances shared by all lines, and by all nonlinear columns, start.
@@ -19,36 +27,43 @@ MANY_INPUTS = 30
 # The hyperpriors' strengths, in weights' worth of evidence: of the shared variances, and of scales.
 SHARED_STRENGTH, SCALE_STRENGTH = 6.0, 2.0
 LEARNING_STEPS, ROUNDS_PER_STEP = 3, 3
+# For intervals, a line's prior variance grows by this many times itself per event per line.
+WIDENING, MOST_WIDENING = 3.0, 30.0
 # The search ends when no patient's log-odds moves by more than this.
 TOLERANCE = 0.02
+# Newton's error after a step is about the square of that step, and an interval needs no better.
+INTERVAL_TOLERANCE = 0.25
 
 
-def learn_weights(
+def learn_node(
+    name: str,
     design: Floats,
     outcome: Outcome,
     bases: Sequence[Basis],
     masked_design: Floats | None = None,
     *,
     power: Floats | float = 1.0,
-) -> Gaussian:
-    """The Laplace posterior of a logistic regression with β_j ~ N(m_j, v_kind(j) · s_input(j)).
+) -> AdditiveNode:
+    """A logistic regression with β_j ~ N(0, v_kind(j) · s_input(j)), within the bases' constraints.
 
     `design` is (patient, weight), with the intercept first, and every outcome must be known.
     `masked_design` stands in for it in the covariance, which could otherwise disclose rows.
     Each row's likelihood is raised to `power`, where rows are not independent patients.
 
     The variances v (one for lines, one for curvature) and scales s are set at the evidence fixed
-    point, so no inner cross-validation is needed: each becomes Σ(β − m)² over its weights,
+    point, so no inner cross-validation is needed: each becomes Σβ² over its weights,
     divided by their effective degrees of freedom Σ(1 − posterior variance / prior variance),
     with the hyperprior's strength added to both. MacKay (1992), Neural Computation 4:720-736.
+
+    Shrinking makes risks accurate, but biases a strong effect by more than its posterior admits.
+    So the posterior, which gives the intervals, is Laplace's under a prior that is as much vaguer
+    as the events can bear. Its mean obeys the constraints, and its covariance ignores them.
     """
     y, weight = outcome.y, outcome.weight * power
     prevalence = (weight @ y + 0.5) / (weight.sum() + 1)
     kinds = np.array([flag for basis in bases for flag in basis.nonlinear], np.intp)
     owners = np.repeat(np.arange(len(bases)), [len(basis.nonlinear) for basis in bases])
     crowding = MANY_INPUTS / max(len(bases), MANY_INPUTS)
-    means = np.array([0.0, *(mean for basis in bases for mean in basis.prior_means)])
-    means *= crowding * np.tanh(4 * (1 - 2 * prevalence))
     shared, scales = crowding * START, np.ones(len(bases))
     variances = np.concatenate([[INTERCEPT_VARIANCE], shared[kinds]])
 
@@ -56,7 +71,8 @@ def learn_weights(
         # These rounds use the Gaussian likelihood, so they need not revisit the patients.
         for _ in range(ROUNDS_PER_STEP):
             root = covariance_root(information, 1 / variances)
-            squares = ((root.T @ (root @ natural)) ** 2 / variances)[1:]
+            mode = nearest_feasible(root.T @ (root @ natural), root, constraints)
+            squares = (mode**2 / variances)[1:]
             effective_df = (1 - np.einsum("ij,ij->j", root, root) / variances)[1:]
             shared[:] = shared * np.bincount(kinds, squares, 2) + SHARED_STRENGTH * crowding * START
             shared[:] /= np.bincount(kinds, effective_df, 2) + SHARED_STRENGTH
@@ -65,44 +81,25 @@ def learn_weights(
             variances[1:] = shared[kinds] * scales[owners]
         return 1 / variances
 
-    mode, root = fit_logistic(
-        design,
-        y,
-        weight=weight,
-        mean=means,
-        precision=1 / variances,
-        start=np.append(np.log(prevalence / (1 - prevalence)), np.zeros(len(kinds))),
-        tolerance=TOLERANCE,
-        revise=revise,
-        revisions=LEARNING_STEPS,
+    constraints = block_diag(np.zeros((0, 1)), *(basis.constraints for basis in bases))
+    fit = partial(
+        fit_logistic, design, y, weight=weight, tolerance=TOLERANCE, constraints=constraints
     )
+    start = np.append(np.log(prevalence / (1 - prevalence)), np.zeros(len(kinds)))
+    mode, root = fit(precision=1 / variances, start=start, revise=revise, revisions=LEARNING_STEPS)
     loose = np.concatenate([[INTERCEPT_VARIANCE], 2 * START[kinds]])
-    moved = blended(mode, design, outcome, weight, means, loose)
+    weights = nearest_feasible(blended(mode, design, outcome, weight, loose), root, constraints)
+
+    widened = np.array([basis.widened for basis in bases], bool)
+    lines = np.flatnonzero((kinds == 0) & widened[owners]) + 1
+    events = weight.sum() * min(prevalence, 1 - prevalence)
+    variances[lines] *= min(1 + WIDENING * events / max(len(lines), 1), MOST_WIDENING)
+    mean, root = fit(precision=1 / variances, start=mode, tolerance=INTERVAL_TOLERANCE)
     if masked_design is not None:
-        information, _ = logistic_derivatives(masked_design, y, masked_design @ mode, weight)
+        information, _ = logistic_derivatives(masked_design, y, masked_design @ mean, weight)
         root = covariance_root(information, 1 / variances)
-    covariance = root.T @ root
-    covariance += _kass_steffey_correction(covariance, mode - means, variances, (kinds, owners))
-    return Gaussian(moved, covariance + np.outer(moved - mode, moved - mode))
-
-
-def _kass_steffey_correction(
-    covariance: Floats, away: Floats, variances: Floats, groupings: tuple[Integers, Integers]
-) -> Floats:
-    """Σ (∂β/∂ ln v)(∂β/∂ ln v)' Var(ln v), since the prior variances v were themselves estimated.
-
-    Var(ln v) is 2 / (effective degrees of freedom + the hyperprior's strength).
-    Kass and Steffey (1989), Journal of the American Statistical Association 84:717-726.
-    """
-    effective_df = (1 - np.diag(covariance) / variances)[1:]
-    gain = np.zeros_like(covariance)
-    for groups, strength in zip(groupings, (SHARED_STRENGTH, SCALE_STRENGTH), strict=True):
-        members = groups[:, None] == np.unique(groups)
-        # How the weights move with each group's log variance, times that one's standard error.
-        slopes = (covariance * (away / variances))[:, 1:] @ members
-        slopes *= np.sqrt(2 / (effective_df @ members + strength))
-        gain += slopes @ slopes.T
-    return gain
+    terms = tuple(basis.term for basis in bases)
+    return AdditiveNode(name, BINARY, terms, weights, (Gaussian(mean, root.T @ root),))
 
 
 LARGEST_SHARE = 0.5
@@ -115,7 +112,6 @@ def blended(
     design: Floats,
     outcome: Outcome,
     shares: Floats,
-    prior_means: Floats,
     prior_variances: Floats,
 ) -> Floats:
     """The joint weights, moved towards each input's marginal estimate. The mean risk is kept.
@@ -127,7 +123,7 @@ def blended(
     prevalence = np.average(outcome.y, weights=shares)
     scores = (shares * (outcome.y - prevalence)) @ design
     precisions = np.einsum("p,pw,pw->w", shares, design, design) * prevalence * (1 - prevalence)
-    separate = (scores + prior_means / prior_variances) / (precisions + 1 / prior_variances)
+    separate = scores / (precisions + 1 / prior_variances)
     joint_score, separate_score = design @ weights, design @ separate
     both = np.array([joint_score, separate_score])
     spreads = np.sqrt(np.diag(np.cov(both, aweights=outcome.weight, ddof=0)))

@@ -1,7 +1,7 @@
 """Training patients, coded once for every step that learns from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ class Sample:
     values: Floats
     # How many patients each row stands for, where that is not one.
     weight: Floats | None = None
+    study: Study = field(default_factory=Study)
 
     @classmethod
     def of(
@@ -53,7 +54,7 @@ class Sample:
             columns.append(column)
             scales.append(scale)
         codes.flags.writeable = False
-        return cls(tuple(columns), tuple(scales), codes, values, weight)
+        return cls(tuple(columns), tuple(scales), codes, values, weight, study)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -71,15 +72,16 @@ class Sample:
         return Discrete(tuple(self.numbers), states, self.codes.repeat(copies, axis=1))
 
     def without_rare_levels(self, codes: NDArray[np.int16]) -> NDArray[np.int16]:
-        """`codes` of these variables, with gaps for levels that one or two patients have.
+        """`codes`, with the commonest level in place of any that one or two patients have.
 
-        A weight learned from so few would carry their whole records in its covariance.
+        A weight learned from so few would carry their whole records in its covariance. So would a
+        gap in their place, since it sets them apart just as well.
         """
         kept = codes.copy()
         for row, column in zip(kept, self.columns, strict=True):
             if column.levels:
-                rare = np.append(self.counts([column.name]) < FEWEST_IN_LEVEL, False)
-                row[rare[row]] = -1
+                counts = self.counts([column.name])
+                row[np.append(counts < FEWEST_IN_LEVEL, False)[row]] = counts.argmax()
         return kept
 
     def counts(self, names: Sequence[str]) -> Floats:

@@ -41,6 +41,7 @@ def expectations(
     probability; and `variances[patient]`, the first function's delta-method variance
     under Dirichlet `counts`. The backward pass is that of Darwiche (2003), J ACM 50:280;
     the variance that of Van Allen et al. (2008), Artificial Intelligence 172:483.
+    Where `by_state` has no rows, that pass is left out and only the means are filled.
     """
     lanes, size, unit = factors.shape[1], bounds[-1, 2], len(cells)
     work, slopes = np.empty((size, lanes), np.complex128), np.empty((size, lanes), np.complex128)
@@ -96,6 +97,8 @@ def expectations(
             slopes[size - 1, lane] = 1.0
             for m in range(2):
                 means[patient, m] += (coefficients[patient, m, lane] * work[size - 1, lane]).real
+        if not len(by_state):
+            continue
         for step in range(len(bounds) - 1, -1, -1):
             if scales[step] != 1.0:
                 for slot in range(bounds[step, 1], bounds[step, 2]):
@@ -108,6 +111,14 @@ def expectations(
                     slopes[left, lane] += slopes[result, lane] * work[right, lane]
                     slopes[right, lane] += slopes[result, lane] * work[left, lane]
 
+        if lanes == 1 and not coefficients[patient].any():
+            # Both functions are zero, so only the probabilities are wanted.
+            for cell in range(unit):
+                if alive[cell]:
+                    by_state[patient, 2, members[cell, 0]] += (
+                        work[cell, 0].real * slopes[cell, 0].real
+                    )
+            continue
         row_sum, row_count = 0.0, 0.0
         for cell in range(unit):
             own = members[cell, 0]

@@ -18,11 +18,12 @@ DEVIATION_PER_REACH, MOST_DEVIATION = 1.0, 2.0
 
 
 def reaches(column: Column) -> tuple[float, float] | None:
-    """Below and above the range. None where the model knows of no range, or of a single value."""
-    if column.usual is None or column.median is None or column.usual[0] == column.usual[1]:
+    """Below and above the range. None where the model knows of no range."""
+    if column.usual is None or column.median is None:
         return None
     low, high = column.usual
-    least = SHORTEST_REACH * (high - low)
+    # Where nearly everyone had one value, its size stands in for the range.
+    least = SHORTEST_REACH * (high - low or abs(high) or 1.0)
     return max(column.median - low, least), max(high - column.median, least)
 
 

@@ -156,9 +156,11 @@ class RiskModel:
 
     def risks(self, prepared: pd.DataFrame, outcome: str | None = None) -> Floats:
         """One outcome's risks alone, for a typed frame."""
-        risks = np.empty(len(prepared))
-        for rows, found in self.evaluations(prepared, outcome):
-            risks[rows] = found.risk
+        risks, (codes, values) = np.empty(len(prepared)), self.findings(prepared, outcome)
+        for rows in blocks(len(prepared)):
+            risks[rows] = self.plan(outcome).risks(codes[:, rows], values[:, rows])
+        if (impossible := np.isnan(risks)).any():
+            refuse_impossible(prepared.index[impossible])
         return risks
 
     def evaluations(

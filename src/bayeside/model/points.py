@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers
-from bayeside.core.logistic import expit, fit_logistic, logit
+from bayeside.core.logistic import covariance_root, expit, fit_logistic, logit, nearest_feasible
 from bayeside.model.encoders import code
 from bayeside.model.invented import invent
 from bayeside.model.model import HoldsModel, RiskModel
-from bayeside.study import Column
+from bayeside.model.monotone import rises
+from bayeside.study import Column, Study
 
 # What fits on the page: lines of findings, choices on a line, and entries in the risk table.
 MOST_LINES = 15
@@ -81,7 +82,7 @@ def scorecard(model: HoldsModel, outcome: str | None = None) -> Scorecard:
 
     columns = _banded(model, outcome, patients)
     states = {name: code(patients[name], column)[0] for name, column in columns.items()}
-    effects = _selected(columns, states, logit(risks), weights)
+    effects = _selected(columns, states, logit(risks), weights, model.study)
     usual, risks = {name: states[name][:PATIENTS] for name in effects}, risks[:PATIENTS]
     unit = _unit(effects, usual)
     points = {name: np.rint(effect / unit).astype(int) for name, effect in effects.items()}
@@ -161,9 +162,16 @@ def _best_cuts(ordered: Floats, effect: Floats, marks: Floats, most: int) -> tup
 
 
 def _selected(
-    columns: dict[str, Column], states: dict[str, Integers], log_odds: Floats, weights: Floats
+    columns: dict[str, Column],
+    states: dict[str, Integers],
+    log_odds: Floats,
+    weights: Floats,
+    study: Study,
 ) -> dict[str, Floats]:
-    """Forward selection by weighted least squares. Each state's effect, the lowest being 0."""
+    """Forward selection by weighted least squares. Each state's effect, the lowest being 0.
+
+    A finding that stands in for others could turn round, so the study's `monotone` binds here too.
+    """
     centred = log_odds - weights @ log_odds
 
     def alone(name: str) -> float:
@@ -195,7 +203,16 @@ def _selected(
         left -= left[:, span] @ np.linalg.solve(left[span, span], left[span])
     kept = [at for name in chosen for at in range(spans[name].start, spans[name].stop)]
     solution = np.zeros(ends[-1])
-    solution[kept] = np.linalg.solve(gram[np.ix_(kept, kept)], gram[kept, -1])
+    if chosen:
+        picks, normal = np.eye(ends[-1])[:, kept], gram[np.ix_(kept, kept)]
+        constraints = np.vstack(
+            [rises(columns[name], picks[spans[name]], study) for name in chosen]
+        )
+        free, root = (
+            np.linalg.solve(normal, gram[kept, -1]),
+            covariance_root(normal, np.zeros(len(kept))),
+        )
+        solution[kept] = nearest_feasible(free.astype(float), root, constraints)
     return {name: solution[spans[name]] - solution[spans[name]].min() for name in chosen}
 
 

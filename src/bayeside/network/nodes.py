@@ -12,6 +12,9 @@ from bayeside.core.arrays import Floats, freeze, frozen
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.messages import Message
 
+# A node's `network_error` is kept in whole steps of this, and so holds no exact sum over patients.
+NETWORK_ERROR_STEP = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class TableNode:
@@ -79,6 +82,11 @@ class Term:
         freeze(self, "basis", "knots", "spread")
 
     @property
+    def points(self) -> Floats:
+        """The knots, or the numbers of the states."""
+        return np.arange(len(self.basis), dtype=float) if self.knots is None else self.knots
+
+    @property
     def points_by_state(self) -> Floats:
         """Probability of each point given the parent's state, shaped (state, point)."""
         return np.eye(len(self.basis)) if self.spread is None else self.spread
@@ -90,11 +98,24 @@ class Term:
 
     def at(self, values: Floats) -> Floats:
         """The basis at raw measurements, or at state numbers: (patient, weight). NaN stays."""
-        knots = np.arange(len(self.basis)) if self.knots is None else self.knots
-        rows = np.empty((self.basis.shape[1], len(values)))
-        for row, column in zip(rows, self.basis.T, strict=True):
-            row[:] = np.interp(values, knots, column)
+        knots = self.points
+        if self.basis.shape[1] == 1:
+            return np.interp(values, knots, self.basis[:, 0])[:, None]
+        # One search among the knots serves every weight.
+        places = np.interp(values, knots, np.arange(len(knots)))
+        below, (heights, slopes) = np.fmax(places, 0).astype(np.intp), self._segments
+        rows = slopes.take(below, axis=1)
+        rows *= places - below
+        rows += heights.take(below, axis=1)
         return rows.T
+
+    @cached_property
+    def _segments(self) -> tuple[Floats, Floats]:
+        """(weight, point): the basis, and its rise to the next point."""
+        heights = self.basis.T.copy()
+        slopes = np.zeros_like(heights)
+        slopes[:, :-1] = heights[:, 1:] - heights[:, :-1]
+        return heights, slopes
 
     def continued(self, weights: Floats) -> "Term":
         """With a knot one `reach` past each end where the curve is heading for higher risk.
@@ -104,13 +125,15 @@ class Term:
         """
         if self.knots is None or self.spread is None or self.reach is None:
             return self
-        ends, outwards = self.knots[[0, -1]], np.multiply(self.reach, [-1, 1])
-        rises = 2 * (self.basis[[0, -1]] - self.at(ends - outwards / 2))
-        below, above = rises @ weights > 0
-        kept = np.array([below, *[True] * len(self.knots), above])
-        knots = np.hstack([ends[0] + outwards[0], self.knots, ends[1] + outwards[1]])
-        basis = np.vstack([self.basis[0] + rises[0], self.basis, self.basis[-1] + rises[1]])
-        spread = np.pad(self.spread, [(0, 0), (1, 1)])
+        low, high, (down, up) = self.knots[0], self.knots[-1], self.reach
+        ends = self.basis[[0, -1]]
+        rises = 2 * (ends - self.at(np.array([low + down / 2, high - up / 2])))
+        below, above = (rises @ weights > 0).tolist()
+        kept, far = slice(1 - below, len(self.knots) + 1 + above), ends + rises
+        knots = np.concatenate([[low - down], self.knots, [high + up]])
+        basis = np.concatenate([far[:1], self.basis, far[1:]])
+        spread = np.zeros((len(self.spread), len(knots)))
+        spread[:, 1:-1] = self.spread
         return Term(self.parent, basis[kept], knots[kept], spread[:, kept])
 
 
@@ -148,12 +171,16 @@ class AdditiveNode:
     posterior: tuple[Gaussian, ...]
     # The variance that each weight gains in a setting that no study has seen.
     new_setting_variance: Floats | None = None
+    # (known parent, missing parent): what the network misses of the missing one's term, in
+    # log-odds per standard deviation of the known one. None where that was not measured.
+    network_error: Floats | None = None
 
     def __post_init__(self) -> None:
-        freeze(self, "weights", "new_setting_variance")
+        freeze(self, "weights", "new_setting_variance", "network_error")
         size = 1 + sum(term.basis.shape[1] for term in self.terms)
         shapes = {(*part.mean.shape, *part.covariance.shape) for part in self.posterior}
-        if self.weights.shape != (size,) or shapes != {(size, size, size)}:
+        square = self.network_error is None or self.network_error.shape == (len(self.terms),) * 2
+        if self.weights.shape != (size,) or shapes != {(size, size, size)} or not square:
             raise DataError(Message("network.weights_shape", name=self.name))
 
     @cached_property

@@ -18,12 +18,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeside.core.arrays import Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.logistic import Z_95, expit, logit
 from bayeside.core.messages import Message
 from bayeside.network.nodes import AdditiveNode, Dag, TableNode
-from bayeside.network.tables import MOST_PRODUCTS, Tables
+from bayeside.network.tables import MOST_PRODUCTS, Expectations, Tables
 
 # The sum of sines is cut at this frequency, and repeats this far beyond the largest
 # possible log-odds. Each errs by about 1e-9 in risk.
@@ -102,6 +102,10 @@ class Plan(ABC):
     @abstractmethod
     def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
         """For each name, one value against another. Both arrays are shaped (name, 2)."""
+
+    def risks(self, codes: Integers, values: Floats) -> Floats:
+        """The risks of `evaluate`, and nothing else."""
+        return self.evaluate(codes, values).risk
 
     @property
     def additive(self) -> "AdditivePlan":
@@ -258,7 +262,7 @@ class AdditivePlan(Plan):
         patients, unknown = codes.shape[1], np.isnan(values)
         design = np.ones((patients, len(node.weights)), order="F")
         for number, term, span in zip(self.parent_numbers, node.terms, node.spans, strict=True):
-            design[:, span] = term.at(values[number])
+            design[:, span] = np.nan if unknown[number].all() else term.at(values[number])
         rows = np.flatnonzero(unknown[self.parent_numbers].any(axis=0))
         if len(rows):
             design[np.isnan(design)] = 0.0
@@ -268,12 +272,8 @@ class AdditivePlan(Plan):
         if not len(rows):
             return found
 
-        self._check_limits()
-        coefficients = (
-            np.exp(1j * np.outer(log_odds[rows], self.frequencies))[:, None] * self.amplitudes
-        )
-        means, by_state, variance = self.tables.expectations(
-            codes[:, rows], unknown[:, rows], self.factors, coefficients
+        means, by_state, variance = self._summed_out(
+            codes[:, rows], unknown[:, rows], log_odds[rows]
         )
         risk, slope = means.T
         # So close to certainty, the unknown terms are simply taken at their means.
@@ -290,8 +290,29 @@ class AdditivePlan(Plan):
         found.risk[rows] = np.where(extreme, expit(np.nan_to_num(gradient @ node.weights)), risk)
         found.gradient[rows] = gradient
         found.table_variance[rows] = np.where(extreme, 0.0, variance.clip(0) / spread**2)
+        if node.network_error is not None:
+            # Known inputs overlap in what they say of the gaps, so only the worst error counts.
+            gaps = unknown[self.parent_numbers][:, rows]
+            found.table_variance[rows] += ((node.network_error @ gaps) ** 2 * ~gaps).max(axis=0)
         found.chances[rows], found.chances_with_event[rows] = by_state[:, 2], by_state[:, 0]
         return found
+
+    def risks(self, codes: Integers, values: Floats) -> Floats:
+        node, unknown = self.node.continued, np.isnan(values)
+        log_odds = np.full(codes.shape[1], node.weights[0])
+        for number, term, effect in zip(self.parent_numbers, node.terms, node.effects, strict=True):
+            log_odds += np.where(
+                unknown[number], 0.0, np.interp(values[number], term.points, effect)
+            )
+        risks = expit(log_odds)
+        if len(rows := np.flatnonzero(unknown[self.parent_numbers].any(axis=0))):
+            found = self._summed_out(
+                codes[:, rows], unknown[:, rows], log_odds[rows], only_means=True
+            )
+            risks[rows] = found.means[:, 0]
+            if len(rows := rows[np.minimum(risks, 1 - risks)[rows] < SMALLEST_RISK]):
+                risks[rows] = self.evaluate(codes[:, rows], values[:, rows]).risk
+        return risks
 
     def contributions(self, codes: Integers, values: Floats, names: Sequence[str]) -> Floats:
         added = np.zeros((len(names), codes.shape[1]))
@@ -308,10 +329,11 @@ class AdditivePlan(Plan):
         centred = term.basis - mass @ term.basis
         effect = centred @ self.node.weights[span]
         variance = ((centred @ self.node.moments.covariance[span, span]) * centred).sum(axis=1)
-        centre, half_width = logit(self.overall.risk) + effect, Z_95 * np.sqrt(variance.clip(0))
-        risk, low, high = (expit(centre + side * half_width) for side in (0, -1, 1))
-        points = np.arange(len(effect), dtype=float) if term.knots is None else term.knots
-        return Effect(points, risk, low, high, float(np.sqrt(mass @ effect**2)))
+        overall, half_width = logit(self.overall.risk), Z_95 * np.sqrt(variance.clip(0))
+        risk, centre = expit(overall + effect), overall + centred @ self.node.moments.mean[span]
+        low = np.minimum(expit(centre - half_width), risk)
+        high = np.maximum(expit(centre + half_width), risk)
+        return Effect(term.points, risk, low, high, float(np.sqrt(mass @ effect**2)))
 
     def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
         places = zip(map(self._places.get, names), values, strict=True)
@@ -324,6 +346,16 @@ class AdditivePlan(Plan):
             variance += gradient**2 @ self.node.new_setting_variance
         centre = logit(found.risk) + gradient @ (moments.mean - self.node.weights)
         return centre, found.table_variance + variance
+
+    def _summed_out(
+        self, codes: Integers, unknown: Flags, log_odds: Floats, *, only_means: bool = False
+    ) -> Expectations:
+        """The risk and its slope, averaged over the unknown terms that `log_odds` leaves out."""
+        self._check_limits()
+        coefficients = np.exp(1j * np.outer(log_odds, self.frequencies))[:, None] * self.amplitudes
+        return self.tables.expectations(
+            codes, unknown, self.factors, coefficients, only_means=only_means
+        )
 
     def _term_at(self, place: int, values: Floats) -> Floats:
         node = self.node.continued

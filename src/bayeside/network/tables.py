@@ -95,12 +95,17 @@ class Tables:
         return eliminate(self.scopes, self.sizes, keep)
 
     def expectations(
-        self, codes: Integers, unknown: Flags, factors: np.ndarray, coefficients: np.ndarray
+        self,
+        codes: Integers,
+        unknown: Flags,
+        factors: np.ndarray,
+        coefficients: np.ndarray,
+        *,
+        only_means: bool = False,
     ) -> Expectations:
         patients, circuit = codes.shape[1], self._whole
-        found = Expectations(
-            np.zeros((patients, 2)), np.zeros((patients, 3, len(factors))), np.zeros(patients)
-        )
+        by_state = np.zeros((0 if only_means else patients, 3, len(factors)))
+        found = Expectations(np.zeros((patients, 2)), by_state, np.zeros(patients))
         compiled_if_needed(expectations, patients * circuit.cost * (2 + factors.shape[1]))(
             self.cells,
             self.counts,

@@ -7,7 +7,6 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.logistic import fit_logistic, logistic_derivatives, logit
-from bayeside.fitting.bases import CATEGORY_SCALE
 from bayeside.fitting.posterior import START
 from bayeside.model import RiskModel
 from bayeside.model.history import UpdateState
@@ -87,12 +86,12 @@ def first_state(model: RiskModel, outcome: str) -> UpdateState:
 
 def usual_sizes(term: Term, mass: Floats) -> Floats:
     """Each weight's prior variance relative to a straight line's, as a cohort model has it."""
-    points, width = term.basis.shape
+    width = term.basis.shape[1]
     if any(len(np.unique(column)) > 2 for column in term.basis.T):
         return np.array([1.0, *[START[1] / START[0]] * (width - 1)])
     reach = np.ptp(term.basis, axis=0).clip(1e-6)
     deviation = (np.sqrt(mass @ (term.basis - mass @ term.basis) ** 2) / reach).clip(0.1)
-    sizes = (CATEGORY_SCALE if width == points else 1.0) ** 2 / (2 * deviation * reach**2)
+    sizes = 1 / (2 * deviation * reach**2)
     return np.where(reach > 1e-6, sizes, 0.0)
 
 

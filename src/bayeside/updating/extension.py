@@ -166,12 +166,14 @@ def _padded(node: AdditiveNode, terms: Sequence[Term], places: Sequence[int]) ->
     covariance = np.insert(np.insert(covariance, places, 0, axis=0), places, 0, axis=1)
     new = np.add(places, np.arange(len(places))).astype(np.intp)
     covariance[new, new] = 1.0
+    error, added = node.network_error, len(terms) - len(node.terms)
     return replace(
         node,
         terms=tuple(terms),
         weights=np.insert(node.weights, places, 0),
         posterior=(Gaussian(np.insert(mean, places, 0), covariance),),
         new_setting_variance=None if wider is None else np.insert(wider, places, 0),
+        network_error=None if error is None else np.pad(error, (0, added)),
     )
 
 

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
-from bayeside.core.logistic import expit, logit
+from bayeside.core.logistic import expit, logit, nearest_feasible
 from bayeside.fitting.additive import balanced
 from bayeside.fitting.fingerprints import without_lone_values
 from bayeside.model import RiskModel, Source
 from bayeside.model.encoders import code
 from bayeside.model.history import UpdateState
+from bayeside.model.monotone import constraints_of
 from bayeside.model.outcome import Outcome
 from bayeside.network import AdditiveNode, Gaussian, Node, TableNode
 from bayeside.network.tables import Tables
@@ -79,13 +80,15 @@ def learn(
     for name, y in outcomes.items():
         known = y.known
         frame = shared if known.all() else without_lone_values(shared[known])
+        constraints = constraints_of(model, name) @ history.states[name].reparameterisation
         # With gaps, the design depends on the weights: so once more, from the better ones.
         for _ in range(2):
             design, offset = linearised(model, frame, name)
             states[name] = add_likelihood(
-                history.states[name], mixture_weights, design, offset, y[known].y
+                history.states[name], mixture_weights, design, offset, y[known].y, constraints
             )
             found = RobustMixturePrior(states[name], mixture_weights).converged()
+            found = _bound(found, constraints)
             model = _with_nodes(model, [node_from(model, name, states[name], found)])
             if not offset.any():
                 break
@@ -133,7 +136,12 @@ def _balanced(model: RiskModel, states: Mapping[str, UpdateState]) -> Sequence[T
 
 
 def add_likelihood(
-    state: UpdateState, mixture_weights: MixtureWeights, design: Floats, offset: Floats, y: Floats
+    state: UpdateState,
+    mixture_weights: MixtureWeights,
+    design: Floats,
+    offset: Floats,
+    y: Floats,
+    constraints: Floats | None = None,
 ) -> UpdateState:
     """The state with these patients' information and natural parameter added, as coarse sums.
 
@@ -152,6 +160,7 @@ def add_likelihood(
         natural = state.natural_parameter + (residuals + curvatures * (log_odds - offset)) @ design
         # Early parabolas are too rough to give up on any prior, or to learn scales from.
         found = mixture.posterior(information, natural, found if step > 1 else None)
+        found = found if constraints is None else _bound(found, constraints)
         shift = design @ found.mean + offset - log_odds
         if (reach := np.abs(shift).max()) < TOLERANCE and step >= FEWEST_STEPS:
             break
@@ -176,6 +185,15 @@ def add_likelihood(
         patients=state.patients + len(y),
         events=state.events + int(y.sum()),
     )
+
+
+def _bound(found: Posterior, constraints: Floats) -> Posterior:
+    """With the likeliest mean that obeys the study's `monotone`, and the same covariance."""
+    if not len(constraints):
+        return found
+    variances, axes = np.linalg.eigh(found.covariance)
+    root = (axes * np.sqrt(variances.clip(1e-12))).T
+    return found._replace(mean=nearest_feasible(found.mean, root, constraints))
 
 
 def node_from(model: RiskModel, outcome: str, state: UpdateState, found: Posterior) -> AdditiveNode:

@@ -45,6 +45,7 @@ class Plan {
       });
     }
     if (this.root) this.root = unpack(this.root, digits);
+    if (this.networkError) this.networkError = unpack(this.networkError, digits);
   }
 
   slots(variable) {
@@ -96,8 +97,10 @@ class Plan {
       const expected = blend(this.slots(term.variable).map(pull), term.stateBases);
       gradient.splice(term.start, expected.length, ...expected);
     }
-    if (extreme) return { ...found, gradient, risk: expit(dot(gradient, this.weights)), variance: 0 };
-    return { ...found, gradient, risk, variance: found.variance / spread ** 2 };
+    const gaps = this.terms.map((term) => Number(vague[term.variable]));
+    const error = Math.max(0, ...(this.networkError || []).map((row, at) => (gaps[at] ? 0 : dot(row, gaps) ** 2)));
+    if (extreme) return { ...found, gradient, risk: expit(dot(gradient, this.weights)), variance: error };
+    return { ...found, gradient, risk, variance: found.variance / spread ** 2 + error };
   }
 
   interval({ risk, gradient, variance }, extrapolation, inNewSetting = false) {

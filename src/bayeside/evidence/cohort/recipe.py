@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import check_choice
+from bayeside.core.messages import Message, series
 from bayeside.evidence.cohort import tiered
 from bayeside.evidence.cohort.options import Method
 from bayeside.evidence.cohort.shortening import best_inputs
@@ -70,6 +71,7 @@ class Recipe:
             network=Network(tuple(nodes)),
             targets=self.targets,
             sources=(Source("cohort", len(frame), first.counts[0]),),
+            cautions=self._cautions(),
         )
 
     def scorer(self, frame: pd.DataFrame) -> Scorer:
@@ -94,6 +96,12 @@ class Recipe:
         if self.method == "tables":
             return tiered.search(self._sample(frame), self.targets, self.study)
         return input_network.search(self._sample(frame), self.study)
+
+    def _cautions(self) -> tuple[Message, ...]:
+        """A table has no weights that a direction could bind."""
+        unbound = self.inputs if self.method == "tables" else ()
+        labels = [self.study.labels(n) for n in sorted(unbound) if self.study.variable(n).monotone]
+        return (Message("model.monotone_tables", inputs=series(labels)),) if labels else ()
 
     def _sample(self, frame: pd.DataFrame, weight: Floats | None = None) -> Sample:
         if self.method == "additive":

@@ -31,7 +31,7 @@ from bayeside.model.outcome import Labelled, Outcome
 from bayeside.network import AdditiveNode, Gaussian, Network
 from bayeside.network.plan import AdditivePlan
 from bayeside.network.tables import Tables
-from bayeside.study import BINARY, Study
+from bayeside.study import Study
 from bayeside.validation.censoring import censoring_weights, thinning
 
 if TYPE_CHECKING:
@@ -145,11 +145,21 @@ def landmark_data(cohort: LongitudinalCohort) -> LandmarkData:
         allowed = {"", *cohort.evidence[name]}
         evidence = tuple(column for column in inputs if origin.get(column, column) in allowed)
         targets.append(Target(name, evidence, outcome.written_as, outcome.others))
-    study = with_labels(cohort.study, encoder)
+    study = _with_directions(with_labels(cohort.study, encoder), encoder)
     if cohort.stays.end is not None:
         censored = {"censored": cohort.outcome.censoring_codes.censored}
         study = study.with_options(TimelineOptions.of(study).model_copy(update=censored))
     return LandmarkData(encoder, study, tuple(targets), cohort.outcomes, patient, time, inputs)
+
+
+def _with_directions(study: Study, encoder: LandmarkEncoder) -> Study:
+    """A variable's `monotone` binds each summary of its values, and so its latest value."""
+    variables = dict(study.variables)
+    for summary in encoder.summaries:
+        if (source := study.variable(summary.variable)).monotone and summary.how != "unmeasured":
+            bound = {"monotone": source.monotone, "levels": source.levels}
+            variables[summary.name] = variables[summary.name].model_copy(update=bound)
+    return study.model_copy(update={"variables": variables})
 
 
 def landmark_sample(
@@ -176,6 +186,7 @@ def fit_supermodel(data: LandmarkData, dynamics: Dynamics | None = None) -> Risk
     """
     # These load SciPy, which predicting does without.
     from bayeside.fitting.additive import balanced, bases_of, expected_design
+    from bayeside.fitting.network_error import with_network_error
 
     # Knots, states and the input network come from one row of each patient.
     starts = np.flatnonzero(np.diff(data.patient, prepend=-1))
@@ -193,12 +204,14 @@ def fit_supermodel(data: LandmarkData, dynamics: Dynamics | None = None) -> Risk
         known = np.flatnonzero(outcome.known)
         weights = _row_weights(data, target.name, known)
         parents = [n for n in target.evidence if (origin.get(n, n), target.name) not in barred]
-        bases = bases_of(sample, parents)
+        # Times are compared within patients, so tempering already overstates the doubt in α(s).
+        bases = [replace(b, widened=b.term.parent != ELAPSED) for b in bases_of(sample, parents)]
         terms = tuple(basis.term for basis in bases)
         design = expected_design(terms, tables, codes[:, known], values[:, known])
-        posterior = _tempered(design, outcome[known], bases, weights, data.encoder.clock.horizon)
-        node = AdditiveNode(target.name, BINARY, terms, posterior.mean, (posterior,))
-        risks = expit(design @ posterior.mean)
+        horizon = data.encoder.clock.horizon
+        node = _tempered(target.name, design, outcome[known], bases, weights, horizon)
+        node = with_network_error(node, tables, sample)
+        risks = expit(design @ node.weights)
         prevalences.append(float(np.interp(chosen, known, risks).mean()))
         some = np.linspace(0, len(known) - 1, min(len(known), MOST_FOR_RECALIBRATION)).astype(int)
         rows, plan = known[some], AdditivePlan(tables, node)
@@ -232,27 +245,33 @@ def _row_weights(data: LandmarkData, name: str, known: Integers) -> Floats:
 
 
 def _tempered(
-    design: Floats, outcome: Outcome, bases: "list[Basis]", weights: Floats, horizon: float | None
-) -> Gaussian:
-    """The posterior, with the likelihood tempered because a patient's rows are not independent.
+    name: str,
+    design: Floats,
+    outcome: Outcome,
+    bases: "list[Basis]",
+    weights: Floats,
+    horizon: float | None,
+) -> AdditiveNode:
+    """The node, with the likelihood tempered because a patient's rows are not independent.
 
     The power is ΣW / ΣW² over patients' total weights W: Kish's effective size. With a horizon,
     a patient's rows differ in outcome, so the design effect is estimated from the residuals.
     """
-    from bayeside.fitting.posterior import learn_weights
+    from bayeside.fitting.posterior import learn_node
 
-    patient = outcome.group
+    # Numbered in the rows' order, so that not even a sum's rounding depends on the file's order.
+    patient = np.cumsum(np.diff(outcome.group, prepend=-1) != 0)
     totals = np.bincount(patient, weights)
     least, most = totals.sum() / (totals @ totals), weights.sum() / (weights @ weights)
-    posterior = learn_weights(design, outcome, bases, power=least * weights)
+    node = learn_node(name, design, outcome, bases, power=least * weights)
     if horizon is None:
-        return posterior
-    residuals = outcome.y - expit(design @ posterior.mean)
+        return node
+    residuals = outcome.y - expit(design @ node.weights)
     sums = np.bincount(patient, weights * residuals)
     measured = min(most, weights @ residuals**2 / (sums @ sums))
     if measured < WORTH_REFITTING * least:
-        return posterior
-    return learn_weights(design, outcome, bases, power=measured * weights)
+        return node
+    return learn_node(name, design, outcome, bases, power=measured * weights)
 
 
 def _recalibrated(
@@ -271,4 +290,5 @@ def _recalibrated(
     curvature += 1e-3 * np.trace(curvature) * np.eye(len(free))
     weights = node.weights.copy()
     weights[free] += np.linalg.solve(curvature, (shares * (fitted - found.risk)) @ slopes)
-    return replace(node, weights=weights, posterior=(Gaussian(weights, node.moments.covariance),))
+    posterior = Gaussian(node.moments.mean + weights - node.weights, node.moments.covariance)
+    return replace(node, weights=weights, posterior=(posterior,))

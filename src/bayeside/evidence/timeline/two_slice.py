@@ -16,7 +16,7 @@ from bayeside.evidence.timeline.reading.records import DEMOGRAPHIC
 from bayeside.evidence.timeline.state_sequences import NEIGHBOURS, StateSequences
 from bayeside.fitting.additive import bases_of
 from bayeside.fitting.imputation import impute
-from bayeside.fitting.posterior import learn_weights
+from bayeside.fitting.posterior import learn_node
 from bayeside.fitting.sample import Sample
 from bayeside.model.dynamics import LEAVING, PERIOD, Dynamics, before
 from bayeside.model.longitudinal import filled_forward
@@ -127,12 +127,11 @@ def _hazard_node(
         bases = bases_of(sample, names)
         blocks = [s.term.basis[sample.codes[sample.numbers[s.term.parent]]] for s in bases]
         design = np.column_stack([np.ones(len(period)), *blocks])
-        found = learn_weights(design, outcome, bases, power=shares)
-        return AdditiveNode(name, BINARY, tuple(s.term for s in bases), found.mean, (found,))
+        return learn_node(name, design, outcome, bases, power=shares)
 
     whole, kept = fitted(list(sample.numbers)), []
     for parent, term, span in zip(whole.parents, whole.terms, whole.spans, strict=True):
-        weights = whole.weights[span]
+        weights = whole.moments.mean[span]
         wald = weights @ np.linalg.solve(whole.moments.covariance[span, span], weights)
         if parent in (*parents, PERIOD) or chdtrc(len(term.basis) - 1, wald) < HAZARD_LEVEL:
             kept.append(parent)

@@ -149,6 +149,7 @@ class AdditiveRecord(Record):
     weights: Array
     posterior: tuple[GaussianRecord, ...]
     new_setting_variance: Array | None = None
+    network_error: Array | None = None
     kind: Literal["additive"] = "additive"
 
 
