@@ -106,8 +106,8 @@ def test_a_leak_stops_the_run_unless_it_is_declared(cohort, tmp_path):
     ran = cohort(frame)
     assert ran.code == 2
     assert "'marker'" in ran.err
-    assert 'role = "predictor"' in ran.err
-    (tmp_path / "study.toml").write_text('[variables.marker]\nrole = "predictor"\n')
+    assert 'known = "baseline"' in ran.err
+    (tmp_path / "study.toml").write_text('[variables.marker]\nknown = "baseline"\n')
     assert cohort(frame, "--study", tmp_path / "study.toml").code == 0
 
 
@@ -120,7 +120,7 @@ def test_too_few_events_are_refused_with_what_to_use_instead(cohort):
 def test_an_unclear_event_is_asked_for_and_then_remembered(cohort, tmp_path):
     frame = patients(200)[0]
     coded = frame.assign(died=2 - frame["died"])
-    assert "--event" in cohort(coded).err
+    assert 'event = ["1"]' in cohort(coded).err
     assert cohort(coded, "--event", 1).code == 0
     for batch, events in ((coded, frame["died"].sum()), (coded[coded["died"] == 2], 0)):
         assert bayeside.validate(tmp_path / "out", batch).performance["died"].events == events

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import bdtrc
 
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.messages import Message
@@ -121,6 +120,8 @@ class _Traits(NamedTuple):
 
         Neighbours are the yardstick, lest two related measurements pass for a patient's.
         """
+        from scipy.special import bdtrc
+
         order = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
         shared = np.diff(codes[order]) == 0
         within, between = (np.flatnonzero(kind) for kind in (shared, ~shared))
