@@ -1,4 +1,5 @@
 import os
+import shutil
 from collections import namedtuple
 from pathlib import Path
 
@@ -26,6 +27,19 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None
+    )
+    if program is None:
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

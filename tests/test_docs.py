@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import bayeside
+from bayeside.jobs import every_job
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,7 +55,6 @@ def test_links_lead_somewhere(page):
 
 def test_every_option_in_the_manual_exists(bayeside_command):
     option = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
-    commands = Path(bayeside.__file__).parent / "cli" / "commands"
-    helps = [bayeside_command(file.stem, "--help").out for file in commands.glob("[a-z]*.py")]
+    helps = [bayeside_command(name, "--help").out for name in ("app", *every_job())]
     prose = [FENCE.sub("", page.read_text(encoding="utf-8")) for page in PAGES]
     assert set(option.findall(" ".join(prose))) <= {"--help", *option.findall(" ".join(helps))}

@@ -10,6 +10,7 @@ from .core.questions import Choice as Choice
 from .core.questions import OpenQuestions as OpenQuestions
 from .core.questions import Question as Question
 from .study import Study as Study
+from .webapp.launching import app as app
 from .workflows.classifier import RiskClassifier as RiskClassifier
 from .workflows.cohort import cohort as cohort
 from .workflows.combine import combine as combine

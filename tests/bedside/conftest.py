@@ -1,21 +1,6 @@
-import shutil
-
 import pytest
 
 import bayeside
-
-
-@pytest.fixture(scope="session")
-def browser():
-    program = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None
-    )
-    if program is None:
-        pytest.skip("Chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

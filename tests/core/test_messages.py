@@ -64,7 +64,14 @@ def test_every_code_has_wording_and_every_wording_is_used():
     whole = {code for code in codes if not re.search(r"\.(json|toml|html|template|)$", code)}
     assert not whole - ENGLISH.keys()
     # A code may be finished at run time, as in f"report.check.{kind}".
-    starts = (*(codes - whole), "bedside.", "jobs.", "app.", "experts.source", "literature.source")
+    starts = (
+        *(codes - whole),
+        "bedside.",
+        "jobs.",
+        "webapp.",
+        "experts.source",
+        "literature.source",
+    )
     assert [code for code in ENGLISH if code not in whole and not code.startswith(starts)] == []
 
 

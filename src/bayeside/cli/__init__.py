@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from cyclopts import CycloptsError
 
+from bayeside.cli.app import APP
 from bayeside.cli.commands import parser
 from bayeside.cli.terminal import showing_progress
 from bayeside.core.errors import DataError
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     language = _language(arguments)
-    app = parser(list(every_job().values()), language)
+    app = parser([APP, *every_job().values()], language)
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
         # Help and the version are printed by commands that give no job.

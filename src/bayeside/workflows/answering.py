@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from bayeside.core import progress
 from bayeside.core.errors import DataError
@@ -16,6 +16,7 @@ T = TypeVar("T")
 Person = Callable[[Sequence[Question]], Sequence[Choice]]
 
 _person: ContextVar[Person | None] = ContextVar("person", default=None)
+_rehearsing: ContextVar[bool] = ContextVar("rehearsing", default=False)
 
 
 class Pass(NamedTuple, Generic[T]):
@@ -71,6 +72,8 @@ def answered(read: Callable[[Study], T], study: Study, *, accept: bool = False) 
     `read` must write nothing. A second round is needed only where an answer, such as which
     sheet, decides what there is to read.
     """
+    if _rehearsing.get():
+        raise Rehearsed(read_once(read, study))
     accepted: list[Message] = []
     settled: set[Message] = set()
     while (found := read_once(read, study, to_build=True)).questions:
@@ -102,3 +105,19 @@ def asking(person: Person | None) -> Iterator[None]:
         yield
     finally:
         _person.reset(token)
+
+
+class Rehearsed(Exception):
+    """Ends a job that was run only for its reading."""
+
+    def __init__(self, found: Pass[Any]) -> None:
+        self.found = found
+
+
+@contextmanager
+def rehearsing() -> Iterator[None]:
+    token = _rehearsing.set(True)
+    try:
+        yield
+    finally:
+        _rehearsing.reset(token)

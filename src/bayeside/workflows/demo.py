@@ -30,13 +30,12 @@ _ILLUSTRATION = Message("literature.illustration")
 
 def demo(kind: str = "cohort", *, out: StrPath | None = None, **options: Any) -> Results:
     """`options` are those of the job itself, such as `quick`."""
-    check_choice("demo", kind, list(_JOBS))
-    name, usual = _JOBS[kind]
+    file, study, usual = demo_inputs(kind)
     job = getattr(import_module(f"bayeside.workflows.{kind}"), kind)
-    options = usual | {"study": DEMOS / f"{name}.toml"} | options
+    options = usual | {"study": study} | options
     if kind != "literature":
-        return job(DEMOS / f"{name}.csv", out=out, **options)
-    results: Results = job(DEMOS / f"{name}.csv", **options)
+        return job(file, out=out, **options)
+    results: Results = job(file, **options)
     model, report = open_model(results.model), results.report
     verdict = replace(report.verdict, cautions=[_ILLUSTRATION, *report.verdict.cautions])
     return replace(
@@ -44,3 +43,10 @@ def demo(kind: str = "cohort", *, out: StrPath | None = None, **options: Any) ->
         model=Model(replace(model, cautions=(_ILLUSTRATION, *model.cautions))),
         report=replace(report, verdict=verdict),
     ).saved(out, options.get("figures", ()))
+
+
+def demo_inputs(kind: str) -> tuple[Path, Path, dict[str, Any]]:
+    """Its data, its study and its options."""
+    check_choice("demo", kind, list(_JOBS))
+    name, usual = _JOBS[kind]
+    return DEMOS / f"{name}.csv", DEMOS / f"{name}.toml", usual

@@ -1,5 +1,6 @@
 """A model in a form for the bedside, or for another program."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from bayeside import network
@@ -19,6 +20,8 @@ ENDINGS = {
     "xlsform": (".xlsx",),
 }
 NETWORK_FORMATS = ("bif", "xmlbif", "net", "xdsl")
+# These hold every outcome, and any kind of model.
+_WHOLE = ("calculator", *NETWORK_FORMATS)
 MOST_NAMED = 5
 
 
@@ -52,6 +55,20 @@ def export(
     return path
 
 
+def exports_of(model: RiskModel) -> dict[str, list[str]]:
+    """Each export that this model allows, with its outcomes if it holds one of several."""
+    names = [target.name for target in model.targets] if len(model.targets) > 1 else []
+    found: dict[str, list[str]] = {}
+    for to in (*ENDINGS, *NETWORK_FORMATS):
+        if to in _WHOLE:
+            found[to] = []
+        else:
+            with suppress(DataError):
+                model.encoder.require_one_row(to)
+                found[to] = names
+    return found
+
+
 def _without_unit(model: RiskModel) -> list[str]:
     """Measurements of which the study says nothing. A score may have a range and no unit."""
     columns = model.encoder.measured(model.inputs)
@@ -64,7 +81,7 @@ def _without_unit(model: RiskModel) -> list[str]:
 
 
 def _content(model: RiskModel, to: str, language: Language, outcome: str | None) -> Content:
-    if to in ("calculator", *NETWORK_FORMATS) and outcome is not None:
+    if to in _WHOLE and outcome is not None:
         raise DataError(Message("workflows.holds_every_outcome", to=to))
     if to in NETWORK_FORMATS:
         return network.dumps(model.network, to)

@@ -1,6 +1,7 @@
 """What a job would ask about a file, and what it would assume."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 from bayeside import reading
@@ -23,6 +24,8 @@ class Review:
     assumptions: tuple[Question, ...]
     # What must be mended in the file or the study, unless an answer does so.
     problems: tuple[Message, ...] = ()
+    # The columns that would not be used, and why.
+    set_aside: Mapping[str, Message] = field(default_factory=dict)
 
     def text(self, language: Language = "en") -> str:
         listed: list[Message | Question] = []

@@ -1,0 +1,207 @@
+"""A run that is being prepared: its files as read, its questions, and the study that answers them.
+
+Whatever reads data is imported where it is used, so that the first page does not wait for it.
+"""
+
+import hashlib
+import json
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayeside.core.errors import DataError
+from bayeside.core.files import encoding_of
+from bayeside.core.messages import Message
+from bayeside.core.questions import Choice, Question
+from bayeside.webapp.projects import Missing
+from bayeside.webapp.records import FILES, Problem, said
+from bayeside.webapp.runs import Asked, Offer, Run
+
+if TYPE_CHECKING:
+    from bayeside.model import RiskModel
+    from bayeside.study import Study
+    from bayeside.workflows.editing import Change, Edit
+    from bayeside.workflows.profile import ColumnProfile, Profile
+    from bayeside.workflows.review import Review
+
+# Each holds a file's cells, so only those being worked on are kept.
+READINGS_KEPT = 4
+
+
+@dataclass(frozen=True)
+class _State:
+    """All that a reading depends on. Equal states share one reading."""
+
+    key: tuple[object, ...]
+    draft: "Draft"
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _State) and self.key == other.key
+
+
+@dataclass
+class Draft:
+    """As the run stood when it was made. Make another after a change."""
+
+    run: Run
+
+    @cached_property
+    def study_text(self) -> str:
+        with FILES:
+            content = self.run.study_file.read_bytes() if self.run.study_file.exists() else b""
+        return content.decode(encoding_of(content, self.run.study_file.name))
+
+    @cached_property
+    def study(self) -> "Study":
+        from bayeside.reading import load_study
+
+        with FILES:
+            return load_study(self.run.study_file if self.study_text else None)
+
+    @cached_property
+    def model(self) -> "RiskModel | None":
+        """The model that it starts from."""
+        return saved_model(self.run.path(self.run.model_option)) if self.run.model_option else None
+
+    @cached_property
+    def whole_study(self) -> "Study":
+        """With what the model remembers, which also says how its files are read."""
+        return self.model.study.overlaid(self.study) if self.model else self.study
+
+    @cached_property
+    def profiles(self) -> dict[str, "Profile"]:
+        """By option. A second file counts if it holds more columns of the same patients."""
+        job, given = self.run.job, self.run.files()
+        names = [o.name for o in job.options if o.kind == "data" and o.name in given]
+        names = [name for name in names if name in ("file", "patients")]
+        return {name: _profile(self._state(name), name) for name in names}
+
+    @cached_property
+    def columns(self) -> dict[str, "ColumnProfile"]:
+        return {c.name: c for found in self.profiles.values() for c in found.columns}
+
+    @cached_property
+    def review(self) -> "Review":
+        return _review(self._state(repr(self.run.record.entered)))
+
+    @property
+    def problems(self) -> list[Problem]:
+        return Problem.each(self.review.problems)
+
+    def questions(self, asked: Iterable[Question]) -> list[Asked]:
+        """Those still open with those answered, each always in the same place."""
+        from bayeside.study.study import patch_into
+
+        every, declared = {q.key: q for q in map(_shown, asked)}, tomllib.loads(self.study_text)
+        for answer in self.run.record.answers:
+            # It may since have been overruled, in the table of columns or by hand.
+            patch_into(patched := deepcopy(declared), _chosen(answer).patch)
+            if patched == declared and not (answer.key in every and answer.blocks):
+                every[answer.key] = answer
+        places = {c.heading: place for place, c in enumerate(self.columns.values())}
+        return sorted(every.values(), key=lambda q: (places.get(q.column or "", -1), q.text["en"]))
+
+    def answer(self, question: Asked, number: int | None, typed: str = "") -> None:
+        """In place of any earlier answer to it. None leaves it open."""
+        from bayeside.workflows.editing import Change, patching, undoing
+
+        answer = question.model_copy(update={"chosen": number, "typed": typed})
+        edits = [undoing([Change(*change) for change in question.changes])]
+        if number is not None:
+            edits.append(patching(_chosen(answer).patch))
+        made = self.edit(*edits)
+        with self.run.changing() as record:
+            record.answers = [each for each in record.answers if each.key != question.key]
+            if number is not None:
+                answer.changes = [(list(keys), old, new) for keys, old, new in made]
+                record.answers.append(answer)
+
+    def take_suggestions(self, asked: Iterable[Question], form: Mapping[str, Any]) -> bool:
+        """Those of the questions that the form lists as shown. Gives whether there were any."""
+        shown = (q for q in map(_shown, asked) if q.key in form.get("shown", ()))
+        suggested = [question for question in shown if question.suggested is not None]
+        for question in suggested:
+            self.answer(question, question.suggested)
+        return bool(suggested)
+
+    def edit(self, *edits: "Edit") -> Sequence["Change"]:
+        from bayeside.workflows.editing import edit_study
+
+        with FILES:
+            return edit_study(self.run.study_file, *edits) if edits else ()
+
+    def _state(self, *more: object) -> _State:
+        files = [self.run.path(name) for name in self.run.files()]
+        stamps = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
+        return _State((self.run.record_file, self.study_text, *stamps, *more), self)
+
+
+@lru_cache(READINGS_KEPT)
+def _profile(state: _State, option: str) -> "Profile":
+    from bayeside.study import Study
+    from bayeside.workflows.profile import profile
+
+    draft = state.draft
+    # In a table of answers or of studies, the study's variables are rows and not columns.
+    study = draft.whole_study if draft.run.job.reads_patients else Study(file=draft.study.file)
+    return profile(draft.run.path(option), study)
+
+
+@lru_cache(READINGS_KEPT)
+def _review(state: _State) -> "Review":
+    from bayeside.workflows.rehearsal import rehearse
+
+    run = state.draft.run
+    values = run.values(run.results) | {"study": state.draft.study}
+    return rehearse(lambda: run.job.run(values if run.job.file_name else values | {"out": None}))
+
+
+def saved_model(path: Path) -> "RiskModel":
+    file = path / "model.json" if path.is_dir() else path
+    if not file.exists():
+        raise DataError(Message("webapp.model_gone"))
+    return _loaded(file, file.stat().st_mtime_ns)
+
+
+@lru_cache(64)
+def _loaded(file: Path, _: int) -> "RiskModel":
+    from bayeside.model.format.storage import load
+
+    return load(file)
+
+
+def _shown(question: Question) -> Asked:
+    place, choices = question.message.place, question.choices
+    return Asked(
+        key=hashlib.sha256(repr(question.message).encode()).hexdigest()[:12],
+        text=said(question.message),
+        evidence=list(map(said, question.evidence)),
+        column=place.column if place else None,
+        blocks=question.blocks,
+        offers=[
+            Offer(label=said(c.label), patch=_as_saved(c.patch), needs_value=c.needs_value)
+            for c in choices
+        ],
+        suggested=choices.index(question.suggested) if question.suggested else None,
+    )
+
+
+def _as_saved(patch: object) -> Any:
+    return json.loads(json.dumps(patch))
+
+
+def _chosen(answer: Asked) -> Choice:
+    from bayeside.workflows.editing import completed
+
+    if answer.chosen not in range(len(answer.offers)):
+        raise Missing(answer.key)
+    offer = answer.offers[answer.chosen or 0]
+    choice = Choice(Message("core.text", text=offer.label), offer.patch)
+    return completed(choice, answer.typed) if offer.needs_value else choice

@@ -1,0 +1,116 @@
+"""A run once it has started: its progress, then its verdict and all that can be taken away."""
+
+from pathlib import Path
+
+from starlette.responses import HTMLResponse, Response
+
+from bayeside.core.messages import is_worded
+from bayeside.jobs import every_job
+from bayeside.webapp import backups
+from bayeside.webapp.drafts import saved_model
+from bayeside.webapp.history import offered, state_of, summary_of, title_of
+from bayeside.webapp.projects import Missing
+from bayeside.webapp.runs import Run
+from bayeside.webapp.visits import RUN, Visit, download, on
+
+EXPORT = every_job()["export"]
+# Whatever else a folder of results may hold is never handed out.
+SHARED = ("report.html", "model.json", "tables.xlsx", "results.json", "calculator.html")
+# A report or calculator may come from someone's backup, so it gets no access to the app.
+_SANDBOX = (
+    "sandbox allow-scripts allow-modals; default-src 'none'; img-src data:; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-ancestors 'self'"
+)
+
+
+@on("GET", RUN)
+def result(visit: Visit) -> Response:
+    task = visit.dispatcher.task(visit.run)
+    # Read again, since the task may have ended just before it was looked for.
+    del visit.run
+    run = visit.run
+    state = "running" if task else state_of(run, visit.dispatcher)
+    if state == "draft":
+        typing = run.record.typed and "file" not in run.record.entered
+        reviewed = run.ready and (run.study_file.exists() or run.record.copy_of)
+        return visit.go(f"{run.url}/{'panel' if typing else 'review' if reviewed else 'data'}")
+    if state != "done":
+        return visit.show("running.html", state=state, task=task, title=title_of(run))
+    model = saved_model(run.results) if run.has_model else None
+    exports, described = {}, []
+    if model:
+        from bayeside.report.provenance import provenance
+        from bayeside.workflows.export import exports_of
+
+        exports, described = exports_of(model), provenance(model)
+    return visit.show(
+        "result.html",
+        title=title_of(run),
+        verdict=summary_of(run).get("verdict") or {"findings": described, "cautions": []},
+        model=model,
+        export=EXPORT,
+        bedside={
+            to: each for to, each in exports.items() if is_worded(f"jobs.export.to.{to}.about")
+        },
+        exports=exports,
+        files=[path.name for path in _handed_out(run) if path.parent == run.results],
+        nexts=offered("next"),
+    )
+
+
+@on("POST", RUN + "/cancel")
+def cancel(visit: Visit) -> None:
+    visit.dispatcher.cancel(visit.run)
+
+
+@on("GET", RUN + "/report")
+def report(visit: Visit) -> Response:
+    return _sandboxed(_file(visit.run, "report.html").read_bytes())
+
+
+@on("GET", RUN + "/calculator")
+def calculator(visit: Visit) -> Response:
+    return _sandboxed(_exported(visit, "calculator")[0])
+
+
+@on("GET", RUN + "/export/{to}")
+def export(visit: Visit) -> Response:
+    return download(*_exported(visit, visit.part("to")))
+
+
+@on("GET", RUN + "/files/{name}")
+def file(visit: Visit) -> Response:
+    found = _file(visit.run, visit.part("name"))
+    return download(found.read_bytes(), found.name)
+
+
+@on("GET", RUN + "/results.zip")
+def everything(visit: Visit) -> Response:
+    with visit.library.scratch() as scratch:
+        archive = backups.pack(visit.run.results, _handed_out(visit.run), scratch / "zip")
+        return download(archive.read_bytes(), "results.zip")
+
+
+def _handed_out(run: Run) -> list[Path]:
+    patterns = ("[!.]*",) if run.holds_patients else (*SHARED, "tables/*", "figures/*")
+    return [path for pattern in patterns for path in sorted(run.results.glob(pattern))]
+
+
+def _file(run: Run, name: str) -> Path:
+    if found := [path for path in _handed_out(run) if path.name == name]:
+        return found[0]
+    raise Missing(name)
+
+
+def _exported(visit: Visit, to: str) -> tuple[bytes, str]:
+    if to not in EXPORT.options[1].choices or not EXPORT.file_name:
+        raise Missing(to)
+    outcome = visit.request.query_params.get("outcome") or None
+    values = {"model": visit.run.results, "to": to, "outcome": outcome, "language": visit.language}
+    with visit.library.scratch() as scratch:
+        written = EXPORT.run(values | {"out": scratch / EXPORT.file_name(values)})
+        return written.read_bytes(), written.name
+
+
+def _sandboxed(content: bytes) -> Response:
+    return HTMLResponse(content, headers={"Content-Security-Policy": _SANDBOX})
