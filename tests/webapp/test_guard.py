@@ -58,12 +58,16 @@ def test_names_never_become_paths(ask, server):
     run = json.loads(ask("/start/cohort", "POST").content)["go"]
     for name in ("../../up.csv", "..\\..\\up.csv", "CON.csv", "..", "a" * 400 + ".csv"):
         assert ask(f"{run}/options/file?name={quote(name, '')}", "PUT", b"a,b\n1,2\n").status == 200
-        (kept,) = (p for p in (server.folder / run.split("/")[2] / "data").rglob("*") if p.is_file())
+        (kept,) = (
+            p for p in (server.folder / run.split("/")[2] / "data").rglob("*") if p.is_file()
+        )
         assert kept.parent.parent.name == "data" and kept.stem.upper() != "CON"
     assert not list(server.folder.parent.rglob("up.csv"))
     for path in ("/projects/..", "/projects/%2E%2E/runs/1", f"{run}/files/..%2Fproject.json"):
         assert ask(path).status == 404
-    assert ask(f"{run}/options/file", "POST", json.dumps({"value": "../.app-address"})).status == 404
+    assert (
+        ask(f"{run}/options/file", "POST", json.dumps({"value": "../.app-address"})).status == 404
+    )
 
 
 def test_a_backup_cannot_reach_outside_its_project(ask, server):

@@ -37,7 +37,9 @@ def test_a_register_becomes_the_model_that_the_shown_command_gives(
     folder = her.project_folder()
     model = bayeside.load(folder / "results/1")
     assert set(model.inputs) == {"age", "lactate"} and file.read_bytes() == original
-    assert json.loads((folder / "results/1/results.json").read_text())["outcomes"]["exit"]["n"] == 191
+    assert (
+        json.loads((folder / "results/1/results.json").read_text())["outcomes"]["exit"]["n"] == 191
+    )
     calculator = her.page.frame_locator("#calculator")
     calculator.get_by_label("Age").fill("80")
     risk = model.predict(pd.DataFrame({"age": [80]}))["risk"].iloc[0]
@@ -81,7 +83,6 @@ def test_next_week_she_checks_updates_scores_and_goes_back(her, ward):
     expect(her.page.locator("#in-use")).to_contain_text("Open version 1")
 
 
-
 def test_changing_an_answer_makes_a_new_version_that_says_so(her, ward):
     her.review(ward(), "exit")
     her.build()
@@ -103,7 +104,13 @@ def test_changing_an_answer_makes_a_new_version_that_says_so(her, ward):
 def test_a_typed_panel_gives_bayes_rule_and_combines_with_studies(her, tmp_path):
     her.press("#start-experts")
     her.press("a[href$='/panel']")
-    typed = {"name-0": "death", "all-0": "4", "name-1": "=bleeding", "with-1": "8", "without-1": "2"}
+    typed = {
+        "name-0": "death",
+        "all-0": "4",
+        "name-1": "=bleeding",
+        "with-1": "8",
+        "without-1": "2",
+    }
     for cell, text in typed.items():
         for suffix in [""] if cell.startswith("name") else ["-1", "-2"]:
             her.type(f"#{cell}{suffix}", text)

@@ -17,7 +17,6 @@ from bayeside.webapp.runs import Run
 from bayeside.webapp.worker import SECONDS_TO_STOP, serve
 
 
-
 @dataclass
 class Task:
     run: Run
