@@ -36,8 +36,11 @@ class Results:
     built: bool = True
     # Paths that were read, and must never be overwritten.
     inputs: Sequence[object] = ()
+    # What the verdict is printed in, and the calculator opens in.
+    language: Language = "en"
 
     def __post_init__(self) -> None:
+        check_choice("language", self.language, languages())
         # Not the frames among them, lest a pickle of the results hold patients' rows.
         paths = tuple(given for given in self.inputs if isinstance(given, str | PathLike))
         object.__setattr__(self, "inputs", paths)
@@ -51,7 +54,7 @@ class Results:
         return cls(Model(checked), report, {found.outcome: found for found in performance}, **rest)
 
     def __repr__(self) -> str:
-        return self.text()
+        return self.text(self.language)
 
     def text(self, language: Language = "en") -> str:
         """The title and the verdict."""
@@ -81,7 +84,7 @@ class Results:
         if self.built:
             files["model.json"] = storage.dumps(open_model(self.model))
             try:
-                files["calculator.html"] = calculator(open_model(self.model))
+                files["calculator.html"] = calculator(open_model(self.model), self.language)
             except LimitError as error:
                 progress.note(Message("workflows.no_calculator", error=error.messages))
         folder = write_folder(out, files, inputs=self.inputs)

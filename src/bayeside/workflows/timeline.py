@@ -6,7 +6,7 @@ from dataclasses import replace
 from bayeside import reading
 from bayeside.core import parallel, progress
 from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import Message
+from bayeside.core.messages import Language, Message
 from bayeside.evidence.timeline.landmarking import checked_landmarks, fit_supermodel, landmark_data
 from bayeside.evidence.timeline.longitudinal_cohort import (
     LongitudinalCohort,
@@ -48,6 +48,7 @@ def timeline(
     jobs: int = 1,
     quick: bool = False,
     figures: Sequence[str] = (),
+    language: Language = "en",
 ) -> Results:
     """Build a running risk from a row per visit or per measurement, and validate it by patient.
 
@@ -82,5 +83,7 @@ def timeline(
     performance = [each[cohort.clock.landmark].performance for each in checks.values()]
     report = timeline_report(cohort, model, checks, trajectories, notes)
     details = timeline_details(cohort, checks, trajectories)
-    results = Results.of(model, report, performance, details=details, inputs=inputs)
+    results = Results.of(
+        model, report, performance, details=details, inputs=inputs, language=language
+    )
     return results.listing(accepted).saved(out, figures)
