@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit
 import bayeside
 from bayeside import RiskClassifier, Study, reading
 from bayeside.core.logistic import fit_logistic, nearest_feasible
+from bayeside.core.messages import Place
 from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.fitting.directions import direction_questions
@@ -156,7 +158,7 @@ def asked(frame, study, event="yes"):
     typed = reading.type_frame(frame.drop(columns="died"), study)
     target = Target("died", tuple(typed), event)
     typed["died"] = yes_no(frame["died"].to_numpy(float))
-    return direction_questions(typed, target, study, "ward.csv"), typed, target
+    return direction_questions(typed, target, study, partial(Place, "ward.csv")), typed, target
 
 
 @pytest.mark.parametrize("n", [1500, 70_000])

@@ -49,6 +49,13 @@ def test_whole_numbers_that_are_codes_follow_the_data(codes):
     assert means["risk"].tolist() == pytest.approx(means["death"].tolist(), abs=0.04)
 
 
+def test_a_known_measurement_is_not_taken_for_codes():
+    values = pd.Series(np.resize([20.0, 25, 30, 35, 40, 50, 60], 200))
+    assert describe(values.rename("ward"), Variable(), 3)[1].coded
+    assert not describe(values.rename("ward"), Variable(unit="%"), 3)[1].coded
+    assert not describe(values.rename("Ejection fraction"), Variable(), 3)[1].coded
+
+
 def test_whole_numbers_that_are_counts_stay_near_their_line():
     rng, errors = np.random.default_rng(0), []
     for _ in range(20):

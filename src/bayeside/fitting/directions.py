@@ -1,6 +1,6 @@
 """Fitted effects that run against the usual direction of harm, and the offer to bind them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ MOST_CELLS = 300_000
 
 
 def direction_questions(
-    frame: pd.DataFrame, target: Target, study: Study, file: str | Message
+    frame: pd.DataFrame, target: Target, study: Study, where: Callable[[str], Place]
 ) -> list[Question]:
     """One for each input of a typed frame whose fitted effect goes the unusual way."""
     if {dictionary.meaning(target.event), dictionary.meaning(target.name)} & {"recovery", "alive"}:
@@ -33,7 +33,7 @@ def direction_questions(
     if not any(usual.values()):
         return []
     node = _quick_fit(frame, target, study, [name for name in usual if usual[name]])
-    return list(_questions(node, usual, frame, file)) if node else []
+    return list(_questions(node, usual, frame, where)) if node else []
 
 
 def _usual_direction(series: pd.Series, study: Study) -> str | None:
@@ -81,7 +81,10 @@ def _quick_fit(
 
 
 def _questions(
-    node: AdditiveNode, usual: dict[str, str | None], frame: pd.DataFrame, file: str | Message
+    node: AdditiveNode,
+    usual: dict[str, str | None],
+    frame: pd.DataFrame,
+    where: Callable[[str], Place],
 ) -> Iterator[Question]:
     for term, effect in zip(node.terms, node.effects, strict=True):
         if (worse := usual[name := term.parent]) is None:
@@ -93,7 +96,7 @@ def _questions(
         points = list(frame[name].cat.categories) if term.knots is None else term.knots.tolist()
         start = int(harm[:end].argmax())
         worst, best = (points[end], points[start])[:: 1 if worse == "high" else -1]
-        yield _question(Place(file, name), name, worse, worst, best, tuple(points) == BINARY)
+        yield _question(where(name), name, worse, worst, best, tuple(points) == BINARY)
 
 
 def _question(

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayeside.core.arrays import Floats
-from bayeside.study import Column, Variable
+from bayeside.study import Column, Variable, dictionary
 
 KNOTS = 21
 # The outer knots leave at least this many patients, and this share, at or beyond them.
@@ -48,7 +48,9 @@ def describe(
     before = np.arange(len(ordered) + 1.0)
     if weight is not None:
         before[1:] = weight[np.argsort(values)[: len(ordered)]].cumsum()
-    codes = None if declared.unit or declared.monotone else _codes(ordered, before)
+    codes = _codes(ordered, before)
+    if codes is not None and _is_measurement(name, declared, ordered):
+        codes = None
     marks = _quantiles(ordered, before) if codes is None else codes
     knots = _rounded(marks) if codes is None else codes
     # Ranked before rounding, which could leave two knots with no patient between them.
@@ -105,6 +107,13 @@ def _codes(ordered: Floats, before: Floats) -> Floats | None:
         return None
     common = np.flatnonzero(np.diff(before[[*starts, -1]]) >= FEWEST_BEYOND)
     return ordered[starts[common[0] : common[-1] + 1]] if len(common) > 2 else None
+
+
+def _is_measurement(name: str, declared: Variable, values: Floats) -> bool:
+    """Whether the numbers are known to be in order, so that steps could only make a curve rough."""
+    entry = dictionary.named(name)
+    fits = entry and entry.kind == "number" and entry.fitting_units(values)
+    return bool(declared.unit or declared.monotone or fits)
 
 
 def _cuts(knots: Floats, shares_below: Floats, states: int) -> tuple[float, ...]:
