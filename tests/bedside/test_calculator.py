@@ -160,7 +160,7 @@ def test_the_page_says_when_a_value_is_beyond_the_range(opened):
     page.fill("[name=lactate]", "3")
     assert page.locator("#extrapolated").count() == 0
     page.fill("[name=lactate]", "15")
-    assert "almost no patient like this (lactate)" in page.inner_text("#extrapolated")
+    assert "lactate. It is beyond the model’s range" in page.inner_text("#extrapolated")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 

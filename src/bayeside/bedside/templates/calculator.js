@@ -66,18 +66,20 @@ function readFields() {
 
 // What must be read together with the risk.
 function statusLines(found, current) {
+  const beyond = model.inputs.find((input) => input.ask !== null && found.some((each) => each && each.beyond.includes(input)));
+  const asking = beyond && questionNamed(beyond.ask);
   const link = (field, kind) => field && make("button", { type: "button", class: kind, click: () => focusOn(field) },
     say(`page.${kind}`, { label: wordsFor(field.question).label }));
   // These share one line, so that the page does not jump while a number is typed.
   const action = link(fields.find((field) => field.reading.problem), "problem")
     || (found.includes(null) && make("p", { class: "problem" }, say("page.impossible")))
+    || (asking && make("button", { type: "button", class: "doubt", id: "extrapolated", click: () => goTo(asking) },
+      say("page.extrapolated", { label: wordsFor(asking).label })))
     || link(fields.find((field) => field.warns), "doubt")
     || nextButton(found[0]);
   const { cautions, unchecked } = texts(), { timeline } = model;
   const answered = new Set(fields.filter((field) => field.entry.trim()).map((field) => field.question)).size;
   const warning = [unchecked[0], cautions.length > unchecked.length && say("page.cautions")].filter(Boolean).join(" ");
-  const beyond = model.inputs.filter((input) => found.some((each) => each && each.beyond.includes(input)));
-  const labels = beyond.map((input) => texts().inputs[model.inputs.indexOf(input)]).join(", ");
   return [
     timeline && make("p", {}, say(timeline.horizon === null ? "page.as_of" : "page.as_of.horizon",
       { slice: sliceName(current), horizon: duration(timeline.horizon || 0) })),
@@ -87,7 +89,6 @@ function statusLines(found, current) {
       make("span", {}, answered ? say("page.answered", { count: answered, total: model.questions.length }) : say("page.nothing")),
       make("a", { href: "#explanation" }, say("page.why"))),
     action,
-    labels && make("p", { class: "doubt", id: "extrapolated" }, say("page.extrapolated", { labels })),
   ];
 }
 
