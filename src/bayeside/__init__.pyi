@@ -4,6 +4,7 @@ from . import trajectories as trajectories
 from .core.errors import DataError as DataError
 from .core.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .core.errors import LimitError as LimitError
+from .core.errors import WithheldRiskWarning as WithheldRiskWarning
 from .core.messages import Message as Message
 from .core.parallel import cluster as cluster
 from .core.questions import Choice as Choice
@@ -21,6 +22,7 @@ from .workflows.init import init as init
 from .workflows.literature import literature as literature
 from .workflows.model import Model as Model
 from .workflows.model import load as load
+from .workflows.predict import predict as predict
 from .workflows.results import Results as Results
 from .workflows.review import Review as Review
 from .workflows.review import review as review

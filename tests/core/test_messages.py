@@ -142,7 +142,7 @@ def test_a_message_about_a_column_gives_its_wording_what_the_field_does_not():
 def test_an_error_has_a_place_and_a_note_can_be_filtered_by_code(reference, caplog):
     model = bayeside.load(reference.parent / "released/1/cohort")
     with pytest.raises(DataError) as raised:
-        model.predict(pd.DataFrame({"age": [60, "see notes"]}))
+        model.prepare(pd.DataFrame({"age": [60, "see notes"]}))
     assert raised.value.messages[0].place == Place(DATA_FRAME, "age", (1,))
     model.predict(pd.DataFrame({"age": [60]}))
     unwanted, logger = {record.code for record in caplog.records}, logging.getLogger("bayeside")

@@ -82,6 +82,15 @@ def test_next_week_she_checks_updates_scores_and_goes_back(her, ward):
     her.page.click("#run-1-use")
     expect(her.page.locator("#in-use")).to_contain_text("Open version 1")
 
+    odd = pd.read_csv(later).astype({"lactate": object})
+    odd.loc[0, "lactate"] = "see notes"
+    odd.to_csv(later, index=False)
+    her.start("predict", later)
+    her.press("#continue")
+    assert "Holds patients' data" in her.build() and "One patient has no risk" in her.text()
+    scored = pd.read_excel(her.download("#list-1").path(), engine="openpyxl")["risk"]
+    assert scored[1:].tolist() == pytest.approx(first.predict(odd[1:])["risk"].tolist())
+
 
 def test_changing_an_answer_makes_a_new_version_that_says_so(her, ward):
     her.review(ward(), "exit")

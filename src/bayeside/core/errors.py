@@ -35,6 +35,14 @@ class LimitError(DataError):
     """Input past one of the stated limits."""
 
 
+class PartlyDone(DataError):
+    """The results were written, but some of them are missing."""
+
+
+class WithheldRiskWarning(UserWarning):
+    """Some rows have no risk, and their `flag` says why."""
+
+
 class Problems:
     """Problems found so far. Each `with problems.gather():` block adds those that it raises."""
 

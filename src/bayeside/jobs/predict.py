@@ -1,20 +1,30 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bayeside.jobs.declaring import FILE, MODEL, PATIENTS, STUDY, Job, Option
+from bayeside.jobs.declaring import ACCEPT, FILE, MODEL, OUT_FILE, PATIENTS, STUDY, Job, Option
 
 
-def _predict(model: Path, file: Path, **options: Any) -> None:
+def _predict(model: Path, file: Path, *, language: str, **options: Any) -> None:
     from bayeside.workflows.predict import write_predictions
 
-    write_predictions(model, file, sys.stdout.buffer, **options)
-    sys.stdout.buffer.flush()
+    # A program without a console has no standard output, and always gives `out`.
+    stream: Any = sys.stdout and sys.stdout.buffer
+    write_predictions(model, file, stream, language=language, **options)
 
 
 JOB = Job(
     "predict",
-    (MODEL, FILE, Option("explain", "flag", default=False, keyword="explained"), PATIENTS, STUDY),
+    (
+        MODEL,
+        FILE,
+        replace(OUT_FILE, required=False),
+        Option("explain", "flag", default=False),
+        PATIENTS,
+        STUDY,
+        ACCEPT,
+    ),
     call=_predict,
     offered="next",
     reads_patients=True,

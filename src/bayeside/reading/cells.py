@@ -31,6 +31,8 @@ from bayeside.study.syntax import toml_key
 # A text that fewer rows share could point to one patient, so no study or model may hold it.
 FEWEST_TO_NAME = 5
 
+_LEAVE_OUT = "reading.choice.leave_out"
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:
@@ -185,9 +187,15 @@ class Field:
         excused: bool = False,
     ) -> None:
         """Record cells that are read as missing. Ask about them, or list them if `excused`."""
-        self.log.faults.append(Fault(kind, self.name, np.flatnonzero(rows), message))
+        said = self.declared.impossible if kind == "impossible" else self.declared.unreadable
+        withholds = kind == "unit" or said != "missing"
+        self.log.faults.append(Fault(kind, self.name, np.flatnonzero(rows), message, withholds))
         if self.log.asks and not excused:
             ask(Question(message, tuple(choices), suggested))
+        elif withholds and not self.log.asks:
+            # Leaving out a value in another unit would not bring its row's risk back.
+            useful = (c for c in choices if kind != "unit" or c.label.code != _LEAVE_OUT)
+            ask(Question(message, tuple(useful), blocks=False))
         else:
             # The table's notes reach reports, so the cells themselves are only shown.
             progress.note(message)

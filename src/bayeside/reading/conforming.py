@@ -1,12 +1,13 @@
 """Reading new patients in the terms of an existing model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayeside.core import progress
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
@@ -14,7 +15,7 @@ from bayeside.reading.cells import Cells, Field
 from bayeside.reading.codes import without_zeros
 from bayeside.reading.conversions import without_unit
 from bayeside.reading.faults import Fault, FaultLog, together
-from bayeside.reading.impossible import possible_range, without_impossible
+from bayeside.reading.impossible import likely_units, possible_range, without_impossible
 from bayeside.reading.kinds import kind_of
 from bayeside.reading.levels import is_yes_no, read_categories
 from bayeside.reading.names import Names
@@ -164,6 +165,22 @@ def _measurement(table: Table, name: str, column: Column) -> Floats:
             return np.where(codes < 0, np.nan, codes)
         numbers = read_numbers(found, lambda: table.shows_decimal_commas)
         values = found.cells.spread(without_zeros(found, numbers), np.nan)
+    possible = _possible(table, name, values, column, field)
+    for fault in table.log.faults:
+        if (fault.column, fault.kind) == (name, "unit"):
+            _name_likely_unit(table, name, values[fault.rows], column)
+    return possible
+
+
+def _name_likely_unit(table: Table, name: str, values: Floats, column: Column) -> None:
+    entry, units = likely_units(name, table.study.variable(name), values, column)
+    if entry and (others := [unit for unit in entry.fitting_units(values) if unit not in units]):
+        progress.note(Message("reading.likely_unit", table.where(name), others=others, own=units))
+
+
+def _possible(
+    table: Table, name: str, values: Floats, column: Column, field: Callable[[], Field]
+) -> Floats:
     values = check_scale(table, name, values, column, leaves_out=True)
     declared = table.study.variable(name)
     # A model that withholds its usual range, as the estimator does, takes numbers as they come.

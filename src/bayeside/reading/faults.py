@@ -33,6 +33,8 @@ class Fault:
     column: str
     rows: Integers
     message: Message
+    # Whether a risk would mislead. It does not where the study says how to take such cells.
+    withholds: bool = False
 
 
 @dataclass(frozen=True, eq=False)

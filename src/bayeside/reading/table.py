@@ -23,6 +23,7 @@ from bayeside.reading.levels import check_spellings, read_categories
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names, mentioned, study_names
 from bayeside.reading.numbers import has_decimal_commas, read_numbers
+from bayeside.reading.words import as_text
 from bayeside.study import Study
 
 
@@ -143,6 +144,14 @@ class Table:
 
     def cells(self, column: str) -> Cells:
         return as_cells(self.sources[self.require(column)])
+
+    def as_written(self, column: str) -> list[object]:
+        """The cells, for a copy of the list: numbers as numbers, and None where empty."""
+        cells = self.cells(column)
+        values = cells.values.astype(object)
+        plain = [as_text(n) == text for n, text in zip(cells.plain, cells.texts, strict=True)]
+        values[plain] = cells.plain[plain]
+        return list(cells.spread(values, None))
 
     def field(self, column: str, keep: Sequence[str] = (), *, gap_words: bool = True) -> Field:
         name = self.require(column)

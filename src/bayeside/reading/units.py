@@ -76,7 +76,11 @@ def check_scale(
                     rows = ~np.isnan(values)
                 return doubt("unit", rows, "reading.other_unit", unit=unit, median=median)
     if most > ceiling or least < floor:
-        far = np.flatnonzero((values > ceiling) | ((values < floor) & (values != 0)))
+        far = np.flatnonzero(rows := (values > ceiling) | ((values < floor) & (values != 0)))
+        if far.size and not (table.log.asks or declared.range or declared.impossible == "real"):
+            # As it would be doubted in a patient who came alone.
+            unit = declared.unit and f" {declared.unit}"
+            return doubt("unit", rows, "reading.other_unit", unit=unit, median=median)
         if far.size:
             place, value = table.where(name, table.index[far[0]]), values[far[0]]
             table.note(

@@ -100,7 +100,7 @@ class Dispatcher:
                 elif event == "done":
                     task.run.results.parent.mkdir(exist_ok=True)
                     (scratch / "out").replace(task.run.results)
-                    return "started", []
+                    return "started", content
                 elif event in ("cancelled", "failed"):
                     return event, content
         if task.cancelled_at:

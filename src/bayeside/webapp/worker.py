@@ -12,7 +12,7 @@ from multiprocessing import parent_process
 from typing import Any
 
 from bayeside.core import progress
-from bayeside.core.errors import DataError
+from bayeside.core.errors import DataError, PartlyDone
 from bayeside.core.messages import Message
 from bayeside.jobs import every_job
 from bayeside.jobs.declaring import Values
@@ -46,6 +46,8 @@ def _ending(pipe: Any, name: str, values: Values) -> tuple[str, list[Problem]]:
         _run(pipe, name, values)
     except _Cancelled:
         return "cancelled", []
+    except PartlyDone as error:
+        return "done", Problem.each(error.messages)
     except DataError as error:
         return "failed", Problem.each(error.messages)
     except Exception as error:

@@ -21,6 +21,7 @@ from bayeside.reading.arguments import Columns, Events
 from bayeside.report.provenance import provenance
 from bayeside.study import Column, Study
 from bayeside.workflows.patients import reader_for
+from bayeside.workflows.predict import risks_of
 
 if TYPE_CHECKING:
     from bayeside.evidence.timeline.simulation import Simulation
@@ -67,9 +68,10 @@ class Model:
         Further outcomes add `risk_<name>` and so on. A model from published studies adds
         `predictive_low` and `predictive_high`, the wider interval for a new setting.
         A timeline model gives a row per patient, indexed by id, as of their last record;
-        `patients` may hold their static variables.
+        `patients` may hold their static variables. The last column, `flag`, says what was odd
+        about a row. One that has no risk is NaN, with a `WithheldRiskWarning`.
         """
-        return self._model.estimate(self.prepare(source, patients))
+        return risks_of(self._model, source, patients)
 
     def explain(
         self,

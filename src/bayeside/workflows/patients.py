@@ -6,10 +6,10 @@ from typing import Protocol
 
 import pandas as pd
 
-from bayeside.core.files import StrPath
 from bayeside.evidence.cohort.new_patients import RowReader
 from bayeside.model import RiskModel
 from bayeside.model.encoders import Encoder, LandmarkEncoder
+from bayeside.model.flags import Patients
 from bayeside.model.outcome import Labelled
 from bayeside.reading import Source
 from bayeside.reading.arguments import Columns, Events
@@ -19,8 +19,8 @@ class PatientReader(Protocol):
     def prepare(self, source: Source) -> pd.DataFrame:
         """Raw values as a typed frame of the model's inputs, a row per patient."""
 
-    def chunks(self, file: StrPath) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """A file of any length in prepared parts, each with the columns that name its rows."""
+    def to_score(self, source: Source) -> Iterator[Patients]:
+        """A file of any length in prepared parts. A faulty cell flags its patient."""
 
     def labelled(self, source: Source, outcome: Columns | None, event: Events) -> Labelled:
         """Patients with their outcomes. Those with none are left out and counted."""

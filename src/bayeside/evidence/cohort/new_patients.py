@@ -9,13 +9,14 @@ import pandas as pd
 from bayeside import reading
 from bayeside.core import progress
 from bayeside.core.errors import DataError
-from bayeside.core.files import StrPath
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
 from bayeside.evidence.cohort.follow_up import ask_about_follow_up, statuses
 from bayeside.model import RiskModel, Target
+from bayeside.model.flags import Flag, Patients
 from bayeside.model.outcome import Labelled, Outcome
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
+from bayeside.reading.faults import Fault
 from bayeside.reading.levels import ANSWERS
 from bayeside.reading.names import Names
 from bayeside.reading.outcomes import Coding, coding_of, declaration, read_outcome, survival_is_yes
@@ -36,23 +37,30 @@ class RowReader:
             raise DataError(Message("cohort.one_file_only"))
 
     def prepare(self, source: reading.Source) -> pd.DataFrame:
+        return self._conformed(source, asks=True)[0]
+
+    def to_score(self, source: reading.Source) -> Iterator[Patients]:
+        for table in reading.chunks(source, self.model.study):
+            prepared, faults = self._conformed(table, asks=False)
+            flags = [Flag(each.kind, each.column, each.rows, each.withholds) for each in faults]
+            yield Patients(prepared, flags, prepared[[]], table.columns, table.as_written)
+
+    def _conformed(
+        self, source: reading.Source, *, asks: bool
+    ) -> tuple[pd.DataFrame, Sequence[Fault]]:
         model, study = self.model, self.model.study
         gaps = {gap_name(name) for name in study.variables}
         rebanded = {name for name, rule in study.derived.items() if name in rule.ingredients}
         columns = [c for c in model.columns if c.name not in rebanded and c.name not in gaps]
         needed = {part for name in model.inputs for part in study.ingredients(name)}
         also = (needed | (rebanded & set(model.inputs))) - {column.name for column in columns}
-        conformed = reading.conform(source, columns, study, also=sorted(also))
+        conformed = reading.conform(source, columns, study, also=sorted(also), asks=asks)
         frame = derive(conformed.frame, study)
         for note in conformed.notes:
             progress.note(note)
         if absent := [name for name in study.derived if name in model.inputs and name not in frame]:
             progress.note(Message("cohort.nothing_to_derive", names=absent))
-        return frame
-
-    def chunks(self, file: StrPath) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        for prepared in map(self.prepare, reading.chunks(file, self.model.study)):
-            yield prepared, prepared[[]]
+        return frame, conformed.faults
 
     def labelled(self, source: reading.Source, outcome: Columns | None, event: Events) -> Labelled:
         table = reading.read_table(source, self.model.study)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from bayeside.core import progress
 from bayeside.core.errors import DataError
-from bayeside.core.files import StrPath
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
 from bayeside.evidence.timeline.landmarking import landmark_sample
@@ -22,6 +21,7 @@ from bayeside.evidence.timeline.reading.records import conform_records
 from bayeside.evidence.timeline.reading.stays import Stays, read_stays
 from bayeside.model import RiskModel
 from bayeside.model.encoders import LandmarkEncoder
+from bayeside.model.flags import Flag, Patients
 from bayeside.model.longitudinal import Records, slice_number, with_derived
 from bayeside.model.outcome import Labelled
 from bayeside.reading import Source
@@ -42,8 +42,17 @@ class RecordReader:
 
         Each of the `events` that the files show adds a column: whether it had happened by then.
         """
+        return self._as_of_last(source, None)
+
+    def to_score(self, source: Source) -> Iterator[Patients]:
+        """A patient's records may lie anywhere in the file, so they are read all at once."""
+        flags: list[Flag] = []
+        prepared = self._as_of_last(source, flags)
+        yield Patients(prepared, flags, prepared.index.to_frame().map(as_text))
+
+    def _as_of_last(self, source: Source, flags: list[Flag] | None) -> pd.DataFrame:
         encoder, long_table = self.encoder, self._open(source)
-        records, stays = self._read(long_table)
+        records, stays = self._read(long_table, flags=flags)
         last = np.nan_to_num(stays.last)
         if late := int((slice_number(last, encoder.clock.width) >= encoder.slices).sum()):
             span = encoder.clock.span(encoder.slices * encoder.clock.width)
@@ -58,11 +67,6 @@ class RecordReader:
         for note in long_table.notes:
             progress.note(note)
         return prepared
-
-    def chunks(self, file: StrPath) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """A patient's records may lie anywhere in the file, so they are read all at once."""
-        prepared = self.prepare(file)
-        yield prepared, prepared.index.to_frame().map(as_text)
 
     def labelled(self, source: Source, outcome: Columns | None, event: Events) -> Labelled:
         """The patients at risk at the model's landmark."""
@@ -108,7 +112,9 @@ class RecordReader:
         headings = self.encoder.headings
         return read_long_table(source, self.patients, headings.id, headings.time, self.model.study)
 
-    def _read(self, long_table: LongTable, *, ended: bool = False) -> tuple[Records, Stays]:
+    def _read(
+        self, long_table: LongTable, *, ended: bool = False, flags: list[Flag] | None = None
+    ) -> tuple[Records, Stays]:
         """New patients in this model's terms. The end of the stay is read only if `ended`."""
         encoder, table = self.encoder, long_table.table
         headings, clock, start = encoder.headings, encoder.clock, encoder.headings.start
@@ -125,5 +131,5 @@ class RecordReader:
         # A variable that is cut into bands under its own name is read as a measurement.
         columns = {c.name: c for c in (*encoder.static, *encoder.dynamic, *encoder.ingredients)}
         static = [column.name for column in encoder.static]
-        records = conform_records(long_table, stays, list(columns.values()), static)
+        records = conform_records(long_table, stays, list(columns.values()), static, flags)
         return with_derived(records, table.study), stays

@@ -15,8 +15,10 @@ from bayeside.evidence.timeline.options import TimelineOptions
 from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extremes
 from bayeside.evidence.timeline.reading.outcomes import StayOutcome
 from bayeside.evidence.timeline.reading.stays import Stays
+from bayeside.model.flags import Flag
 from bayeside.model.longitudinal import Records, Track, as_floats
 from bayeside.reading.conforming import conform
+from bayeside.reading.faults import FaultLog, together
 from bayeside.reading.screening import CONSTANT, CONSTANT_OR_BLANK, reason_to_set_aside
 from bayeside.reading.units import check_scale
 from bayeside.study import Column, Study, dictionary
@@ -68,18 +70,25 @@ def learn_records(
 
 
 def conform_records(
-    long_table: LongTable, stays: Stays, columns: Sequence[Column], static: Collection[str]
+    long_table: LongTable,
+    stays: Stays,
+    columns: Sequence[Column],
+    static: Collection[str],
+    flags: list[Flag] | None = None,
 ) -> Records:
-    """The variables of an existing model. Those that the files lack are unknown."""
-    problems, tracks, table = Problems(), {}, long_table.table
+    """The variables of an existing model. Those that the files lack are unknown.
+
+    Given `flags`, a faulty cell adds one for its patient, and is not asked about.
+    """
+    tracks, table = {}, long_table.table
     entries = map(long_table.find, TimelineOptions.of(table.study).static)
     declared = {entry.name for entry in entries if entry}
-    for column in columns:
-        if entry := long_table.find(column.name):
-            with problems.gather():
-                series = _conformed(entry, column)
-                tracks[column.name] = _track(entry, series, stays, entry.name in declared)
-    problems.refuse()
+    with together(table.study) as problems:
+        for column in columns:
+            if entry := long_table.find(column.name):
+                with problems.gather():
+                    series = _conformed(entry, column, flags)
+                    tracks[column.name] = _track(entry, series, stays, entry.name in declared)
     wanted = [column.name for column in columns]
     if not tracks:
         uses, has = listing(wanted, 30), listing(long_table.entries, 30)
@@ -92,16 +101,25 @@ def conform_records(
     return _as_records(long_table, tracks, {*static, *timeless})
 
 
-def _conformed(entry: Entry, column: Column) -> pd.Series:
-    table = entry.table
-    series = conform(table, [Column(entry.name, column.levels)]).frame[entry.name]
+def _conformed(entry: Entry, column: Column, flags: list[Flag] | None) -> pd.Series:
+    table, log = entry.table, FaultLog(asks=flags is None)
+    found = conform(table, [Column(entry.name, column.levels)], asks=log.asks)
+    series, faults = found.frame[entry.name], [(each, each.rows) for each in found.faults]
     if not column.levels and series.notna().any():
         # Each patient's extremes only: one very ill patient's many values prove no other unit.
         values = pd.Series(series.to_numpy()).dropna()
         groups = values.groupby(entry.patient[values.index])
         rows = np.union1d(groups.idxmin(), groups.idxmax())
         alone = table.subset(entry.name, rows, entry.name)
-        check_scale(replace(alone, name=table.name), entry.name, values[rows].to_numpy(), column)
+        alone = replace(alone, name=table.name, log=log)
+        check_scale(alone, entry.name, values[rows].to_numpy(), column, leaves_out=not log.asks)
+        faults += [(each, rows[each.rows]) for each in log.faults]
+    if flags is not None:
+        # A doubted extreme is still among the values, so its patient can have no risk.
+        flags += (
+            Flag(each.kind, column.name, entry.patient[at], each.withholds or each in log.faults)
+            for each, at in faults
+        )
     return series
 
 
