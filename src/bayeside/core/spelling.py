@@ -8,6 +8,7 @@ YES_WORDS = frozenset(
     {"1", "yes", "y", "true", "oui", "o", "vrai", "si", "sim", "ja", "present", "checked"}
 )
 NO_WORDS = frozenset({"0", "no", "n", "false", "non", "faux", "nao", "nein", "absent", "unchecked"})
+OTHER_WORDS = frozenset({"other", "others", "autre", "autres", "otro", "otra", "outro", "outra"})
 
 
 @lru_cache(maxsize=4096)

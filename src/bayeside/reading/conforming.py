@@ -33,7 +33,7 @@ class Conformed:
     frame: pd.DataFrame
     absent: tuple[str, ...]
     notes: tuple[Message, ...]
-    # The cells that `frame` has as missing because they could not be taken as they stood.
+    # The cells that could not be taken as they stood. `frame` has them as missing, or as "other".
     faults: tuple[Fault, ...] = ()
 
     def fault_kinds(self) -> pd.DataFrame:
@@ -70,7 +70,8 @@ def conform(
                 if name not in known:
                     typed[name] = _ingredient(table, name)
                 elif levels := known[name].levels:
-                    typed[name] = read_categories(table.field(name, levels), levels)
+                    field = replace(table.field(name, levels), model=known[name])
+                    typed[name] = read_categories(field, levels)
                 else:
                     typed[name] = _measurement(table, name, known[name])
     # A frame with no columns at all is no wrong file: it asks about patients with nothing known.

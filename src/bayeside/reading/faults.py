@@ -15,7 +15,8 @@ from bayeside.study import Study
 from bayeside.study.study import patch_into
 
 # "code" is a likely code for "not measured", and "category" one that is not among the levels.
-FaultKind = Literal["unreadable", "impossible", "unit", "category", "code"]
+# "other" is text that a model scores as its level of that name, and the only kind not left out.
+FaultKind = Literal["unreadable", "impossible", "unit", "category", "code", "other"]
 
 # A register's habits, which usually hold for all its columns: each with its wording for several.
 _HABITS = {
@@ -27,7 +28,7 @@ _HABITS = {
 
 @dataclass(frozen=True, eq=False)
 class Fault:
-    """Cells of one column that were read as missing. `rows` are positions in their table."""
+    """Cells of one column that were not read as written. `rows` are positions in their table."""
 
     kind: FaultKind
     column: str

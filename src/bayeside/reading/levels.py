@@ -11,10 +11,11 @@ import pandas as pd
 from bayeside.core.arrays import category_type
 from bayeside.core.messages import Message, listing, suggestion
 from bayeside.core.questions import Choice, Question, ask
-from bayeside.core.spelling import NO_WORDS, YES_WORDS, one_slip_apart
+from bayeside.core.spelling import NO_WORDS, OTHER_WORDS, YES_WORDS, one_slip_apart
 from bayeside.reading.cells import FEWEST_TO_NAME, Cells, Field
-from bayeside.reading.words import level_key, plain_number
-from bayeside.study import BINARY, NO, YES, Variable
+from bayeside.reading.faults import Fault
+from bayeside.reading.words import is_short_number, level_key, plain_number
+from bayeside.study import BINARY, NO, OTHER, YES, Variable
 
 ANSWERS = dict.fromkeys(NO_WORDS, NO) | dict.fromkeys(YES_WORDS, YES)
 _SEXES = dict.fromkeys(("m", "male", "man", "h", "homme", "masculin"), "male") | dict.fromkeys(
@@ -107,6 +108,8 @@ def level_lookup(levels: tuple[str, ...]) -> dict[str, int]:
         if len(meant) == len(set(meant)) == 2 and not coded:
             position = {synonyms[key]: i for key, i in own.items() if key in synonyms}
             lookup |= {key: position[meaning] for key, meaning in synonyms.items()}
+    if OTHER in own:
+        lookup |= dict.fromkeys(OTHER_WORDS, own[OTHER])
     return lookup | own
 
 
@@ -123,6 +126,8 @@ def _match(field: Field, levels: tuple[str, ...]) -> list[int]:
         keys = named if any(key in lookup for key in named) else keys
     if {"h", "m"} <= set(keys) and "f" not in keys:  # hombre and mujer, not homme and male
         lookup = {level_key(level): i for i, level in enumerate(levels)}
+    if field.model and OTHER in lookup:
+        lookup = lookup | dict.fromkeys(_unseen(field, keys, lookup, levels), lookup[OTHER])
     if unknown := [i for i, key in enumerate(keys) if key not in lookup]:
         expected = Message("reading.expected_levels", levels=listing(levels, 12))
         if levels == BINARY:
@@ -132,6 +137,23 @@ def _match(field: Field, levels: tuple[str, ...]) -> list[int]:
         message = field.quote(rows, "reading.unknown_category", expected=expected, hint=hint)
         field.unreadable("category", rows, message, _readings(field, unknown, levels))
     return [lookup.get(key, -1) for key in keys]
+
+
+def _unseen(
+    field: Field, keys: Sequence[str], known: Container[str], levels: Sequence[str]
+) -> list[str]:
+    """The keys that a model scores as "other". A number is likelier a code than a new category."""
+    texts = level_texts(field.cells)
+    unseen = [i for i, key in enumerate(keys) if key not in known and not is_short_number(texts[i])]
+    # Where none of many patients has a level that the model knows, the file is coded another way.
+    recoded = len(unseen) == len(keys) and field.cells.counts.max(initial=0) >= FEWEST_TO_NAME
+    if not unseen or (recoded and field.log.asks):
+        return []
+    rows, hint = field.holding(unseen), suggestion(texts[unseen[0]], levels)
+    message = field.quote(rows, "reading.scored_as_other", hint=hint)
+    field.log.faults.append(Fault("other", field.name, np.flatnonzero(rows), message))
+    field.on_note(message)
+    return [keys[i] for i in unseen]
 
 
 def _readings(field: Field, unknown: Sequence[int], levels: Sequence[str]) -> list[Choice]:

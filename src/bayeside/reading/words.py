@@ -143,6 +143,13 @@ def _sum_of(many: str, large: str, few: str, small: str) -> Quantity | None:
     return Quantity(value, value, many, False, unit)
 
 
+def is_short_number(text: str) -> bool:
+    """A code, grade or band, such as "9", "2+" or "20-29": never an id, a telephone or a date."""
+    wholes = re.findall(r"(\d+)(?:[.,]\d+)?", text)
+    short = all(len(whole) <= 4 or set(whole) == {"9"} for whole in wholes)
+    return len(wholes) <= 2 and short and not any(map(str.isalpha, text))
+
+
 def is_figure(value: object) -> bool:
     """Whether a cell is a number or a date, and so unlikely to be a column's name."""
     return isinstance(value, date) or bool(re.fullmatch(r"[-+<>]?\d[\d.,:/ e+-]*%?", word(value)))

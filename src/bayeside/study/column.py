@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 NO, YES = BINARY = ("no", "yes")
+# The level that holds whatever too few patients have for it to be named.
+OTHER = "other"
 
 
 @dataclass(frozen=True)
