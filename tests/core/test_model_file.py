@@ -66,7 +66,7 @@ def test_there_is_a_file_of_each_kind():
 @each_model
 def test_a_released_model_opens_whole_and_gives_the_same_risks(folder, tmp_path):
     model = bayeside.load(folder)
-    found = model.predict(folder / "patients.csv").reset_index(drop=True)
+    found = model.predict(folder / "patients.csv").reset_index(drop=True).drop(columns="flag")
     pd.testing.assert_frame_equal(found, pd.read_csv(folder / "risks.csv"), atol=1e-8)
     then = json.loads((folder / "model.json").read_bytes())
     now = json.loads(model.save(tmp_path / "model.json").read_bytes())

@@ -69,17 +69,17 @@ def test_predict_gives_a_row_for_each_row_as_python_does(built, tmp_path, bayesi
     frame.iloc[7] = np.nan
     frame.iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)
     ran = bayeside_command("predict", built / "model.json", tmp_path / "new.csv")
-    found = pd.read_csv(io.StringIO(ran.out))
+    found = pd.read_csv(io.StringIO(ran.out), dtype={"flag": "str"})
     pd.testing.assert_frame_equal(found, bayeside.load(built).predict(frame), atol=1e-8)
     assert found.eval("0 < low < risk < high < 1").all()
     assert "pressure" in ran.err
     assert "built from 300 patients" in ran.err
 
 
-def test_a_refused_row_gives_no_partial_output(built, tmp_path, bayeside_command):
+def test_a_row_with_no_risk_is_explained(built, tmp_path, bayeside_command):
     (tmp_path / "new.csv").write_text("age,ward\n60,medical\n70,maternity\n")
     ran = bayeside_command("predict", built, tmp_path / "new.csv")
-    assert (ran.code, ran.out) == (2, "")
+    assert (ran.code, ran.out.splitlines()[2]) == (2, ",,,category:ward")
     assert all(part in ran.err for part in ("new.csv", "'ward'", "row 3", "maternity"))
 
 
@@ -190,7 +190,7 @@ def test_one_patient_gets_the_same_risk_without_loading_the_compiler(built):
     ran = subprocess.run([sys.executable, "-c", ONE_PATIENT, built], capture_output=True, text=True)
     compiled = bayeside.load(built).predict(pd.DataFrame({"age": [71]}))
     figures, _, loaded = ran.stdout.strip().rpartition(" ")
-    assert json.loads(figures) == pytest.approx(compiled.iloc[0].tolist(), abs=1e-14)
+    assert json.loads(figures) == pytest.approx(compiled.iloc[0, :3].tolist(), abs=1e-14)
     assert loaded == "set()"
 
 
@@ -213,6 +213,7 @@ def test_a_later_study_cannot_change_a_unit(built):
         open_model(model).with_study(measuring("mg/dL"))
 
 
-def test_a_negative_age_gets_no_risk(built):
-    with pytest.raises(bayeside.DataError, match="'age', row 1: '-5' is negative"):
-        bayeside.load(built).predict(pd.DataFrame({"age": [60, -5]}))
+def test_a_negative_age_gets_no_risk(built, caplog):
+    with pytest.warns(bayeside.WithheldRiskWarning):
+        risks = bayeside.load(built).predict(pd.DataFrame({"age": [60, -5]}))["risk"]
+    assert risks.isna().tolist() == [False, True] and "row 1: '-5' is negative" in caplog.text

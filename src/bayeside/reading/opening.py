@@ -76,7 +76,7 @@ def chunks(source: Source, study: Study | None = None, rows: int = 100_000) -> I
     Hidden and rejected rows stay too, so that the risks line up with the file.
     """
     study = study or Study()
-    if isinstance(source, Table | pd.DataFrame):
+    if not isinstance(source, str | PathLike):
         yield every_row(source, study)
         return
     whole = any(variable.fill_down for variable in study.variables.values())
