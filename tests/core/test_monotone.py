@@ -173,6 +173,20 @@ def test_an_unusual_direction_is_asked_about_once_and_its_choice_binds_it(n):
     assert worst_reversal(bayeside.load(Recipe((target,), study).fit(typed[:1500]))) < 1e-9
 
 
+def test_the_review_offers_the_binding_beside_its_column_and_blocks_nothing():
+    frame = contrary(1500)[["age", "albumin", "died"]].rename(columns={"albumin": "Albumine"})
+
+    def offers(study):
+        found = bayeside.review(frame, "died", study=study)
+        assert not found.questions
+        return [each for each in found.assumptions if each.code.startswith("fitting.direction")]
+
+    (offer,) = offers(Study())
+    assert offer.message.place.column == "Albumine" and "'Albumine'" in offer.text()
+    assert offer.choices[0].patch == {"variables": {"Albumine": {"monotone": "decreasing"}}}
+    assert not offers(Study().answered(*offer.choices))
+
+
 def test_nothing_is_asked_where_the_values_do_not_fit_or_the_event_is_good():
     frame = contrary(1500)[["age", "albumin", "died"]]
     assert len(asked(frame, Study())[0]) == 1

@@ -48,7 +48,8 @@ def review(
     study: StrPath | Study | None = None,
 ) -> Review:
     """Read a register as `cohort` would, and build nothing."""
-    found = read_once(partial(read_enrolment, source, outcome, event), reading.load_study(study))
+    read = partial(read_enrolment, source, outcome, event, directions=True)
+    found = read_once(read, reading.load_study(study))
     if found.error and not found.questions:
         raise found.error
     assumed = {question.message: question for question in found.assumptions}

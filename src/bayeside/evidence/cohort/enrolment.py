@@ -11,11 +11,13 @@ from bayeside.core import progress
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
+from bayeside.core.questions import ask
 from bayeside.evidence.cohort.follow_up import label_with_horizon
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.evidence.cohort.register import Flow, Register, read_register
 from bayeside.fitting import screening
+from bayeside.fitting.directions import direction_questions
 from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.model import Target
 from bayeside.model.outcome import Outcome
@@ -66,10 +68,19 @@ class Enrolment:
         return self.frame[list(self.recipe.inputs)].isna()
 
 
-def read_enrolment(source: Source, outcome: Columns, event: Events, study: Study) -> Enrolment:
+def read_enrolment(
+    source: Source, outcome: Columns, event: Events, study: Study, *, directions: bool = False
+) -> Enrolment:
+    """With `directions`, a quick fit also asks about effects that run the unusual way."""
     options = CohortOptions.of(study)
     also = [*options.scores, *(options.subgroups or ())]
-    return enrol(*read_register(source, outcome, event, study, also), study)
+    register, frame, candidates, asked = read_register(source, outcome, event, study, also)
+    found = enrol(register, frame, candidates, asked, study)
+    if directions:
+        target, where = found.recipe.targets[0], register.table.where
+        for question in direction_questions(found.frame, target, found.study, where):
+            ask(question)
+    return found
 
 
 def enrol(
