@@ -182,7 +182,7 @@ def test_bad_arguments_exit_with_2(arguments, bayeside_command, tmp_path, monkey
 ONE_PATIENT = """
 import sys, bayeside, pandas
 found = bayeside.load(sys.argv[1]).predict(pandas.DataFrame({"age": [71]}))
-print(found.to_numpy().tolist()[0], {"numba", "scipy", "sklearn", "matplotlib"} & set(sys.modules))
+print(found.iloc[0, :3].tolist(), {"numba", "scipy", "sklearn", "matplotlib"} & set(sys.modules))
 """
 
 

@@ -1,4 +1,4 @@
-from bayeside.jobs.declaring import EVENTS, FILE, OUT, OUTCOMES, RUN, STUDY, Job, Option
+from bayeside.jobs.declaring import DICTIONARY, EVENTS, FILE, OUT, OUTCOMES, RUN, STUDY, Job, Option
 
 JOB = Job(
     "cohort",
@@ -23,6 +23,7 @@ JOB = Job(
         Option("eliminate_features", "flag"),
         Option("repeats", "integer"),
         Option("bootstraps", "integer"),
+        DICTIONARY,
         STUDY,
         *RUN,
     ),

@@ -40,6 +40,8 @@ class Option:
     negative: str = ""
     # Where the app asks for it: beside the data, under "More options", or nowhere.
     asked: Literal["first", "later", "never"] = "later"
+    # For a file that the Python call takes in its study: the table and key that name it.
+    study_key: tuple[str, str] | None = None
 
     @property
     def flag(self) -> str:
@@ -104,7 +106,11 @@ class Job:
     def run(self, values: Values) -> Any:
         call = self.call or getattr(bayeside, self.name)
         positional, keywords = [], {}
-        for option in self.every_option:
+        if patch := self.study_patch(values):
+            from bayeside.reading import load_study
+
+            values = {**values, "study": load_study(values.get("study")).patched(patch)}
+        for option in (option for option in self.every_option if not option.study_key):
             if (value := values.get(option.name)) is not None:
                 option.check(value)
             elif (value := option.default) is None and not option.positional:
@@ -119,6 +125,14 @@ class Job:
         with bayeside.cluster(address) if address else nullcontext():
             return call(*positional, **keywords)
 
+    def study_patch(self, values: Values) -> dict[str, dict[str, str]]:
+        patch: dict[str, dict[str, str]] = {}
+        for option in self.options:
+            if option.study_key and (path := values.get(option.name)):
+                table, key = option.study_key
+                patch.setdefault(table, {})[key] = str(Path(path).absolute())
+        return patch
+
     def command(self, values: Values) -> list[str]:
         typed = (text for o in self.every_option for text in o.arguments(values.get(o.name)))
         return ["bayeside", self.name, *typed]
@@ -130,6 +144,7 @@ OUTCOMES = Option("outcome", "column", required=True, many=True, asked="first")
 # The app has each of the outcome's values placed instead.
 EVENTS = Option("event", "cell", many=True, asked="never")
 PATIENTS = Option("patients", "data")
+DICTIONARY = Option("dictionary", "data", study_key=("file", "dictionary"))
 STUDY = Option("study", "study", asked="never")
 OUT = Option("out", "folder", required=True, asked="never")
 OUT_FILE = Option("out", "file", required=True, asked="never")

@@ -3,7 +3,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bayeside.jobs.declaring import ACCEPT, FILE, MODEL, OUT_FILE, PATIENTS, STUDY, Job, Option
+from bayeside.jobs.declaring import (
+    ACCEPT,
+    DICTIONARY,
+    FILE,
+    MODEL,
+    OUT_FILE,
+    PATIENTS,
+    STUDY,
+    Job,
+    Option,
+)
 
 
 def _predict(model: Path, file: Path, *, language: str, **options: Any) -> None:
@@ -22,6 +32,7 @@ JOB = Job(
         replace(OUT_FILE, required=False),
         Option("explain", "flag", default=False),
         PATIENTS,
+        DICTIONARY,
         STUDY,
         ACCEPT,
     ),

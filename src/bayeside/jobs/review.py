@@ -1,3 +1,3 @@
-from bayeside.jobs.declaring import EVENTS, FILE, OUTCOMES, STUDY, Job
+from bayeside.jobs.declaring import DICTIONARY, EVENTS, FILE, OUTCOMES, STUDY, Job
 
-JOB = Job("review", (FILE, OUTCOMES, EVENTS, STUDY))
+JOB = Job("review", (FILE, OUTCOMES, EVENTS, DICTIONARY, STUDY))

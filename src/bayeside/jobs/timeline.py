@@ -1,6 +1,17 @@
 from dataclasses import replace
 
-from bayeside.jobs.declaring import EVENTS, FILE, OUT, OUTCOMES, PATIENTS, RUN, STUDY, Job, Option
+from bayeside.jobs.declaring import (
+    DICTIONARY,
+    EVENTS,
+    FILE,
+    OUT,
+    OUTCOMES,
+    PATIENTS,
+    RUN,
+    STUDY,
+    Job,
+    Option,
+)
 
 JOB = Job(
     "timeline",
@@ -17,6 +28,7 @@ JOB = Job(
         OUT,
         EVENTS,
         Option("landmark", "text"),
+        DICTIONARY,
         STUDY,
         *RUN,
     ),

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from bayeside.jobs.declaring import (
+    DICTIONARY,
     EVENTS,
     FILE,
     MODEL,
@@ -23,6 +24,7 @@ JOB = Job(
         EVENTS,
         PATIENTS,
         Option("new_predictors", "flag", default=True, negative="--no-new-predictors"),
+        DICTIONARY,
         STUDY,
         *RUN,
     ),

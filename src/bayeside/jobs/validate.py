@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from bayeside.jobs.declaring import (
+    DICTIONARY,
     EVENTS,
     FILE,
     MODEL,
@@ -23,6 +24,7 @@ JOB = Job(
         EVENTS,
         Option("cutoff", "number"),
         PATIENTS,
+        DICTIONARY,
         STUDY,
         *RUN,
     ),

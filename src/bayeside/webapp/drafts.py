@@ -76,16 +76,24 @@ class Draft:
         return self.model.study.overlaid(self.study) if self.model else self.study
 
     @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that name a row of repeated measurements, once both are known."""
+        headings = getattr(self.model and self.model.encoder, "headings", None)
+        named = vars(headings) if headings else self.run.record.entered
+        keys = tuple(str(named[key]) for key in ("id", "time") if key in named)
+        return keys if len(keys) == 2 else ()
+
+    @cached_property
     def profiles(self) -> dict[str, "Profile"]:
         """By option. A second file counts if it holds more columns of the same patients."""
         job, given = self.run.job, self.run.files()
         names = [o.name for o in job.options if o.kind == "data" and o.name in given]
         names = [name for name in names if name in ("file", "patients")]
-        return {name: _profile(self._state(name), name) for name in names}
+        return {name: _profile(self._state(name, self.keys), name) for name in names}
 
     @cached_property
     def columns(self) -> dict[str, "ColumnProfile"]:
-        return {c.name: c for found in self.profiles.values() for c in found.columns}
+        return {c.name: c for found in self.profiles.values() for c in found.variables}
 
     @cached_property
     def review(self) -> "Review":
@@ -131,6 +139,12 @@ class Draft:
             self.answer(question, question.suggested)
         return bool(suggested)
 
+    def rearranged(self) -> "Draft":
+        """With the assumptions that split or join columns in its study, so that it shows them."""
+        assumed = [question for question in self.review.assumptions if question.rearranges]
+        self.take_suggestions(assumed, {"shown": [_shown(question).key for question in assumed]})
+        return Draft(self.run)
+
     def edit(self, *edits: "Edit") -> Sequence["Change"]:
         from bayeside.workflows.editing import edit_study
 
@@ -151,7 +165,12 @@ def _profile(state: _State, option: str) -> "Profile":
     draft = state.draft
     # In a table of answers or of studies, the study's variables are rows and not columns.
     study = draft.whole_study if draft.run.job.reads_patients else Study(file=draft.study.file)
-    return profile(draft.run.path(option), study)
+    study = study.patched(
+        draft.run.job.study_patch({o: draft.run.path(o) for o in draft.run.files()})
+    )
+    if option != "file":
+        study = study.model_copy(update={"file": study.file.of_other(option), "exclude": ()})
+    return profile(draft.run.path(option), study, draft.keys if option == "file" else ())
 
 
 @lru_cache(READINGS_KEPT)

@@ -16,6 +16,7 @@ from bayeside.core.messages import Language, Message, languages, worded
 FILES = threading.RLock()
 # Saved as words and not as a code, so that a later release can still show it.
 Said = dict[Language, str]
+_STRAY = "reading.study_names_no_column"
 
 
 def said(text: object) -> Said:
@@ -28,6 +29,8 @@ class Problem(BaseModel, frozen=True):
     text: Said
     column: str | None = None
     options: tuple[str, ...] = ()
+    # A name in the study that the file does not have.
+    stray: str = ""
 
     @classmethod
     def each(cls, messages: Iterable[Message]) -> list["Problem"]:
@@ -36,6 +39,7 @@ class Problem(BaseModel, frozen=True):
                 text=said(message),
                 column=message.place.column if message.place else None,
                 options=tuple(OPTION.findall(message.text())),
+                stray=message.parameters["name"] if message.code == _STRAY else "",
             )
             for message in messages
         ]

@@ -10,13 +10,15 @@ import pandas as pd
 from bayeside import reading
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Text
-from bayeside.core.questions import Question
+from bayeside.core.progress import holding_notes
+from bayeside.core.questions import Question, collecting
 from bayeside.study import Study, dictionary
 from bayeside.workflows.answering import read_once
 
 ROWS_SHOWN = 6
 MOST_BARS = 14
 MOST_LEVELS_SHOWN = 30
+_LONG = ("variable", "value")
 
 
 @dataclass(frozen=True)
@@ -48,17 +50,28 @@ class Profile:
     questions: tuple[Question, ...]
     problems: tuple[Message, ...]
     notes: tuple[Message, ...]
+    # Where there is a row per measurement: what was measured, in place of its two columns.
+    measured: tuple[ColumnProfile, ...] = ()
+
+    @property
+    def variables(self) -> tuple[ColumnProfile, ...]:
+        paired = [self.table.find(name) for name in _LONG] if self.table and self.measured else []
+        return (*(column for column in self.columns if column.name not in paired), *self.measured)
 
 
-def profile(source: reading.Source, study: Study) -> Profile:
-    opened = read_once(lambda study: reading.read_table(source, study), study)
+def profile(source: reading.Source, study: Study, keys: Sequence[str] = ()) -> Profile:
+    """`keys` are the columns that name a row of repeated measurements."""
+    opened = read_once(lambda study: reading.read_table(source, study, keys=keys), study)
     asked = (*opened.questions, *opened.assumptions)
     if (table := opened.value) is None:
         return Profile(None, (), asked, opened.error.messages if opened.error else (), ())
     notes = table.notes
     # A job asks about the columns that it uses, so the doubts raised here are dropped.
-    columns = read_once(lambda _: [_column(table, name) for name in table.columns], study).value
-    return Profile(table, tuple(columns or ()), asked, (), notes)
+    with collecting(), holding_notes():
+        columns = tuple(_column(table, name) for name in table.columns)
+        parts = table.split(*_LONG) if keys and all(map(table.find, _LONG)) else ()
+        measured = tuple(replace(_column(part, name), heading=name) for name, _, part in parts)
+    return Profile(table, columns, asked, (), notes, measured)
 
 
 def _column(table: reading.Table, name: str) -> ColumnProfile:

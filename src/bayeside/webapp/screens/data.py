@@ -97,7 +97,7 @@ def place(visit: Visit) -> None:
 @on("POST", RUN + "/data")
 def go_on(visit: Visit) -> Response:
     """Going on takes the suggestions that this page showed, and fills in those of the next."""
-    from bayeside.workflows.editing import patching, setting
+    from bayeside.workflows.editing import patching
 
     draft = opened(visit)
     draft.take_suggestions((q for p in draft.profiles.values() for q in p.questions), visit.form)
@@ -110,17 +110,26 @@ def go_on(visit: Visit) -> Response:
     for coding in _codings(draft)[0]:
         suggested = ((v.value, v.suggestion) for v in coding.values if not v.placement)
         edits += [patching(coding.choice(v, where).patch) for v, where in suggested if where]
-    if draft.run.job.reads_patients and not draft.model:
-        for name, column in draft.columns.items():
-            unit = column.units[0] if len(column.units) == 1 else None
-            for key, value in (("label", column.label), ("unit", unit)):
-                if value and getattr(draft.study.variable(name), key) is None:
-                    edits.append(setting(("variables", name, key), value))
     draft.edit(*edits)
+    if draft.run.job.reads_patients and not draft.model:
+        _suggest_wording(Draft(draft.run))
+        _suggest_wording(Draft(draft.run).rearranged())
     first = {option.flag for option in draft.run.job.options if option.asked == "first"}
     if any(first.intersection(problem.options) for problem in Draft(draft.run).problems):
         return visit.go(f"{draft.run.url}/data?checked")
     return visit.go(f"{draft.run.url}/review")
+
+
+def _suggest_wording(draft: Draft) -> None:
+    from bayeside.workflows.editing import setting
+
+    edits = []
+    for name, column in draft.columns.items():
+        unit = column.units[0] if len(column.units) == 1 else None
+        for key, value in (("label", column.label), ("unit", unit)):
+            if value and getattr(draft.study.variable(name), key) is None:
+                edits.append(setting(("variables", name, key), value))
+    draft.edit(*edits)
 
 
 def _option(visit: Visit) -> Option:

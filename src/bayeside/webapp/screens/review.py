@@ -43,6 +43,16 @@ def answer(visit: Visit) -> None:
     draft.answer(question, int(chosen) if chosen else None, visit.text(f"typed-{chosen}"))
 
 
+@on("POST", RUN + "/forget")
+def forget(visit: Visit) -> None:
+    """What was said of columns that have gone, as when the file has been replaced."""
+    from bayeside.workflows.editing import setting
+
+    draft, tables = opened(visit), ("variables", "outcomes", "rename")
+    names = [problem.stray for problem in draft.problems if problem.stray]
+    draft.edit(*(setting((table, name), None) for name in names for table in tables))
+
+
 @on("POST", RUN + "/build")
 def build(visit: Visit) -> Response:
     """Only suggestions that were on her screen are taken. Any new question is shown first."""
