@@ -18,6 +18,7 @@ from bayeside.model import Target
 from bayeside.model.format.storage import open_model
 from bayeside.model.points import scorecard
 from bayeside.study.derived import yes_no
+from bayeside.workflows.rehearsal import rehearse
 
 DEMOS = Path(bayeside.__file__).parent / "workflows/demos"
 STAGES = ["none", "local", "spread"]
@@ -185,6 +186,7 @@ def test_the_review_offers_the_binding_beside_its_column_and_blocks_nothing():
     assert offer.message.place.column == "Albumine" and "'Albumine'" in offer.text()
     assert offer.choices[0].patch == {"variables": {"Albumine": {"monotone": "decreasing"}}}
     assert not offers(Study().answered(*offer.choices))
+    assert offer in rehearse(lambda: bayeside.cohort(frame, "died")).assumptions
 
 
 def test_nothing_is_asked_where_the_values_do_not_fit_or_the_event_is_good():

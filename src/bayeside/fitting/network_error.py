@@ -32,10 +32,15 @@ def with_network_error(node: AdditiveNode, tables: Tables, sample: Sample) -> Ad
     codes = sample.without_rare_levels(sample.codes[:, some])[numbers]
     known = (codes >= 0) * (1.0 if sample.weight is None else sample.weight[some])
     effects, scores = np.empty((2, *codes.shape))
-    for at, (term, span) in enumerate(zip(node.terms, node.spans, strict=True)):
-        basis = term.at(codes[at] if term.knots is None else sample.values[numbers[at], some])
-        effects[at] = basis @ node.weights[span]
-        scores[at] = effects[at] if term.knots is None else basis[:, 0]
+    for at, (term, effect) in enumerate(zip(node.terms, node.effects, strict=True)):
+        if term.knots is None:
+            effects[at] = scores[at] = effect[codes[at]]
+        else:
+            # As complex numbers, the two share one search among the knots.
+            both = np.interp(
+                sample.values[numbers[at], some], term.knots, effect + 1j * term.basis[:, 0]
+            )
+            effects[at], scores[at] = both.real, both.imag
     effects[codes < 0] = scores[codes < 0] = 0
     totals = known.sum(axis=1, keepdims=True).clip(1e-9)
     scores -= (known * scores).sum(axis=1, keepdims=True) / totals

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import expit
 
 from bayeside.core.arrays import Floats
@@ -17,6 +16,7 @@ from bayeside.core.logistic import (
 from bayeside.fitting.bases import Basis
 from bayeside.model.outcome import Outcome
 from bayeside.network import AdditiveNode, Gaussian
+from bayeside.network.nodes import weight_spans
 from bayeside.study import BINARY
 
 INTERCEPT_VARIANCE = 25.0
@@ -81,7 +81,11 @@ def learn_node(
             variances[1:] = shared[kinds] * scales[owners]
         return 1 / variances
 
-    constraints = block_diag(np.zeros((0, 1)), *(basis.constraints for basis in bases))
+    terms, picks = tuple(basis.term for basis in bases), np.eye(len(variances))
+    spans = zip(bases, weight_spans(terms), strict=True)
+    constraints = np.vstack(
+        [picks[:0], *(basis.constraints @ picks[span] for basis, span in spans)]
+    )
     fit = partial(
         fit_logistic, design, y, weight=weight, tolerance=TOLERANCE, constraints=constraints
     )
@@ -98,7 +102,6 @@ def learn_node(
     if masked_design is not None:
         information, _ = logistic_derivatives(masked_design, y, masked_design @ mean, weight)
         root = covariance_root(information, 1 / variances)
-    terms = tuple(basis.term for basis in bases)
     return AdditiveNode(name, BINARY, terms, weights, (Gaussian(mean, root.T @ root),))
 
 

@@ -81,7 +81,8 @@ class Sample:
         for row, column in zip(kept, self.columns, strict=True):
             if column.levels:
                 counts = self.counts([column.name])
-                row[np.append(counts < FEWEST_IN_LEVEL, False)[row]] = counts.argmax()
+                if counts.min() < FEWEST_IN_LEVEL:
+                    row[np.append(counts < FEWEST_IN_LEVEL, False)[row]] = counts.argmax()
         return kept
 
     def counts(self, names: Sequence[str]) -> Floats:

@@ -66,6 +66,11 @@ def _pass(read: Callable[[Study], T], study: Study) -> Pass[T]:
     return Pass(value, blocking, assumed, tuple(notes), error, study)
 
 
+def is_rehearsal() -> bool:
+    """Whether the job will stop once it has read, to show what it would ask and assume."""
+    return _rehearsing.get()
+
+
 def answered(read: Callable[[Study], T], study: Study, *, accept: bool = False) -> Answered[T]:
     """`read(study)`, read again with each round of answers until it asks nothing.
 

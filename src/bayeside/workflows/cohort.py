@@ -17,7 +17,7 @@ from bayeside.evidence.cohort.report.methods import scaled_down
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.study_file import validated
 from bayeside.study import Study
-from bayeside.workflows.answering import answered
+from bayeside.workflows.answering import answered, is_rehearsal
 from bayeside.workflows.results import Results
 
 
@@ -62,7 +62,7 @@ def cohort(
         repeats=repeats,
         bootstraps=bootstraps,
     )
-    read = partial(read_enrolment, source, outcome, event)
+    read = partial(read_enrolment, source, outcome, event, directions=is_rehearsal())
     enrolment, _, accepted = answered(read, study, accept=accept)
     analysis = analyse(enrolment, seed=seed, jobs=jobs, quick=quick)
     for note in scaled_down(analysis):
