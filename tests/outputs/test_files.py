@@ -1,8 +1,10 @@
 import errno
+import json
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -17,7 +19,11 @@ def run(mark):
 
 def visible(folder):
     paths = (p.relative_to(folder) for p in folder.rglob("*") if p.is_file())
-    return {p.as_posix(): (folder / p).read_text() for p in paths if not str(p).startswith(".")}
+    return {
+        p.as_posix(): (folder / p).read_text("utf-8-sig")
+        for p in paths
+        if not str(p).startswith(".")
+    }
 
 
 def test_a_run_replaces_the_last_and_leaves_other_files_alone(tmp_path):
@@ -101,3 +107,63 @@ def test_runs_at_once_never_mix(tmp_path):
 def test_results_get_ordinary_permissions(tmp_path):
     (tmp_path / "plain").touch()
     assert write_file(tmp_path / "ours", "").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def everything(folder):
+    paths = (path for path in folder.rglob("*") if path.name != files.LOCK)
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize("locked", ["report.html", "model.json", "tables/a.csv", "tables/gone.csv"])
+def test_a_file_locked_midway_leaves_the_folder_as_it_was(tmp_path, monkeypatch, locked):
+    write_folder(tmp_path, run("old") | {"model.json": updated(1), "tables/gone.csv": "old"})
+    before = everything(tmp_path)
+
+    def refusing(real):
+        def call(*paths, **options):
+            if tmp_path / locked in map(Path, paths):
+                raise PermissionError(errno.EACCES, "In use", str(tmp_path / locked))
+            return real(*paths, **options)
+
+        return call
+
+    monkeypatch.setattr(os, "replace", refusing(os.replace))
+    monkeypatch.setattr(os, "unlink", refusing(os.unlink))
+    with pytest.raises(DataError, match=f"{Path(locked).name}.*close any"):
+        write_folder(tmp_path, {"figures/new.svg": "new"} | run("new"))
+    assert everything(tmp_path) == before
+
+
+def updated(size):
+    return json.dumps({"model": {"sources": [{"kind": "update", "size": size}]}})
+
+
+def test_an_updated_model_outlives_every_later_run(tmp_path):
+    for size in (1, 1, 2):
+        write_folder(tmp_path, {"model.json": updated(size), "model.private.json": str(size)})
+    write_folder(tmp_path, run("cohort"))
+    write_folder(tmp_path, run("again"))
+    kept = [visible(folder) for folder in (tmp_path / "replaced").iterdir()]
+    assert sorted(kept, key=str) in (
+        expected := [{"model.json": updated(n), "model.private.json": str(n)} for n in (1, 2)],
+        expected[::-1],
+    )
+    assert not (tmp_path / "model.private.json").exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permission bits")
+def test_files_are_staged_in_an_ordinary_folder(tmp_path, monkeypatch):
+    (tmp_path / "plain").mkdir()
+    modes = set()
+    drafts = (tmp_path / "out").glob
+    monkeypatch.setattr(
+        files, "fsync", lambda _: modes.update(p.stat().st_mode for p in drafts(".*draft*"))
+    )
+    write_folder(tmp_path / "out", run("new"))
+    assert modes == {(tmp_path / "plain").stat().st_mode}
+
+
+def test_only_csv_files_get_a_byte_order_mark(tmp_path):
+    write_folder(tmp_path, run("é"))
+    assert (tmp_path / "tables/a.csv").read_bytes() == b"\xef\xbb\xbf\xc3\xa9"
+    assert (tmp_path / "report.html").read_bytes() == b"\xc3\xa9"

@@ -1,7 +1,8 @@
 """Writing results so that no failure and no careless path loses anything.
 
 A hidden manifest in each folder lists the files that we wrote there, by checksum. Only those,
-unchanged since, are ever replaced. New files are written in full before any is moved in.
+unchanged since, are ever replaced. New files are written in full before any is moved in, and if
+one cannot be, those that were are put back.
 """
 
 import hashlib
@@ -9,14 +10,15 @@ import json
 import re
 import shutil
 import signal
-import tempfile
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from os import PathLike, fsync
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import pandas as pd
 
@@ -29,8 +31,10 @@ StrPath = str | PathLike[str]
 
 MANIFEST = ".bayeside-files.json"
 LOCK = ".bayeside-lock"
-STAGING = ".bayeside-draft-"
+STAGING = ".bayeside-draft"
 MODEL = "model.json"
+# Where an updated model goes when other results take its place.
+REPLACED = "replaced"
 # These describe one run together, so `write_file` never replaces one of them.
 RUN_FILES = ("report.html", "results.json", MODEL)
 
@@ -40,6 +44,16 @@ def write_file(path: StrPath, content: Content, *, inputs: Iterable[object] = ()
     target = Path(path)
     _commit(target.parent, {target.name: content}, "single", list(inputs))
     return target
+
+
+def write_files(folder: Path, files: Mapping[str, Content]) -> None:
+    """As `write_file`, for files that belong together: all are written, or none."""
+    _commit(folder, files, "single", [])
+
+
+def private_name(model_file: str) -> str:
+    """What the private file beside a model's is called."""
+    return f"{model_file.removesuffix('.json')}.private.json"
 
 
 def replace_file(path: Path, content: Content) -> None:
@@ -89,41 +103,82 @@ def as_json(document: object) -> str:
 
 
 def _commit(folder: Path, files: Mapping[str, Content], kind: str, inputs: list[object]) -> None:
-    contents = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
+    contents = {name: _encoded(name, content) for name, content in files.items()}
     written = {name: [hashlib.sha256(content).hexdigest()] for name, content in contents.items()}
     with _locked(folder):
-        for abandoned in folder.glob(f"{STAGING}*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=STAGING) as staging:
-            manifest = _read_manifest(folder)
-            refuse(_conflicts(folder, contents, manifest, inputs))
-            refuse(
-                Message("core.out_belongs_to_results", Place(str(folder / name)))
-                for name in contents.keys() & manifest["results"].keys() & set(RUN_FILES)
-                if kind == "single" and (folder / name).exists()
-            )
-            old = manifest[kind]
-            stale = [name for name in old if kind == "results" and name not in contents]
-            # While files move, the manifest owns both versions, so a run after a kill can go on.
-            during = old | {name: [*old.get(name, ()), *new] for name, new in written.items()}
-            after = {name: sums for name, sums in old.items() if name not in stale} | written
-            moves = [
-                (MANIFEST, as_json(manifest | {kind: during}).encode()),
-                *contents.items(),
-                (MANIFEST, as_json(manifest | {kind: after}).encode()),
-            ]
-            for number, (name, content) in enumerate(moves):
-                (folder / name).parent.mkdir(exist_ok=True)
-                with (Path(staging) / str(number)).open("wb") as staged:
+        manifest = _read_manifest(folder)
+        refuse(_conflicts(folder, contents, manifest, inputs))
+        refuse(
+            Message("core.out_belongs_to_results", Place(str(folder / name)))
+            for name in contents.keys() & manifest["results"].keys() & set(RUN_FILES)
+            if kind == "single" and (folder / name).exists()
+        )
+        old = manifest[kind]
+        stale = [name for name in old if kind == "results" and name not in contents]
+        # While files move, the manifest owns both versions, so a run after a kill can go on.
+        during = old | {name: [*old.get(name, ()), *new] for name, new in written.items()}
+        after = {name: sums for name, sums in old.items() if name not in stale} | written
+        kept = _updated_model(folder, contents.get(MODEL)) if kind == "results" else {}
+        gone = [name for name in stale if not any(_conflicts(folder, [name], manifest, inputs))]
+        changes = [
+            *kept.items(),
+            (MANIFEST, as_json(manifest | {kind: during}).encode()),
+            *contents.items(),
+            *((name, None) for name in gone if (folder / name).exists()),
+            (MANIFEST, as_json(manifest | {kind: after}).encode()),
+        ]
+        _apply(folder, changes)
+    if kept:
+        progress.note(Message("core.model_kept", Place(str(folder)), path=folder / min(kept)))
+
+
+def _encoded(name: str, content: Content) -> bytes:
+    """Excel shows a CSV file's accents only after a byte-order mark."""
+    encoding = "utf-8-sig" if name.lower().endswith(".csv") else "utf-8"
+    return content.encode(encoding) if isinstance(content, str) else content
+
+
+def _updated_model(folder: Path, successor: bytes | None) -> dict[str, bytes]:
+    """Copies to keep, by name. Its batches may be gone, so no run can make such a model again."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        model = (folder / MODEL).read_bytes()
+        kinds = [source["kind"] for source in json.loads(model)["model"]["sources"]]
+        if "update" in kinds and model != successor:
+            place = f"{REPLACED}/{hashlib.sha256(model).hexdigest()[:12]}"
+            names = (name for name in (MODEL, private_name(MODEL)) if (folder / name).exists())
+            return {f"{place}/{name}": (folder / name).read_bytes() for name in names}
+    return {}
+
+
+def _apply(folder: Path, changes: Sequence[tuple[str, bytes | None]]) -> None:
+    """Make each change in turn, or else none. A content of None removes the file."""
+    for abandoned in folder.glob(f"{STAGING}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    # No temporary folder: on Windows, its owner-only permissions would follow the files.
+    (staging := folder / f"{STAGING}-{uuid4().hex[:8]}").mkdir()
+    try:
+        for number, (_, content) in enumerate(changes):
+            if content is not None:
+                with (staging / str(number)).open("wb") as staged:
                     staged.write(content)
                     staged.flush()
                     fsync(staged.fileno())
-            with _uninterrupted():
-                for name in stale:
-                    if not any(_conflicts(folder, [name], manifest, inputs)):
-                        (folder / name).unlink(missing_ok=True)
-                for number, (name, _) in enumerate(moves):
-                    (Path(staging) / str(number)).replace(folder / name)
+        with _uninterrupted(), ExitStack() as undo:
+            for number, (name, content) in enumerate(changes):
+                path, backup = folder / name, staging / f"{number}.old"
+                for parent in (p for p in reversed(path.parents) if not p.exists()):
+                    parent.mkdir()
+                    undo.callback(parent.rmdir)
+                if existed := path.exists():
+                    shutil.copy2(path, backup)
+                if content is None:
+                    path.unlink()
+                else:
+                    (staging / str(number)).replace(path)
+                undo.callback(partial(backup.replace, path) if existed else path.unlink)
+            undo.pop_all()
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _note_old_exports(folder: Path, model_before: list[str] | None, written: Iterable[str]) -> None:
@@ -176,7 +231,7 @@ def _locked(folder: Path) -> Iterator[None]:
         with FileLock(folder / LOCK):
             yield
     except OSError as error:
-        place = Place(str(error.filename2 or folder))
+        place = Place(str(error.filename2 or error.filename or folder))
         raise DataError(Message("core.cannot_write", place, cause=error.strerror)) from None
 
 

@@ -27,8 +27,8 @@ def fingerprint(frame: pd.DataFrame, names: Iterable[str], outcome: str, y: Outc
     """Of the named columns of a typed frame, for the patients with an outcome."""
     recorded = without_lone_values(frame[y.known].filter(items=list(names)))
     columns = tuple(sorted(recorded.columns))
-    cells = _cells(frame, columns, y)
-    rows = _rows(cells)
+    cells = cell_codes(frame, columns, y)[:, y.known]
+    rows = row_codes(cells)
     tallies, unordered = _short(_tallies(cells).sum(), TALLY_BITS), _short(rows.sum(), ROW_BITS)
     return Fingerprint(outcome, columns, len(rows), int(tallies), int(unordered), _order(rows))
 
@@ -38,8 +38,8 @@ def repeated(seen: Fingerprint, frame: pd.DataFrame, y: Outcome) -> Integers | N
     known = np.flatnonzero(y.known)
     if len(known) < seen.n or not all(name in frame for name in seen.columns):
         return None
-    cells = _cells(frame, seen.columns, y)
-    rows = _rows(cells)
+    cells = cell_codes(frame, seen.columns, y)[:, y.known]
+    rows = row_codes(cells)
     matches = _short(_run_sums(_tallies(cells), seen.n), TALLY_BITS) == seen.tallies
     matches &= _short(_run_sums(rows, seen.n), ROW_BITS) == seen.rows
     if len(rows) == seen.n and matches[0] and _order(rows) == seen.order:
@@ -51,7 +51,7 @@ def repeated(seen: Fingerprint, frame: pd.DataFrame, y: Outcome) -> Integers | N
     return None
 
 
-def _cells(frame: pd.DataFrame, columns: Sequence[str], y: Outcome) -> Hashes:
+def cell_codes(frame: pd.DataFrame, columns: Sequence[str], y: Outcome) -> Hashes:
     """(column, patient). Numbers are cut to single precision, in which some formats save them."""
     cells = [y.event.astype(np.float32).view(np.uint32).astype(np.uint64)]
     for name in columns:
@@ -62,10 +62,10 @@ def _cells(frame: pd.DataFrame, columns: Sequence[str], y: Outcome) -> Hashes:
         else:
             values = np.asarray(column, np.float64).clip(-1e38, 1e38).astype(np.float32) + 0
             cells.append(np.where(np.isnan(values), 1, values.view(np.uint32)).astype(np.uint64))
-    return np.array(cells)[:, y.known]
+    return np.array(cells)
 
 
-def _rows(cells: Hashes) -> Hashes:
+def row_codes(cells: Hashes) -> Hashes:
     rows = np.zeros(cells.shape[1], np.uint64)
     for column in cells:
         rows = pd.util.hash_array(rows + column + np.uint64(1), categorize=False)
@@ -76,7 +76,7 @@ def _tallies(cells: Hashes) -> Hashes:
     """Per patient. Their sum does not depend on which values go together in a row."""
     tallies = np.zeros(cells.shape[1], np.uint64)
     for number, column in enumerate(cells):
-        tallies += _rows(np.array([np.full_like(column, number), cells[0], column]))
+        tallies += row_codes(np.array([np.full_like(column, number), cells[0], column]))
     return tallies
 
 

@@ -30,6 +30,11 @@ class Layout(FileLayout):
     dates: Literal["day-first", "month-first"] | None = None
     # REDCap's data dictionary. A relative path starts from the folder of the data.
     dictionary: str | None = None
+    # How many of the patients that a model has learned from are in this file, if in doubt.
+    earlier_patients: Literal["all", "some", "none"] | None = None
+    first_new_row: int | None = None
+    # By outcome: it is coded as the study says, though it runs against the model's risks.
+    coding_checked: dict[str, bool] = Field(default_factory=dict)
     # For a job's second file, by its part: "patients", "cases" or "cohort".
     other: dict[str, FileLayout] = Field(default_factory=dict)
 

@@ -14,6 +14,8 @@ from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
 from bayeside.evidence.cohort.report import cohort_report
 from bayeside.evidence.cohort.report.methods import scaled_down
+from bayeside.fitting.linkage import roster_of
+from bayeside.model.outcome import Labelled
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.study_file import validated
 from bayeside.study import Study
@@ -70,6 +72,8 @@ def cohort(
     performance = [found.performance for found in analysis.outcomes.values()]
     report, details = cohort_report(analysis), _details(analysis)
     results = Results.of(analysis.model, report, performance, details=details, inputs=inputs)
+    patients = Labelled(enrolment.frame, enrolment.outcomes, [])
+    results = results.knowing(roster_of(patients, analysis.model.inputs, enrolment.identifiers))
     return results.listing(accepted).saved(out, figures)
 
 

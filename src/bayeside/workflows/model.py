@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +10,14 @@ import pandas as pd
 from markupsafe import Markup
 
 from bayeside import reading
-from bayeside.core.files import StrPath, write_file
+from bayeside.core.files import StrPath, write_files
 from bayeside.core.messages import Language, worded
 from bayeside.model import RiskModel
 from bayeside.model.explaining import Explanation, explain
 from bayeside.model.format import storage
 from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.model.pooled import Pooled
+from bayeside.model.roster import Roster, rosters_beside, with_private_file
 from bayeside.network import Network
 from bayeside.reading.arguments import Columns, Events
 from bayeside.report.provenance import provenance
@@ -32,6 +34,17 @@ class Model:
     """A risk model. It never changes: `update` returns a new one."""
 
     _model: RiskModel
+    # The contents of its private file.
+    _rosters: tuple[Roster, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle travels, so it holds nothing of the private file."""
+        return Model, (self._model,)
+
+    def __deepcopy__(self, memo: object = None) -> "Model":
+        return self
+
+    __copy__ = __deepcopy__
 
     def __risk_model__(self) -> RiskModel:
         return self._model
@@ -125,7 +138,12 @@ class Model:
         return simulate_model(self._model, conditions, n, seed)
 
     def save(self, path: StrPath) -> Path:
-        return write_file(path, storage.dumps(self._model))
+        """Write the model file and, if it has learned from patients, its private file beside it."""
+        write_files(Path(path).parent, self._files(Path(path).name))
+        return Path(path)
+
+    def _files(self, name: str) -> dict[str, str]:
+        return with_private_file(name, storage.dumps(self._model), self._rosters)
 
     def describe(self, language: Language = "en") -> list[str]:
         """What it was built from, how it was checked, and what to beware of."""
@@ -146,4 +164,6 @@ class Model:
 
 def load(path: ModelSource) -> Model:
     """Open a `model.json`, or the one in a folder of results."""
-    return Model(open_model(path))
+    if isinstance(path, Model):
+        return path
+    return Model(open_model(path), rosters_beside(path) if isinstance(path, str | PathLike) else ())

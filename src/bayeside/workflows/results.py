@@ -16,8 +16,8 @@ from bayeside.core.errors import LimitError, check_choice
 from bayeside.core.files import Content, StrPath, as_json, write_folder
 from bayeside.core.messages import Language, Message, languages, worded
 from bayeside.model import RiskModel
-from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
+from bayeside.model.roster import Roster
 from bayeside.report import Bullets, Report, Section
 from bayeside.validation.performance import Performance
 from bayeside.workflows.model import Model
@@ -82,7 +82,7 @@ class Results:
         files: dict[str, Content] = report_files(self.report, formats)
         files["results.json"] = as_json(self.summary)
         if self.built:
-            files["model.json"] = storage.dumps(open_model(self.model))
+            files |= self.model._files("model.json")
             try:
                 files["calculator.html"] = calculator(open_model(self.model), self.language)
             except LimitError as error:
@@ -90,6 +90,10 @@ class Results:
         folder = write_folder(out, files, inputs=self.inputs)
         progress.note(Message("workflows.wrote", path=folder / "report.html"))
         return folder
+
+    def knowing(self, *rosters: Roster) -> Self:
+        """These results, with a model that can tell these patients from new ones."""
+        return replace(self, model=Model(open_model(self.model), rosters))
 
     def listing(self, accepted: Sequence[Message]) -> Self:
         """These results, with the suggestions that were taken unseen named in the report."""

@@ -19,6 +19,7 @@ from bayeside.evidence.cohort.register import Flow, Register, read_register
 from bayeside.fitting import screening
 from bayeside.fitting.directions import direction_questions
 from bayeside.fitting.hindsight import ask_about_hindsight
+from bayeside.fitting.linkage import Identifiers, identifiers_of
 from bayeside.model import Target
 from bayeside.model.outcome import Outcome
 from bayeside.reading import Source
@@ -52,6 +53,7 @@ class Enrolment:
     scores: Mapping[str, Mapping[str, Floats]]
     subgroups: tuple[str, ...]
     notes: tuple[Message, ...]
+    identifiers: Identifiers | None = None
 
     @property
     def study(self) -> Study:
@@ -147,6 +149,7 @@ def enrol(
         scores={name: _existing_scores(frame, scores, name, study) for name in names},
         subgroups=_columns(frame, subgroups, names, "--subgroup"),
         notes=register.notes,
+        identifiers=identifiers_of(register.table, register.set_aside, frame.index),
     )
 
 
