@@ -30,7 +30,7 @@ def register(rows, columns, seed, path):
     """Linked measurements with 10% gaps, and a quarter of the columns yes or no."""
     rng = np.random.default_rng(seed)
     severity = rng.normal(size=(rows, 1))
-    values = (severity * rng.uniform(0, 0.6, columns - 1) + rng.normal(size=(rows, columns - 1)))
+    values = severity * rng.uniform(0, 0.6, columns - 1) + rng.normal(size=(rows, columns - 1))
     frame = pd.DataFrame(np.exp(values / 3 + 3).round(1)).add_prefix("marker_")
     for name in frame.columns[::4]:
         frame[name] = np.where(frame[name] > 22, "Oui", "Non")
@@ -79,7 +79,9 @@ def main():
         folder = Path(name)
         server = Server(folder / "projects")
         try:
-            her = Person(playwright.chromium.launch(executable_path=shutil.which("chromium")), server)
+            her = Person(
+                playwright.chromium.launch(executable_path=shutil.which("chromium")), server
+            )
             her.review(register(120, 5, 99, folder / "warming.xlsx"), "issue")
             her.build()
             found = {}

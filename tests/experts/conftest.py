@@ -11,7 +11,7 @@ def answers(reference):
 
 @pytest.fixture(scope="session")
 def paper():
-    return bayeside.demo("experts")
+    return bayeside.demo("experts", undiscounted=True)
 
 
 @pytest.fixture(scope="session")

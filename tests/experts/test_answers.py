@@ -50,7 +50,7 @@ def test_the_papers_panel_through_the_workbook(filled, answers, profiles, langua
         for row, count in enumerate(own["count"], 5)
     }
     model = bayeside.experts(
-        filled({0: cells}, language=language, study=DEMOS / "ebola_panel.toml")
+        filled({0: cells}, language=language, study=DEMOS / "ebola_panel.toml"), undiscounted=True
     ).model
     assert_allclose(model.predict(profiles)["risk"], profiles["p_death"], rtol=1e-7)
     assert (
@@ -131,7 +131,7 @@ def test_a_french_spreadsheets_csv_in_another_order(answers, profiles, tmp_path)
     saved = saved.assign(count=saved["count"] / 2, out_of=5).rename(columns=str.upper)
     text = "Panel Ebola\n\n" + saved.to_csv(sep=";", decimal=",", index=False)
     (tmp_path / "panel.csv").write_bytes(text.encode("cp1252"))
-    model = bayeside.experts(tmp_path / "panel.csv").model
+    model = bayeside.experts(tmp_path / "panel.csv", undiscounted=True).model
     assert open_model(model).target().name == "Décès"
     assert_allclose(model.predict(profiles)["risk"], profiles["p_death"], rtol=1e-7)
 
@@ -141,13 +141,15 @@ def test_a_prior_about_survivors_still_predicts_death(answers, profiles):
     answers.loc[prior, ["outcome", "count"]] = pd.DataFrame(
         {"outcome": "survival", "count": 10 - answers["count"]}
     )
-    model = bayeside.experts(answers).model
+    model = bayeside.experts(answers, undiscounted=True).model
     assert_allclose(model.predict(profiles)["risk"], profiles["p_death"], rtol=1e-7)
 
 
 def test_a_registers_exclusions_do_not_drop_answers(reference, profiles):
     study = Study(exclude=[{"rows": [2, 9, 10]}], missing=[9])
-    model = bayeside.experts(reference / "expert" / "answers_long.csv", study=study).model
+    model = bayeside.experts(
+        reference / "expert" / "answers_long.csv", study=study, undiscounted=True
+    ).model
     assert_allclose(model.predict(profiles)["risk"], profiles["p_death"], rtol=1e-7)
 
 

@@ -42,7 +42,8 @@ def test_table_5(paper, reference):
 
 def test_all_profiles_through_the_command_line(reference, profiles, tmp_path, capfd):
     folder = reference / "expert"
-    assert main(["experts", str(folder / "answers_long.csv"), "--out", str(tmp_path)]) == 0
+    command = ["experts", str(folder / "answers_long.csv"), "--undiscounted"]
+    assert main([*command, "--out", str(tmp_path)]) == 0
     listed = pd.read_csv(tmp_path / "tables" / "profiles.csv")
     assert_allclose(listed[[*FACTORS, "lr", "odds", "risk"]], profiles, rtol=1e-7)
     assert json.loads((tmp_path / "results.json").read_text())["outcomes"] == {}
@@ -82,22 +83,23 @@ def test_unknown_is_not_absent(paper, case9):
 def test_single_experts_are_smoothed(answers, case9, profiles):
     expected = case9["per_expert_with_half_count_smoothing"]
     for (_, own), risk in zip(answers.groupby("expert"), expected, strict=True):
-        model = bayeside.experts(own).model
+        model = bayeside.experts(own, undiscounted=True).model
         assert model.predict(patient("F3", "F6", "F7"))["risk"][0] == pytest.approx(risk)
-        found = model.predict(profiles)
+        found = model.predict(profiles)[["risk", "low", "high"]]
         assert ((found > 0) & (found < 1)).all(axis=None)
 
 
 def test_a_factor_entered_twice_is_named_and_can_be_merged(answers):
     twice = pd.concat([answers, answers[answers["factor"] == "F3"].assign(factor="again")])
     both = pd.DataFrame({"F3": [1, 1, 0, 0], "again": [1, None, 0, None]})
-    doubled = bayeside.experts(twice)
+    doubled = bayeside.experts(twice, undiscounted=True)
     assert doubled.model.predict(both)["risk"][:2].tolist() == pytest.approx(
         [0.966, 0.891], abs=5e-4
     )
     assert "[experts.merge]" in str(doubled)
     merged = bayeside.experts(
-        twice, study=bayeside.Study(experts={"merge": {"blood": ["F3", "again"]}})
+        twice,
+        study=bayeside.Study(experts={"merge": {"blood": ["F3", "again"]}, "undiscounted": True}),
     )
     assert merged.model.predict(both)["risk"].tolist() == pytest.approx(
         [0.891, 0.891, 0.530, 0.7], abs=5e-4
@@ -118,7 +120,9 @@ def test_leaving_out_one_expert(paper, case9, saved_table):
 def test_external_validation_finds_overconfidence(paper, answers, data, defined):
     register = data / "ebola" / "hartley_triage.csv"
     if defined == "when built":
-        results = bayeside.validate(bayeside.experts(answers, study=HARTLEY).model, register, "y")
+        results = bayeside.validate(
+            bayeside.experts(answers, study=HARTLEY, undiscounted=True).model, register, "y"
+        )
     else:
         results = bayeside.validate(paper.model, register, "y", study=HARTLEY)
     found = results.performance["death"]

@@ -108,7 +108,7 @@ def test_a_skipped_question_is_pooled_over_the_others(long_layout):
 def test_fifty_factors_need_no_list_of_profiles(long_layout):
     generator = np.random.default_rng(1)
     counts = generator.integers(1, 10, (5, 101))
-    results = bayeside.experts(long_layout(counts))
+    results = bayeside.experts(long_layout(counts), undiscounted=True)
     findings = generator.integers(0, 2, (100, 50))
     found = results.model.predict(pd.DataFrame(findings, columns=list(results.model.inputs)))
     assert_allclose(found["risk"], expit(log_odds(counts.mean(axis=0) / 10, findings)), rtol=1e-7)

@@ -54,7 +54,9 @@ def test_the_slope_is_coherent_and_the_intercept_gives_the_prevalence():
 
 
 def test_intervals_match_solving_the_intercept_again_for_each_draw():
-    study = declaring({"a": 0.3, "b": 0.6}, baseline_spread=0, prevalence_events=400)
+    study = declaring(
+        {"a": 0.3, "b": 0.6}, baseline_spread=0, prevalence_events=400, undiscounted=True
+    )
     ratios = pooled_ratios(0.2, a=3, b=2).assign(tau=0.25)
     profiles = np.array(list(product([0, 1], repeat=2)))
     model = bayeside.literature(ratios, 0.2, study=study).model
@@ -95,7 +97,7 @@ def test_frequencies_from_counts_do_not_depend_on_how_many_controls_were_taken()
 
 def test_a_cohort_corrects_the_double_counting_of_crude_ratios():
     ratios, both = pooled_ratios(0.05, a=3, b=1.887573964), pd.DataFrame({"a": [0, 1], "b": [0, 1]})
-    summed = bayeside.literature(ratios, 0.175).model
+    summed = bayeside.literature(ratios, 0.175, undiscounted=True).model
     assert np.exp(np.diff(logit(summed.predict(both)["risk"]))) == pytest.approx(5.6627, abs=1e-3)
     assert any("count twice" in caution for caution in summed.describe())
 
@@ -189,8 +191,8 @@ def test_exclusive_levels_are_one_input():
     risks = model.predict(pd.DataFrame({"care": ["home", "Ward", "ICU"]}))["risk"].to_numpy()
     assert np.exp(logit(risks) - logit(risks[0])) == pytest.approx([1, 2, 3], rel=1e-5)
     assert risks @ [0.75, 0.2, 0.05] == pytest.approx(0.2)
-    with pytest.raises(DataError, match="unknown category"):
-        model.predict(pd.DataFrame({"care": ["ward and icu"]}))
+    with pytest.warns(Warning, match="no risk"):
+        assert model.predict(pd.DataFrame({"care": ["ward and icu"]}))["risk"].isna().all()
 
 
 def test_bands_of_a_measurement_must_be_the_factor_s_levels():
@@ -296,7 +298,7 @@ def test_patients_unlike_those_assumed_are_noticed_without_outcomes():
 
 @pytest.mark.parametrize(
     ("prevalence", "message"),
-    [(None, "--prevalence"), (15, "write 0.15"), (0, "between"), (np.nan, "between")],
+    [(None, "What share"), (15, "write 0.15"), (0, "between"), (np.nan, "between")],
 )
 def test_a_bad_prevalence_is_refused(prevalence, message):
     with pytest.raises(DataError, match=message):

@@ -29,7 +29,7 @@ def test_the_demo_is_labelled_and_has_the_paper_s_effects(demo, reference):
     printed = pd.read_csv(reference / "meta" / "paper_priors.csv")
     points = [points[1] for points in open_model(model).pooled.points.values()]
     assert points == pytest.approx(100 * printed["mean_log_or"], abs=1e-3)
-    assert "illustration" in open_model(model).cautions[0].text()
+    assert "illustration" in open_model(model).study.population["en"]
     assert "not for patient care" in (demo / "report.html").read_text(encoding="utf-8")
     assert json.loads((demo / "results.json").read_bytes())["outcomes"] == {}
 
@@ -56,12 +56,14 @@ def test_validation_with_only_some_factors_and_outcomes(demo, tmp_path):
 def test_a_band_of_like_patients_has_their_interval(demo):
     patients = pd.DataFrame({"female": [1] * 30, "y": [0, 1, 0] * 10})
     (band,) = bayeside.validate(demo, patients, "y").summary["goodness_of_fit"]["bands"]
-    expected = bayeside.load(demo).predict(patients).iloc[0].rename({"risk": "predicted"})
+    expected = (
+        bayeside.load(demo).predict(patients).iloc[0].drop("flag").rename({"risk": "predicted"})
+    )
     assert [band[name] for name in expected.index] == pytest.approx(list(expected), abs=1e-8)
 
 
 def test_the_fixed_effect_score_has_its_own_weights(reference):
-    results = bayeside.literature(reference / "meta" / "input.csv", 0.2)
+    results = bayeside.literature(reference / "meta" / "input.csv", 0.2, undiscounted=True)
     expected = pd.read_csv(reference / "meta" / "metafor_reml.csv")["fixed_beta"]
     assert open_model(results.model).pooled.fixed_effect.weights[1:] == pytest.approx(
         expected, abs=1e-6

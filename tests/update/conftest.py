@@ -17,7 +17,7 @@ def answers():
 
 @pytest.fixture(scope="session")
 def panel():
-    return bayeside.experts(PANEL).model
+    return bayeside.experts(PANEL, undiscounted=True).model
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,13 @@ from bayeside import DataError, Study
 from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
 from bayeside.updating.contrasts import odds_ratios
+from bayeside.updating.mixture_prior import prior_weights
+
+
+@pytest.fixture(scope="module")
+def panel(answers):
+    """Discounted, as by default."""
+    return bayeside.experts(answers).model
 
 
 def score(factors=("f3", "unvaccinated"), outcome="death", **study):
@@ -24,7 +31,9 @@ def test_a_shared_factor_counts_once(panel):
     assert ratios["F3", "literature"] < ratios["F3", "now"] < ratios["F3", "experts"]
     assert widths["F3", "now"] >= widths["F3"][["experts", "literature"]].min()
     assert ratios["F1", "now"] == pytest.approx(ratios["F1", "experts"])
-    assert ratios["unvaccinated", "now"] == pytest.approx(np.log(2), abs=1e-3)
+    assert ratios["unvaccinated", "now"] == pytest.approx(
+        np.log(2) * open_model(score()).sources[0].discount, abs=1e-3
+    )
     assert 0.5 < open_model(model).risks(pd.DataFrame(index=[0]))[0] < 0.7
     assert storage.dumps(open_model(bayeside.combine(score(), panel).model)) == storage.dumps(
         open_model(model)
@@ -80,3 +89,17 @@ def test_a_combined_prior_outgrows_the_cautions_of_its_score(panel, outbreak):
     assert model.describe()[-2].endswith("assumed: no_vaccine 20%.")
     assert open_model(model.update(outbreak(20))).cautions == open_model(model).cautions
     assert not open_model(model.update(outbreak(60))).cautions
+
+
+def test_an_update_does_not_discount_a_second_time(answers, panel):
+    def kept(prior):
+        """The factor by which the prior mean of an update scales the panel's own log ratios."""
+        (source,) = open_model(prior).sources
+        mixture = prior_weights([source])
+        return source.discount * sum(part.slope * weight for part, weight in mixture.items())
+
+    whole = bayeside.experts(answers, undiscounted=True).model
+    (source,) = open_model(panel).sources
+    assert kept(panel) > 0.85 * source.discount
+    two = answers[answers["factor"].isin(["F3", "F6"]) | answers["factor"].isna()]
+    assert kept(bayeside.experts(two).model) == pytest.approx(kept(whole))

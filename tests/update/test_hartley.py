@@ -15,6 +15,12 @@ DRAWS = 16
 
 
 @pytest.fixture(scope="module")
+def panel(answers):
+    """Discounted, as by default."""
+    return bayeside.experts(answers).model
+
+
+@pytest.fixture(scope="module")
 def patients(data, answers):
     raw = pd.read_csv(data / "ebola" / "hartley_triage.csv")
     model = bayeside.experts(answers, study=STUDY).model
@@ -36,6 +42,11 @@ def gain(prior, patients, n, measure):
 @pytest.mark.parametrize(("n", "most"), [(10, -0.05), (20, -0.03), (40, -0.01), (80, 0.0)])
 def test_the_panel_lowers_the_log_loss(panel, patients, n, most):
     assert gain(panel, patients, n, log_loss) < most
+
+
+def test_the_discounted_panel_is_the_better_prior(answers, panel, patients):
+    whole = bayeside.experts(answers, undiscounted=True).model
+    assert gain(panel, patients, 20, log_loss) < gain(whole, patients, 20, log_loss)
 
 
 def test_a_reversed_panel_is_overruled_by_100_patients(answers, patients):

@@ -10,6 +10,7 @@ JOB = Job(
         Option("cohort", "data", asked="first"),
         Option("event", "cell"),
         Option("scale", "choice", choices=("coherent", "paper")),
+        Option("undiscounted", "flag", default=False),
         STUDY,
         *RUN,
     ),

@@ -118,6 +118,8 @@ class Source:
     # Experts, studies or patients, according to the kind.
     size: int
     events: int | None = None
+    # The share of its crude log ratios that was kept, for the overlap between factors.
+    discount: float = 1.0
 
 
 @dataclass(frozen=True)

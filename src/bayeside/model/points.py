@@ -84,7 +84,9 @@ def scorecard(model: HoldsModel, outcome: str | None = None) -> Scorecard:
     states = {name: code(patients[name], column)[0] for name, column in columns.items()}
     effects = _selected(columns, states, logit(risks), weights, model.study)
     usual, risks = {name: states[name][:PATIENTS] for name in effects}, risks[:PATIENTS]
-    unit = _unit(effects, usual)
+    # A discount changes what a point is worth, and leaves the points that the evidence gave.
+    kept = model.sources[0].discount if len(model.sources) == 1 else 1.0
+    unit = kept * _unit({name: effect / kept for name, effect in effects.items()}, usual)
     points = {name: np.rint(effect / unit).astype(int) for name, effect in effects.items()}
     points = {name: values for name, values in points.items() if values.any()}
     totals = sum((points[name][usual[name]] for name in points), np.zeros(PATIENTS))

@@ -25,7 +25,7 @@ class Pooled:
     assumed_frequencies: dict[str, float] = field(default_factory=dict)
     # The same, where the share is that of the studies' patients, not of the model's own.
     borrowed_frequencies: dict[str, float] = field(default_factory=dict)
-    # Crude ratios that were simply added up, so that findings which go together count twice.
+    # Crude ratios that no cohort corrected. Their overlap is left to the source's discount.
     uncorrected: tuple[str, ...] = ()
     # Factors whose published ratios the score cannot give back in patients like the model's.
     missed: tuple[str, ...] = ()

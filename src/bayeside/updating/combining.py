@@ -68,7 +68,8 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
     assert score.pooled
     lasting = [text for text in score.cautions if text not in score.history.provisional_cautions]
     # The panel says how common the shared factors are.
-    provisional = tuple(provisional_cautions(score.pooled, study, columns, known=shared))
+    discount = score.sources[0].discount
+    provisional = tuple(provisional_cautions(score.pooled, discount, study, columns, known=shared))
     statements = (*statements_of(panel), *statements_of(score))
     model = RiskModel(
         study=study,

@@ -52,6 +52,8 @@ PRIOR_WEIGHTS = {
     "cohort": (0.75, 0.18, 0.04, 0.015, 0.015),
     "timeline": (0.75, 0.18, 0.04, 0.015, 0.015),
 }
+# For a source whose overconfidence is already gone. It may still be wrong here.
+DISCOUNTED_WEIGHTS = (0.75, 0.13, 0.02, 0.05, 0.05)
 # For the patients alone, to compare with: nothing at all is taken from the sources.
 NO_BORROWING = {
     component._replace(baselines=((4.0, 1.0),), anchored=False): 0.5
@@ -68,8 +70,16 @@ PRUNING_GAP = 25.0
 
 
 def prior_weights(sources: Iterable[Source]) -> MixtureWeights:
-    each = [PRIOR_WEIGHTS[source.kind] for source in sources if source.kind in PRIOR_WEIGHTS]
+    each = [_source_weights(source) for source in sources if source.kind in PRIOR_WEIGHTS]
     return dict(zip(COMPONENTS, np.mean(each, axis=0).tolist(), strict=True))
+
+
+def _source_weights(source: Source) -> Floats:
+    """A discount takes the place of as much doubt, so that no source is marked down twice."""
+    usual, discounted = np.array(PRIOR_WEIGHTS[source.kind]), np.array(DISCOUNTED_WEIGHTS)
+    slopes = np.array([component.slope for component in COMPONENTS])
+    spent = usual @ slopes * (1 / source.discount - 1) / ((discounted - usual) @ slopes)
+    return usual + min(spent, 1.0) * (discounted - usual)
 
 
 class Posterior(NamedTuple):

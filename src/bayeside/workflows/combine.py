@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bayeside import reading
 from bayeside.core import parallel
 from bayeside.core.files import StrPath, check_folder
+from bayeside.core.messages import Language
 from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.study import Study
 from bayeside.updating import combining
@@ -24,6 +25,7 @@ def combine(
     jobs: int = 1,
     quick: bool = False,
     figures: Sequence[str] = (),
+    language: Language = "en",
 ) -> Results:
     """Make one model of an expert model and a literature model, given in either order.
 
@@ -39,5 +41,7 @@ def combine(
             open_model(first), open_model(second), outcome, reading.load_study(study)
         )
     report, details = combine_report(combined)
-    results = Results.of(combined.model, report, (), details=details, inputs=inputs)
+    results = Results.of(
+        combined.model, report, (), details=details, inputs=inputs, language=language
+    )
     return results.saved(out, figures)

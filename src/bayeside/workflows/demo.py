@@ -1,15 +1,11 @@
 """Running a job on data that ships with the package."""
 
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from bayeside.core.errors import check_choice
 from bayeside.core.files import StrPath
-from bayeside.core.messages import Message
-from bayeside.model.format.storage import open_model
-from bayeside.workflows.model import Model
 from bayeside.workflows.results import Results
 
 DEMOS = Path(__file__).with_name("demos")
@@ -25,24 +21,13 @@ _JOBS: dict[str, tuple[str, dict[str, Any]]] = {
         | {"slice": 365, "horizon": 1825},
     ),
 }
-_ILLUSTRATION = Message("literature.illustration")
 
 
 def demo(kind: str = "cohort", *, out: StrPath | None = None, **options: Any) -> Results:
     """`options` are those of the job itself, such as `quick`."""
     file, study, usual = demo_inputs(kind)
     job = getattr(import_module(f"bayeside.workflows.{kind}"), kind)
-    options = usual | {"study": study} | options
-    if kind != "literature":
-        return job(file, out=out, **options)
-    results: Results = job(file, **options)
-    model, report = open_model(results.model), results.report
-    verdict = replace(report.verdict, cautions=[_ILLUSTRATION, *report.verdict.cautions])
-    return replace(
-        results,
-        model=Model(replace(model, cautions=(_ILLUSTRATION, *model.cautions))),
-        report=replace(report, verdict=verdict),
-    ).saved(out, options.get("figures", ()))
+    return job(file, out=out, **(usual | {"study": study} | options))
 
 
 def demo_inputs(kind: str) -> tuple[Path, Path, dict[str, Any]]:

@@ -7,7 +7,7 @@ from bayeside import reading
 from bayeside.core import progress
 from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import Message, listing
+from bayeside.core.messages import Language, Message, listing
 from bayeside.evidence.experts import building, pooling
 from bayeside.evidence.experts import report as pages
 from bayeside.evidence.experts.answers import named_sheet, read_answers
@@ -25,6 +25,7 @@ def experts(
     source: reading.Source,
     *,
     cases: reading.Source | None = None,
+    undiscounted: bool = False,
     study: StrPath | Study | None = None,
     accept: bool = False,
     out: StrPath | None = None,
@@ -32,9 +33,11 @@ def experts(
     jobs: int = 1,
     quick: bool = False,
     figures: Sequence[str] = (),
+    language: Language = "en",
 ) -> Results:
     """Pool a panel's answers into a model, and compare it with any hypothetical `cases`.
 
+    The likelihood ratios are discounted for the overlap between factors, unless `undiscounted`.
     Nothing is resampled, so `seed`, `jobs` and `quick` change nothing.
     """
     inputs = (source, cases, study)
@@ -48,7 +51,9 @@ def experts(
     (asked, rated), study, accepted = answered(read, reading.load_study(study), accept=accept)
     study = building.study_for(asked, study)
     panel = building.usable(asked, study)
-    model = building.build(panel, study)
+    undiscounted = undiscounted or ExpertsOptions.of(study).undiscounted
+    model = building.build(panel, study, undiscounted=undiscounted)
+    discount = model.sources[0].discount
     notes = [*asked.notes, *(rated.notes if rated else ()), *_undefined(asked, study)]
     for note in notes:
         progress.note(note)
@@ -56,21 +61,23 @@ def experts(
     unused = building.left_out(asked, panel, study)
     opening = pages.opening(model, panel, unused)
     sections = [
-        pages.factors_section(panel, study),
+        pages.factors_section(panel, study, discount),
         pages.profiles_section(model, panel),
         pages.answers_section(panel, study),
     ]
-    details: dict[str, Any] = {"experts": _summary(panel) | {"left_out": unused}}
+    summary = _summary(panel) | {"left_out": unused, "discount": discount}
+    details: dict[str, Any] = {"experts": summary}
     if rated:
-        check = check_cases(model, rated)
+        # The experts rated the cases on their own scale, and chose their cut-off on it.
+        check = check_cases(building.build(panel, study, undiscounted=True), rated)
         opening = Verdict([*opening.findings, cases_finding(check)], opening.cautions)
-        sections.append(cases_section(check))
+        sections.append(cases_section(check, discounted=discount < 1))
         details["hypothetical_cases"] = cases_summary(check)
     if notes:
         sections.append(Section("The data", [Bullets(notes)]))
     title = in_language(study.title) or f"Expert model for {study.label(panel.outcome)}"
     report = Report(title, opening, sections, study.credit)
-    results = Results.of(model, report, (), details=details, inputs=inputs)
+    results = Results.of(model, report, (), details=details, inputs=inputs, language=language)
     return results.listing(accepted).saved(out, figures)
 
 

@@ -8,9 +8,9 @@ from bayeside import reading
 from bayeside.core import parallel, progress
 from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import Message
+from bayeside.core.messages import Language, Message
 from bayeside.evidence.literature.building import BuiltScore, build
-from bayeside.evidence.literature.frequencies import baselines
+from bayeside.evidence.literature.frequencies import ask_frequencies, baselines
 from bayeside.evidence.literature.meta_analysis import pool_effects, pooled_table
 from bayeside.evidence.literature.options import LiteratureOptions, Scale
 from bayeside.evidence.literature.overlaps import without_complements
@@ -32,6 +32,7 @@ def literature(
     cohort: reading.Source | None = None,
     event: str | None = None,
     scale: Scale | None = None,
+    undiscounted: bool = False,
     study: StrPath | Study | None = None,
     accept: bool = False,
     out: StrPath | None = None,
@@ -39,19 +40,21 @@ def literature(
     jobs: int = 1,
     quick: bool = False,
     figures: Sequence[str] = (),
+    language: Language = "en",
 ) -> Results:
     """Build a risk score from one row per study and factor.
 
     `prevalence` is the share of patients who have the outcome. `cohort`, with one row per
     patient, shows how common the factors are and which go together. If it has a column named as
-    the outcome, the score is also checked on it. The work is too short to need more `jobs`.
+    the outcome, the score is also checked on it. Crude ratios that no cohort corrects are
+    discounted for overlap, unless `undiscounted`. The work is too short to need more `jobs`.
     """
     inputs = (source, study, cohort)
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
 
     def read(study: Study) -> tuple[BuiltScore, Labelled | None]:
-        study = _with_options(study, outcome, scale)
+        study = _with_options(study, outcome, scale, undiscounted)
         options = LiteratureOptions.of(study)
         overall = baselines(options, prevalence)
         effects = _noted(without_complements(read_effects(source, study)))
@@ -72,11 +75,15 @@ def literature(
                     progress.note(
                         Message("literature.cohort_lacks_outcome", table.where(), name=name)
                     )
+        if not built.paper_scale:
+            ask_frequencies(built.frequencies, study)
         return built, labelled
 
     (built, labelled), _, accepted = answered(read, reading.load_study(study), accept=accept)
     report, performance, details = literature_report(built, labelled, seed, quick=quick)
-    results = Results.of(built.model, report, performance, details=details, inputs=inputs)
+    results = Results.of(
+        built.model, report, performance, details=details, inputs=inputs, language=language
+    )
     return results.listing(accepted).saved(out, figures)
 
 
@@ -93,11 +100,17 @@ def _noted(effects: Effects) -> Effects:
     return effects
 
 
-def _with_options(study: Study, outcome: str | None, scale: Scale | None) -> Study:
+def _with_options(
+    study: Study, outcome: str | None, scale: Scale | None, undiscounted: bool
+) -> Study:
     if scale not in (None, "coherent", "paper"):
         raise DataError(Message("literature.unknown_scale", scale=scale))
     options = LiteratureOptions.of(study)
     outcome = outcome and study_names([outcome], study)[0]
     only = next(iter(study.outcomes)) if len(study.outcomes) == 1 else None
-    chosen = {"outcome": outcome or options.outcome or only, "scale": scale or options.scale}
+    chosen = {
+        "outcome": outcome or options.outcome or only,
+        "scale": scale or options.scale,
+        "undiscounted": undiscounted or options.undiscounted,
+    }
     return study.with_options(options.model_copy(update=chosen))

@@ -21,7 +21,8 @@ from bayeside.evidence.experts.panel import (
     choice,
     count_of,
 )
-from bayeside.reading.opening import Source, read_table, sheet_names
+from bayeside.reading.evidence_tables import read_evidence_table
+from bayeside.reading.opening import Source, sheet_names
 from bayeside.reading.outcomes import coding_of
 from bayeside.reading.table import Table
 from bayeside.reading.words import name_key, word
@@ -91,7 +92,8 @@ def open_sheet(source: Source, names: Sequence[str], study: Study, layout: Layou
         layout = layout.model_copy(update={"sheet": sheet, "header_row": None})
     # The study's other declarations describe a register of patients, not this file.
     own = {"file": layout.model_copy(update={"dictionary": None})}
-    return read_table(source, Study().with_options(ExpertsOptions.of(study)).model_copy(update=own))
+    plain = Study().with_options(ExpertsOptions.of(study)).model_copy(update=own)
+    return read_evidence_table(source, plain, study)
 
 
 def columns_by_role(table: Table, roles: Mapping[str, Sequence[str]]) -> dict[str, str]:

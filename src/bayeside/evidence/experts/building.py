@@ -7,10 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from bayeside.core.errors import DataError, refuse
+from bayeside.core.logistic import expit, logit
 from bayeside.core.messages import Message, listing, suggestion
 from bayeside.evidence.experts.options import ExpertsOptions
 from bayeside.evidence.experts.panel import PRIOR, WITH, WITHOUT, Panel
-from bayeside.evidence.experts.pooling import effective_size, pool
+from bayeside.evidence.experts.pooling import panel_discount, pool, tempered, tempered_size
 from bayeside.model import RiskModel, Source, Target
 from bayeside.network import Network
 from bayeside.network.nodes import TableNode
@@ -85,10 +86,15 @@ def left_out(asked: Panel, used: Panel, study: Study) -> list[str]:
     return [name for name in asked.factors if name not in covered]
 
 
-def build(panel: Panel, study: Study) -> RiskModel:
-    """The model whose mean tables are the pooled answers of a `usable` panel."""
-    pooled = pool(panel.shares, panel.out_of)
-    counts = np.column_stack([1 - pooled, pooled]) * effective_size(panel)[:, None]
+def build(panel: Panel, study: Study, *, undiscounted: bool = False) -> RiskModel:
+    """The model of a `usable` panel. If `undiscounted`, its mean tables are the pooled answers."""
+    pooled, cutoff = pool(panel.shares, panel.out_of), ExpertsOptions.of(study).cutoff
+    discount = 1.0 if undiscounted else panel_discount(pooled)
+    if cutoff and discount < 1:
+        # The panel chose it on its own scale. Moved as every risk is, it flags the same patients.
+        cutoff = float(expit(discount * logit(cutoff) + (1 - discount) * logit(pooled[PRIOR])))
+    answers = tempered(pooled, discount)
+    counts = np.column_stack([1 - answers, answers]) * tempered_size(panel, discount)[:, None]
     tables = np.stack([counts[WITHOUT], counts[WITH]], axis=1)
     nodes = [
         TableNode(name, BINARY, (panel.outcome,), table)
@@ -98,8 +104,8 @@ def build(panel: Panel, study: Study) -> RiskModel:
         study.for_model(),
         tuple(Column(name, BINARY) for name in panel.factors),
         Network((TableNode(panel.outcome, BINARY, (), counts[PRIOR]), *nodes)),
-        (Target(panel.outcome, panel.factors, cutoff=ExpertsOptions.of(study).cutoff),),
-        (Source("experts", len(panel.experts)),),
+        (Target(panel.outcome, panel.factors, cutoff=cutoff),),
+        (Source("experts", len(panel.experts), discount=discount),),
     )
 
 

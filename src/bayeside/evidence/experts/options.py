@@ -16,6 +16,8 @@ class ExpertsOptions(EvidenceOptions):
     factors: tuple[str, ...] = ()
     # The risk at which the panel would flag a patient.
     cutoff: float | None = Field(default=None, gt=0, lt=1)
+    # Multiply the likelihood ratios as they are, as if no factors overlapped.
+    undiscounted: bool = False
     # Overlapping factors that count once, under a new name: present if any of them is.
     merge: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     # How to read the answers. What a table of a row per answer calls each column:

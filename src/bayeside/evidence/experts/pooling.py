@@ -13,6 +13,7 @@ from bayeside.core.arrays import Floats
 from bayeside.core.logistic import Z_95, expit, logit
 from bayeside.evidence.experts.panel import PRIOR, WITH, WITHOUT, Panel, questions
 from bayeside.model import RiskModel
+from bayeside.model.discount import effect_deviation, overlap_discount, overlap_variance
 from bayeside.study.derived import yes_no
 
 # Variances, as shares of p(1 - p). A few experts cannot show how much experts differ, so the
@@ -21,6 +22,7 @@ USUAL_DISAGREEMENT = 0.25
 USUAL_WEIGHT = 2
 # No number of experts settles an answer in tenths more finely than half a patient in ten.
 SHARED_ERROR = 0.01
+SMALLEST_SIZE = 1.0
 MOST_FACTORS_LISTED = 12
 
 
@@ -64,6 +66,43 @@ def ratios(pooled: Floats) -> Floats:
     return np.nan_to_num(
         np.array([(1 - with_outcome) / (1 - without), with_outcome / without]), nan=1.0
     )
+
+
+def panel_discount(pooled: Floats) -> float:
+    """The power to which the likelihood ratios are raised, for the overlap between factors."""
+    present = pooled[PRIOR] * pooled[WITH] + (1 - pooled[PRIOR]) * pooled[WITHOUT]
+    shares = np.column_stack([1 - present, present])
+    return overlap_discount(map(effect_deviation, np.log(ratios(pooled)).T, shares))
+
+
+def tempered(pooled: Floats, discount: float) -> Floats:
+    """The answers that would give each likelihood ratio raised to the power `discount`.
+
+    With ratios A if absent and P if present, they are s = (1 − A) / (P − A) and d = P s. The model
+    stays naive Bayes, so patients keep their order whichever factors are unknown.
+    """
+    if discount == 1:
+        return pooled
+    absent, present = ratios(pooled) ** discount
+    telling = np.abs(present - absent) > 1e-9
+    answers = pooled.copy()
+    np.divide(1 - absent, present - absent, out=answers[WITHOUT], where=telling)
+    np.multiply(present, answers[WITHOUT], out=answers[WITH], where=telling)
+    return answers
+
+
+def tempered_size(panel: Panel, discount: float) -> Floats:
+    """Beta sample sizes for the tempered answers, whose log-odds have variance 1 / ((n + 1) p q).
+
+    Each keeps the variance that it had, and gains half of its factor's for the overlap.
+    """
+    pooled, sizes = pool(panel.shares, panel.out_of), effective_size(panel)
+    if discount == 1:
+        return sizes
+    gained = overlap_variance(logit(pooled[WITH]) - logit(pooled[WITHOUT]), discount)
+    variances = 1 / ((sizes + 1) * pooled * (1 - pooled)) + np.append(0, gained.repeat(2) / 2)
+    answers = tempered(pooled, discount)
+    return (1 / (variances * answers * (1 - answers)) - 1).clip(SMALLEST_SIZE)
 
 
 def risks(pooled: Floats, findings: Floats) -> Floats:
@@ -121,14 +160,15 @@ def likelihood_ratios(panel: Panel) -> pd.DataFrame:
 
 def profiles(model: RiskModel, panel: Panel, findings: Floats) -> pd.DataFrame:
     """For `findings[profile, factor]`: the risk, its interval, and its leave-one-out range."""
-    pooled = pool(panel.shares, panel.out_of)
+    discount = model.sources[0].discount
+    pooled = tempered(pool(panel.shares, panel.out_of), discount)
     absent, present = ratios(pooled)
     ratio = np.select([findings == 1, findings == 0], [present, absent], 1.0).prod(axis=1)
     typed = pd.DataFrame(dict(zip(panel.factors, map(yes_no, findings.T), strict=True)))
     table = model.estimate(typed)
     table.insert(0, "lr", ratio)
     table.insert(1, "odds", ratio * pooled[PRIOR] / (1 - pooled[PRIOR]))
-    if others := [risks(p, findings) for p in leaving_out(panel).values()]:
+    if others := [risks(tempered(p, discount), findings) for p in leaving_out(panel).values()]:
         table["leave_one_out_low"] = np.min(others, axis=0)
         table["leave_one_out_high"] = np.max(others, axis=0)
     return table

@@ -12,6 +12,7 @@ from bayeside.evidence.experts import pooling
 from bayeside.evidence.experts.building import overlaps
 from bayeside.evidence.experts.cases import CaseCheck
 from bayeside.evidence.experts.figures import LETTERS, answers_chart, ratios_chart
+from bayeside.evidence.experts.options import ExpertsOptions
 from bayeside.evidence.experts.panel import PRIOR, WITH, WITHOUT, Panel
 from bayeside.model import RiskModel
 from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section, Verdict
@@ -56,7 +57,11 @@ def opening(model: RiskModel, panel: Panel, unused: Sequence[str]) -> Verdict:
         Message("experts.overall", None, source=built_from(model), strongest=strongest, **risks),
     ]
     cautions = [Message("experts.shared_error")]
-    if len(panel.factors) > 1:
+    if (discount := model.sources[0].discount) < 1:
+        findings.append(Message("experts.discounted", discount=discount))
+        if chosen := ExpertsOptions.of(study).cutoff:
+            findings.append(Message("experts.cutoff_moved", chosen=chosen, cutoff=model.cutoff()))
+    elif len(panel.factors) > 1:
         cautions.append(Message("experts.independence"))
     if pairs := overlaps(panel, study):
         named = (series(map(study.labels, pair)) for pair in pairs[:5])
@@ -68,7 +73,7 @@ def opening(model: RiskModel, panel: Panel, unused: Sequence[str]) -> Verdict:
     return Verdict(findings, cautions)
 
 
-def factors_section(panel: Panel, study: Study) -> Section:
+def factors_section(panel: Panel, study: Study, discount: float) -> Section:
     ratios, labels = pooling.likelihood_ratios(panel), list(map(study.label, panel.factors))
     prior = pooling.pool(panel.shares, panel.out_of)[PRIOR]
     shown = pd.DataFrame(
@@ -82,12 +87,13 @@ def factors_section(panel: Panel, study: Study) -> Section:
     for state in ("present", "absent"):
         ends = (ratios[f"lr_{state}{end}"] for end in ("", "_low", "_high"))
         shown[f"Ratio if {state}"] = list(map(ratio_with_interval, *ends))
+    method = Message("experts.method.plain", odds=prior / (1 - prior))
+    if discount < 1:
+        method = Message("experts.method.discounted", odds=prior / (1 - prior), discount=discount)
     return Section(
         "What each factor does",
         [
-            f"Start from odds of {prior / (1 - prior):.3g}. Multiply them by each factor's "
-            "likelihood ratio for present or for absent; a factor that is unknown changes "
-            "nothing. The risk is odds ÷ (1 + odds).",
+            method,
             Figure(
                 "likelihood_ratios",
                 "Likelihood ratios, with 95% intervals.",
@@ -122,7 +128,7 @@ def profiles_section(model: RiskModel, panel: Panel) -> Section:
         blocks.append(f"All {len(every):,} combinations of factors are in tables/profiles.csv.")
         blocks.append(ReportTable("profiles", "All profiles", every, on_page=False))
     if cutoff := model.target().cutoff:
-        blocks.append(f"The panel flags a patient at a risk of {cutoff:.0%} or more.")
+        blocks.append(f"A patient is flagged at a risk of {cutoff:.0%} or more.")
     return Section("Risks", blocks)
 
 
@@ -193,7 +199,7 @@ def cases_finding(check: CaseCheck) -> Message:
     )
 
 
-def cases_section(check: CaseCheck) -> Section:
+def cases_section(check: CaseCheck, *, discounted: bool) -> Section:
     tied = len(check.cases) - check.judged
     measures = pd.DataFrame([{"measure": n, **asdict(e)} for n, e in check.measures.items()])
     shown = pd.DataFrame(
@@ -225,6 +231,8 @@ def cases_section(check: CaseCheck) -> Section:
         ),
         ReportTable("cases", "Cases", check.cases.reset_index(), on_page=False),
     ]
+    if discounted:
+        blocks.insert(1, Message("experts.cases_undiscounted"))
     if len(check.kappas):
         caption = (
             "Cohen's kappa: 0 is the agreement of chance, and 1 is perfect. Each pair, with its "

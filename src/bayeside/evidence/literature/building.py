@@ -16,6 +16,7 @@ from bayeside.evidence.literature.frequencies import (
     PAPER_INTERCEPTS,
     Baselines,
     Frequencies,
+    case_mix_variance,
     frequencies,
 )
 from bayeside.evidence.literature.meta_analysis import MetaAnalysis
@@ -24,6 +25,7 @@ from bayeside.evidence.literature.overlaps import likely_levels
 from bayeside.evidence.literature.reading.effects import Effects, term_name
 from bayeside.evidence.literature.reading.factors import UNDECLARED, key
 from bayeside.model import RiskModel, Source, Target
+from bayeside.model.discount import effect_deviation, overlap_discount, overlap_variance
 from bayeside.model.encoders import code
 from bayeside.model.history import History
 from bayeside.model.pooled import Pooled
@@ -52,7 +54,13 @@ class BuiltScore:
     baselines: Baselines
     # The factors whose crude ratios were corrected for how findings go together.
     corrected: tuple[str, ...]
+    # The other crude ratios' factors, if they were discounted for overlap instead.
+    discounted: tuple[str, ...]
     paper_scale: bool
+
+    @property
+    def discount(self) -> float:
+        return self.model.sources[0].discount
 
 
 def build(
@@ -77,26 +85,46 @@ def build(
     design = weights.Design(outcome, parents, len(baselines.prevalences), corrected, profiles)
     terms = [term_name(name, s) for name, states in effects.states.items() for s in states[1:]]
     order = [pooling.records.terms.index(term) for term in terms]
+    owners = np.array([name for name, states in effects.states.items() for _ in states[1:]])
+    centre, variance = pooling.beta[order, 1], _variance(pooling.beta)[order]
+    marginals = design.tables.marginals(np.full((len(parents), 1), -1))[0]
+
+    def by_state(name: str, log_ratios: Floats) -> tuple[Floats, Floats]:
+        slots = design.tables.slots[design.tables.numbers[name]]
+        return np.append(0, log_ratios[owners == name]), marginals[slots]
+
+    as_published = paper_scale or options.undiscounted
+    summed = tuple(n for n in crude if n not in corrected and len(effects.states) > 1)
+    discount, baseline_variance = 1.0, options.baseline_spread**2
+    if summed and not as_published:
+        discount = overlap_discount(effect_deviation(*by_state(n, centre)) for n in effects.states)
+    discounted = summed if discount < 1 else ()
+    overlapping = np.isin(owners, discounted)
+    kept = np.where(overlapping, discount, 1.0)
+    if not as_published:
+        borrowed = (by_state(node.name, kept * centre) for node in inputs.not_local)
+        baseline_variance += case_mix_variance(borrowed)
 
     def solved(mean: Floats, variance: Floats, wider: Floats) -> weights.Solution:
         first = list(PAPER_INTERCEPTS.values()) if paper_scale else logit(baselines.prevalences)
+        variance = variance + overlapping * overlap_variance(mean, discount)
         targets = weights.Targets(
-            np.concatenate([first, mean[order]]),
-            np.concatenate([baselines.variances, variance[order]]),
-            np.concatenate([np.zeros(design.settings), wider[order]]),
+            np.concatenate([first, kept * mean]),
+            np.concatenate([baselines.variances, variance]),
+            np.concatenate([np.zeros(design.settings), wider]),
         )
         if paper_scale:
             return weights.on_paper_scale(design, targets, PAPER_SLOPE * POINTS_PER_LOG_ODDS)
-        return weights.solve(design, targets, options.baseline_spread**2)
+        return weights.solve(design, targets, baseline_variance)
 
-    centre, variance = pooling.beta[:, 1], _variance(pooling.beta)
-    random = solved(centre, variance, (_variance(pooling.predictive) - variance).clip(0))
-    fixed = solved(*pooling.records.fixed, np.zeros(len(terms)))
-    slope = PAPER_SLOPE if paper_scale else 1 / POINTS_PER_LOG_ODDS
+    random = solved(centre, variance, (_variance(pooling.predictive)[order] - variance).clip(0))
+    fixed_mean, fixed_variance = pooling.records.fixed
+    fixed = solved(fixed_mean[order], fixed_variance[order], np.zeros(len(terms)))
+    # A discount that every factor shares goes into the slope, and leaves the points as published.
+    slope = PAPER_SLOPE if paper_scale else kept.max() / POINTS_PER_LOG_ODDS
     by_parent = zip(random.node.parents, random.node.effects, strict=True)
-    misfit = np.abs(random.ratios - centre[order]) / np.sqrt(variance[order])
-    owners = [name for name, states in effects.states.items() for _ in states[1:]]
-    missed = {name: None for name, gap in zip(owners, misfit, strict=True) if gap > WORST_MISFIT}
+    misfit = np.abs(random.ratios - kept * centre) / np.sqrt(variance)
+    missed = dict.fromkeys(owners[misfit > WORST_MISFIT].tolist())
 
     def shares(origin: str) -> dict[str, float]:
         return {n.name: _share(n) for n in inputs.tables if inputs.origins[n.name] == origin}
@@ -104,28 +132,30 @@ def build(
     points = {n: tuple(((e - e[0]) / slope).tolist()) for n, e in by_parent if n in effects.states}
     pooled = Pooled(
         points=points,
-        slope=slope,
+        slope=float(slope),
         intercepts=tuple(random.intercepts.tolist()),
         fixed_effect=replace(fixed.node, new_setting_variance=None),
         setting=baselines.table.name if baselines.table else None,
         assumed_frequencies=shares("assumed"),
         borrowed_frequencies=shares("counts"),
-        uncorrected=tuple(n for n in crude if n not in corrected and len(effects.states) > 1),
+        uncorrected=summed,
         missed=tuple(missed),
     )
     columns = tuple(Column(node.name, node.states) for node in parents)
-    provisional = tuple(provisional_cautions(pooled, study, columns))
+    provisional = tuple(provisional_cautions(pooled, discount, study, columns))
     model = RiskModel(
         study=_study_for_patients(study, [outcome, *random.node.parents]),
         columns=columns,
         network=Network((*parents, random.node)),
         targets=(Target(outcome, random.node.parents, _event(study, outcome)),),
-        sources=(Source("literature", len(effects.results)),),
+        sources=(Source("literature", len(effects.results), discount=discount),),
         cautions=(*_lasting_cautions(effects, study), *provisional),
         pooled=pooled,
         history=History(provisional_cautions=provisional),
     )
-    return BuiltScore(model, pooled, effects, pooling, inputs, baselines, corrected, paper_scale)
+    return BuiltScore(
+        model, pooled, effects, pooling, inputs, baselines, corrected, discounted, paper_scale
+    )
 
 
 def _study_for_patients(study: Study, variables: list[str]) -> Study:
@@ -202,7 +232,11 @@ def _lasting_cautions(effects: Effects, study: Study) -> Iterator[Message]:
 
 
 def provisional_cautions(
-    pooled: Pooled, study: Study, columns: Iterable[Column], known: Collection[str] = ()
+    pooled: Pooled,
+    discount: float,
+    study: Study,
+    columns: Iterable[Column],
+    known: Collection[str] = (),
 ) -> Iterator[Message]:
     """Cautions that lapse once local patients are added. Factors in `known` need none."""
     shares = pooled.assumed_frequencies | pooled.borrowed_frequencies
@@ -220,7 +254,9 @@ def provisional_cautions(
     if borrowed := [name for name in pooled.borrowed_frequencies if name not in known]:
         yield Message("literature.caution.counted", factors=map(with_share, borrowed))
         yield Message("literature.caution.borrowed")
-    if pooled.uncorrected:
+    if discount < 1:
+        yield Message("literature.caution.discounted")
+    elif pooled.uncorrected:
         yield Message("literature.caution.summed")
     if pooled.missed:
         yield Message("literature.caution.missed", factors=map(study.labels, pooled.missed))

@@ -1,6 +1,6 @@
 """How common the outcome and each factor are, and which factors go together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,11 +10,13 @@ import pandas as pd
 from bayeside.core import progress
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, listing
+from bayeside.core.messages import Message, Text, listing
+from bayeside.core.questions import BLANK, Choice, Question, ask
 from bayeside.evidence.literature.options import FactorOptions, LiteratureOptions
 from bayeside.evidence.literature.overlaps import sex_named
 from bayeside.evidence.literature.reading.effects import Effects, PublishedRatio
 from bayeside.evidence.literature.reading.factors import UNDECLARED, key
+from bayeside.model.discount import effect_deviation
 from bayeside.network import TableNode
 from bayeside.study import BINARY, Study
 from bayeside.study.syntax import toml_key
@@ -31,6 +33,11 @@ ASSUMED_SIZE = 5.0
 # Where nothing is known of a factor but its name, its odds against the reference.
 ASSUMED_ODDS = 0.25
 RAREST = 1e-5
+# The standard deviation, from one setting to another, of a shift that the log-odds of all harmful
+# factors share. `benchmarks/discount.py` measures it.
+CASE_MIX_SPREAD = 1.0
+# Reading goes on under this, while the prevalence is being asked for.
+PROVISIONAL_PREVALENCE = 0.2
 # The post-COVID score as published.
 PAPER_INTERCEPTS = {"wild type or Alpha": -9.056, "Delta": -9.532, "Omicron": -10.717}
 PAPER_PREVALENCES = (0.25, 0.17, 0.06)
@@ -43,6 +50,10 @@ class Frequencies:
     tables: tuple[TableNode, ...]
     origins: Mapping[str, Origin]
 
+    @property
+    def not_local(self) -> list[TableNode]:
+        return [node for node in self.tables if self.origins[node.name] in ("counts", "assumed")]
+
 
 def frequencies(
     effects: Effects, study: Study, prevalence: float, cohort: pd.DataFrame | None
@@ -52,7 +63,7 @@ def frequencies(
     tables, origins, factors = [], {}, LiteratureOptions.of(study).factors
     for name, states in effects.states.items():
         origin: Origin
-        declared = _declared(name, states, factors.get(name, UNDECLARED))
+        declared = _declared(name, states, factors.get(name, UNDECLARED), study)
         results = [r for r in (*effects.results, *effects.uninformative) if r.factor == name]
         if name in linked:
             origin, counts = "cohort", linked[name].counts
@@ -70,6 +81,47 @@ def frequencies(
     return Frequencies(tuple(tables), origins)
 
 
+def ask_frequencies(found: Frequencies, study: Study) -> None:
+    """For each share that is not local: the one in use is the suggestion, and the run goes on."""
+    for node in found.not_local:
+        if LiteratureOptions.of(study).factors.get(node.name, UNDECLARED).frequency_unknown:
+            continue
+        origin = found.origins[node.name]
+        for level, share in zip(node.states[1:], node.probabilities[1:].tolist(), strict=True):
+            finding = _finding(node.name, node.states, level, study)
+            keep = Choice(
+                Message("literature.choice.keep_share", share=share),
+                {"literature": {"factors": {node.name: {"frequency_unknown": True}}}},
+            )
+            what = Message(f"literature.ask_share.{origin}", finding=finding, share=share)
+            choices = (keep, _own_share(node.name, node.states, level))
+            ask(Question(what, choices, keep, blocks=False))
+
+
+def _finding(name: str, states: tuple[str, ...], level: str, study: Study) -> Message | Text:
+    if states == BINARY:
+        return study.labels(name)
+    labels = {"factor": study.labels(name), "level": study.level_labels(name, level)}
+    return Message("literature.factor_level", None, **labels)
+
+
+def _own_share(name: str, states: tuple[str, ...], level: str) -> Choice:
+    given = {"frequency": BLANK} if len(states) == 2 else {"frequencies": {level: BLANK}}
+    return Choice(
+        Message("literature.choice.own_share"), {"literature": {"factors": {name: given}}}
+    )
+
+
+def case_mix_variance(factors: Iterable[tuple[Floats, Floats]]) -> float:
+    """Of the intercept, from factors whose frequencies are not local, as (effects, shares).
+
+    Sicker patients have more of every factor at once, so the errors add up and do not cancel.
+    A unit shift in the log-odds of a yes/no factor moves the mean log-odds by |weight| p (1 − p).
+    """
+    moves = (effect_deviation(e, shares) ** 2 / np.ptp(e) for e, shares in factors if np.ptp(e))
+    return float(CASE_MIX_SPREAD * sum(moves)) ** 2
+
+
 def _from_cohort(cohort: pd.DataFrame, factors: list[str], study: Study) -> dict[str, TableNode]:
     from bayeside.fitting.input_network import input_tables
     from bayeside.fitting.sample import Sample
@@ -81,13 +133,23 @@ def _from_cohort(cohort: pd.DataFrame, factors: list[str], study: Study) -> dict
     return {node.name: node for node in input_tables(Sample.of(cohort, names, study), study)}
 
 
-def _declared(name: str, states: tuple[str, ...], declared: FactorOptions) -> Floats | None:
+def _declared(
+    name: str, states: tuple[str, ...], declared: FactorOptions, study: Study
+) -> Floats | None:
     if not declared.frequency and not declared.frequencies:
         return None
     given = {key(level): share for level, share in declared.frequencies.items()}
     if declared.frequency and len(states) == 2:
         given = {key(states[1]): declared.frequency}
     shares = [given.pop(key(state), np.nan) for state in states[1:]]
+    lacking = [state for state, share in zip(states[1:], shares, strict=True) if np.isnan(share)]
+    if lacking and given.keys() <= {key(states[0])} and not declared.frequency and states != BINARY:
+        for level in lacking:
+            what = Message(
+                "literature.ask_share.rest", finding=_finding(name, states, level, study)
+            )
+            ask(Question(what, (_own_share(name, states, level),)))
+        return None
     rest = 1 - sum(shares)
     if not rest > 1e-9 or abs(given.pop(key(states[0]), rest) - rest) > 0.02 or given:
         if states == BINARY:
@@ -157,7 +219,9 @@ def baselines(options: LiteratureOptions, prevalence: float | None) -> Baselines
 
 def _checked(prevalence: float | None) -> float:
     if prevalence is None:
-        raise DataError(Message("literature.no_prevalence"))
+        own = Choice(Message("literature.choice.own_share"), {"literature": {"prevalence": BLANK}})
+        ask(Question(Message("literature.no_prevalence"), (own,)))
+        return PROVISIONAL_PREVALENCE
     if not RAREST <= prevalence <= 1 - RAREST:
         as_share = Message("literature.as_share", percent=prevalence, share=prevalence / 100)
         hint = as_share if 1 <= prevalence < 100 else None

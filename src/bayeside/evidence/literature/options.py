@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
@@ -10,7 +10,14 @@ from bayeside.study.declarations import Cells, StudyTable
 from bayeside.study.layout import Exclusion
 from bayeside.study.study import EvidenceOptions
 
-Share = Annotated[float, Field(gt=0, lt=1)]
+
+def _from_percentage(value: Any) -> Any:
+    if isinstance(value, str) and value.endswith("%"):
+        return float(value[:-1].replace(",", ".")) / 100
+    return value
+
+
+Share = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_from_percentage)]
 Scale = Literal["coherent", "paper"]
 Role = Literal[
     "study",
@@ -51,6 +58,8 @@ class FactorOptions(StudyTable):
     # The share of patients who have it, or who are at each level but the reference.
     frequency: Share | None = None
     frequencies: dict[str, Share] = Field(default_factory=dict)
+    # Whether to go without those, and take the studies' share or else an assumed one.
+    frequency_unknown: bool = False
     adjusted: bool | None = None
 
     @field_validator("levels", mode="before")
@@ -97,6 +106,8 @@ class LiteratureOptions(EvidenceOptions):
     factors: dict[str, FactorOptions] = Field(default_factory=dict)
     # Whether the ratios already allow for the other factors.
     adjusted: bool = False
+    # Add crude ratios up as they are, as if no factors overlapped.
+    undiscounted: bool = False
 
     heterogeneity: Literal["half-normal", "gamma"] = "half-normal"
     heterogeneity_scale: float = Field(default=0.5, ge=0.001, le=10)

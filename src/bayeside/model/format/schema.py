@@ -181,6 +181,7 @@ class SourceRecord(Record):
     kind: Annotated[str, AfterValidator(_source_kind)]
     size: int
     events: int | None = None
+    discount: float = Field(default=1.0, gt=0, le=1)
 
 
 class CheckRecord(Record):

@@ -9,7 +9,8 @@ from bayeside.core.messages import Message, listing
 from bayeside.core.questions import BLANK, Choice, Question, ask_first
 from bayeside.core.spelling import fold
 from bayeside.evidence.literature.options import LiteratureOptions, Role
-from bayeside.reading.opening import Source, read_table
+from bayeside.reading.evidence_tables import is_repeat, read_evidence_table
+from bayeside.reading.opening import Source
 from bayeside.reading.table import Table
 from bayeside.reading.words import is_figure
 from bayeside.study import Study
@@ -193,10 +194,10 @@ def _names_measures(table: Table, name: str) -> bool:
 
 def open_studies(source: Source, study: Study) -> Table:
     """The table, less the excluded rows. Top-level rules are for patients, and never touch it."""
-    own = {"exclude": LiteratureOptions.of(study).exclude, "rename": {}, "missing": ()}
+    own = {"exclude": LiteratureOptions.of(study).exclude, "missing": ()}
     # A pooled row may stand anywhere here, and is dealt with among its factor's studies.
     file = study.file.model_copy(update={"totals": "keep", "dictionary": None})
-    table = read_table(source, study.model_copy(update=own | {"file": file}))
+    table = read_evidence_table(source, study.model_copy(update=own | {"file": file}), study)
     refuse(_misplaced(table, study))
     return table
 
@@ -206,6 +207,6 @@ def _misplaced(table: Table, study: Study) -> Iterator[Message]:
     if any(all(table.find(test.column) for test in rule.where) for rule in study.exclude):
         yield Message("literature.misplaced_exclude", table.where())
     for old, new in study.rename.items():
-        if new in ROLES and table.find(old):
+        if new in ROLES and table.find(old) and not is_repeat(old):
             line = f"{new} = {toml_text(old)}"
             yield Message("literature.misplaced_rename", table.where(), old=old, line=line)

@@ -88,10 +88,15 @@ def _findings(built: BuiltScore, spread: ScoreDistribution) -> Iterator[Message]
     yield Message("literature.verdict.range", None, setting=setting, **ends)
     if built.corrected:
         yield Message("literature.verdict.corrected", count=len(built.corrected))
+    if built.discounted:
+        count, discount = len(built.discounted), built.discount
+        yield Message("literature.verdict.discounted", count=count, discount=discount)
 
 
 def _cautions(built: BuiltScore, labels: Mapping[str, Message | Text]) -> Iterator[Message]:
     records, pooled = built.pooling.records, built.pooled
+    if population := built.model.study.population:
+        yield Message("literature.caution.population", population=population)
     yield from (*spelling_cautions(built.effects), *built.model.cautions)
     few = (np.bincount(records.term_of) < FEWEST_STUDIES) & ~records.already_pooled
     if names := [labels[term] for term, thin in zip(records.terms, few, strict=True) if thin]:
@@ -117,6 +122,8 @@ def _details(built: BuiltScore) -> dict[str, Any]:
         "slope": built.pooled.slope,
         "intercepts": dict(zip(names, built.pooled.intercepts, strict=True)),
         "corrected": list(built.corrected),
+        "discounted": list(built.discounted),
+        "discount": built.discount,
         "assumed_frequencies": built.pooled.assumed_frequencies,
         "pooled": score.as_records(pooled_table(pooling)),
         "points": score.as_records(score.points_table(built)),

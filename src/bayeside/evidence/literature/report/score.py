@@ -61,7 +61,7 @@ def score_section(built: BuiltScore, spread: ScoreDistribution) -> Section:
         }
     )
     formulas = [
-        f"{setting}{': ' * bool(setting)}log-odds = {intercept:.3f} + {pooled.slope:g} × score"
+        f"{setting}{': ' * bool(setting)}log-odds = {intercept:.3f} + {pooled.slope:.4g} × score"
         + f", which gives an overall risk of {percent(prevalence)}" * (not paper_scale)
         for setting, intercept, prevalence in zip(
             _settings(built), pooled.intercepts, built.baselines.prevalences, strict=True
@@ -73,7 +73,10 @@ def score_section(built: BuiltScore, spread: ScoreDistribution) -> Section:
     among = (
         "if every profile were equally likely" if paper_scale else "given how common each factor is"
     )
-    doubling = " Any level that is not listed scores 0. Each 69 points double the odds."
+    doubling = (
+        f" Any level that is not listed scores 0. Each {np.log(2) / pooled.slope:.0f} points "
+        "double the odds."
+    )
     chart = score_chart(spread.scores.astype(float), spread.shares, grid, curves)
     shares = pd.DataFrame({"score": spread.scores, "share": spread.shares})
     blocks: list[Block] = [
@@ -98,6 +101,14 @@ def _points_caption(built: BuiltScore) -> str:
             "Points are 100 times the log odds ratio after correction: with these weights, "
             "patients like the cohort's would show the published crude ratios."
         )
+    if len(built.discounted) == len(built.pooled.points):
+        caption = (
+            "Points are 100 times the published log odds ratio. The odds ratios in the model are "
+            f"discounted for overlap: raised to the power {built.discount:.2f}."
+        )
+    elif built.discounted:
+        names = ", ".join(map(built.model.study.label, built.discounted))
+        caption += f" Discounted for overlap, to {built.discount:.0%} of their points: {names}."
     if "counts" in built.frequencies.origins.values():
         caption += (
             " Shares from counts hold for cohort and case-control studies, but not for trials "
