@@ -22,6 +22,11 @@ ROOT = Path(__file__).parent.parent
 PANEL = ROOT / "src" / "bayeside" / "workflows" / "demos" / "ebola_panel.csv"
 HARTLEY = ROOT / "tests" / "experts" / "hartley.toml"
 JUTZELER = ROOT / "tests" / "literature" / "studies" / "jutzeler.toml"
+# Every column may join, the outcome is coded rightly, and no patient is given twice.
+ANSWERS = {
+    "new_predictors": True,
+    "study": bayeside.Study(file={"coding_checked": {"y": True}, "earlier_patients": "none"}),
+}
 MOST_SCORED = 500
 
 
@@ -103,11 +108,11 @@ def one_draw(problem, seed):
     for n in problem.sizes:
         train, test = patients[:n], patients[n : n + MOST_SCORED]
         started = time.process_time()
-        models = {"prior": problem.prior, "both": problem.prior.update(train, "y")}
+        models = {"prior": problem.prior, "both": problem.prior.update(train, "y", **ANSWERS)}
         seconds = time.process_time() - started
         if n >= 20:
-            first = problem.prior.update(train[: max(10, n // 4)], "y")
-            models["two batches"] = first.update(train[max(10, n // 4) :], "y")
+            first = problem.prior.update(train[: max(10, n // 4)], "y", **ANSWERS)
+            models["two batches"] = first.update(train[max(10, n // 4) :], "y", **ANSWERS)
         risks = {name: risks_of(model, test) for name, model in models.items()}
         y = test["y"].to_numpy(float)
         for name, risk in (risks | {"patients": alone(train, test)}).items():

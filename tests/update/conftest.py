@@ -8,6 +8,7 @@ from scipy.special import expit
 import bayeside
 
 PANEL = Path(bayeside.__file__).parent / "workflows" / "demos" / "ebola_panel.csv"
+CASES = Path(__file__).parents[1] / "cases"
 
 
 @pytest.fixture(scope="session")
@@ -64,3 +65,11 @@ def loss():
         return -np.mean(np.log(np.where(y == 1, risk, 1 - risk)))
 
     return of
+
+
+@pytest.fixture(scope="session")
+def base(tmp_path_factory):
+    """The folder of a model of the invented register `base.csv`."""
+    out = tmp_path_factory.mktemp("base")
+    bayeside.cohort(CASES / "base.csv", "death", quick=True, comparators=[], out=out)
+    return out

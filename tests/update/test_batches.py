@@ -15,7 +15,7 @@ def test_the_command_scores_first_and_never_overwrites(panel, outbreak, tmp_path
     panel.save(old)
     patients, kept = outbreak(30, extras=True), old.read_bytes()
     patients.to_csv(file, index=False)
-    ran = bayeside_command("update", old, file, "--outcome", "death", "--out", new, "--quick")
+    ran = bayeside_command("update", old, file, "--new-predictors", "--out", new, "--quick")
     assert ran.code == 0
     assert "These figures are for the model as it was" in ran.out
     results = json.loads((new / "results.json").read_bytes())
@@ -28,25 +28,27 @@ def test_the_command_scores_first_and_never_overwrites(panel, outbreak, tmp_path
         "both",
     ]
     assert (new / "model.json").read_text(encoding="utf-8") == storage.dumps(
-        open_model(panel.update(file))
+        open_model(panel.update(file, new_predictors=True))
     )
     odds_ratios = pd.read_csv(new / "tables" / "factors.csv")
     assert set(odds_ratios["source"]) == {"experts", "patients", "now"}
 
-    ran = bayeside_command("update", old, file, "--out", old.parent)
+    ran = bayeside_command("update", old, file, "--no-new-predictors", "--out", old.parent)
     assert (ran.code, old.read_bytes()) == (2, kept)
-    ran = bayeside_command("update", new, file, "--out", tmp_path / "again")
-    assert ran.code == 2
-    assert "already learned" in ran.err
 
 
 def test_a_saved_model_updates_as_the_one_in_memory(panel, outbreak, tmp_path):
-    first, second = panel.update(outbreak(20, extras=True)), outbreak(20, 1, extras=True)
-    saved = bayeside.load(first.save(tmp_path / "model.json"))
-    assert storage.dumps(open_model(saved.update(second))) == storage.dumps(
-        open_model(first.update(second))
+    first, second = (
+        panel.update(outbreak(20, extras=True), new_predictors=True),
+        outbreak(20, 1, extras=True),
     )
-    assert [batch.n for batch in open_model(saved.update(second)).history.batches] == [20, 20]
+    saved = bayeside.load(first.save(tmp_path / "model.json"))
+    assert storage.dumps(open_model(saved.update(second, new_predictors=True))) == storage.dumps(
+        open_model(first.update(second, new_predictors=True))
+    )
+    assert [
+        batch.n for batch in open_model(saved.update(second, new_predictors=True)).history.batches
+    ] == [20, 20]
 
 
 def test_too_few_patients_must_wait(panel, outbreak):
@@ -58,27 +60,17 @@ def test_too_few_patients_must_wait(panel, outbreak):
 
 def test_a_batch_is_known_again_however_it_is_saved(panel, outbreak, tmp_path):
     patients = outbreak(10, extras=True)
-    model = panel.update(patients).update(outbreak(10, 1))
+    model = panel.update(patients, new_predictors=True).update(outbreak(10, 1))
     worded = patients.assign(F1=patients["F1"].map({0: "non", 1: "oui"}))
     worded.iloc[::-1, ::-1].to_excel(tmp_path / "batch.xlsx", index=False)
     for again in (
         tmp_path / "batch.xlsx",
         patients.drop(columns="lactate").sample(frac=1, random_state=0),
     ):
-        with pytest.raises(DataError, match="already learned from these patients"):
+        with pytest.raises(DataError, match="already learned from these 10 patients"):
             model.update(again)
     register = pd.concat([outbreak(5, 2), patients, outbreak(20, 3)], ignore_index=True)
-    with pytest.raises(DataError, match="the patients in rows 5 to 14"):
-        model.update(register)
-
-
-def test_other_patients_with_the_same_tallies_are_not_refused():
-    ratios = pd.DataFrame({"factor": ["smoker"], "or": [2], "lo": [1.2], "hi": [3.3]})
-    model = bayeside.literature(ratios, 0.3, outcome="y").model
-    patients = pd.DataFrame({"smoker": [0, 1] * 5, "y": [0, 1, 0, 0, 1, 0, 0, 1, 0, 0]})
-    assert (
-        open_model(model.update(patients).update(patients[::-1])).history.states["y"].patients == 20
-    )
+    assert open_model(model.update(register)).history.states["death"].patients == 45
 
 
 def test_earlier_checks_are_not_passed_off(hospital, wards):
@@ -144,7 +136,9 @@ def test_what_must_not_predict_stays_out_even_of_a_small_batch(panel, outbreak):
         rare=[1] + [0] * 11,
         ventilated=[0, 1] * 6,
     )
-    model = panel.update(patients, study=Study(variables={"ventilated": {"known": "later"}}))
+    model = panel.update(
+        patients, study=Study(variables={"ventilated": {"known": "later"}}), new_predictors=True
+    )
     assert set(model.inputs) - set(panel.inputs) == {"lactate"}
     assert "Person" not in storage.dumps(open_model(model))
 
@@ -152,19 +146,22 @@ def test_what_must_not_predict_stays_out_even_of_a_small_batch(panel, outbreak):
 def test_a_plain_leak_is_asked_about(panel, outbreak):
     patients = outbreak(60)
     with pytest.raises(DataError, match="'morgue': is this already known"):
-        panel.update(patients.assign(morgue=patients["death"]))
+        panel.update(patients.assign(morgue=patients["death"]), new_predictors=True)
 
 
 def test_a_misnamed_input_does_not_enter_as_a_new_one(hospital, wards):
-    model = hospital.update(wards(40, 1).rename(columns={"cough": "coughing"}))
+    model = hospital.update(wards(40, 1).rename(columns={"cough": "coughing"}), new_predictors=True)
     assert set(model.inputs) == set(hospital.inputs)
 
 
 def test_knots_freeze_and_owe_nothing_to_the_extremes(panel, outbreak):
     patients = outbreak(10, 1, extras=True)
     wilder = patients.replace({"lactate": {patients["lactate"].max(): 37.654}})
-    model, other = panel.update(patients), panel.update(wilder)
-    later = model.update(outbreak(200, 2, extras=True))
+    model, other = (
+        panel.update(patients, new_predictors=True),
+        panel.update(wilder, new_predictors=True),
+    )
+    later = model.update(outbreak(200, 2, extras=True), new_predictors=True)
     first, *rest = (each.network["death"].terms[-1] for each in (model, other, later))
     assert first.parent == "lactate"
     for term in rest:
@@ -176,10 +173,10 @@ def test_knots_freeze_and_owe_nothing_to_the_extremes(panel, outbreak):
 def test_a_score_from_the_literature_outgrows_its_cautions(outbreak):
     ratios = pd.DataFrame({"factor": ["F3", "F6"], "or": 3, "lo": 1.5, "hi": 6})
     score = bayeside.literature(ratios, 0.3, outcome="death").model
-    early = score.update(outbreak(20))
+    early = score.update(outbreak(20), new_predictors=False)
     assert open_model(early).pooled is None
     assert len(open_model(early).cautions) == len(open_model(score).cautions) == 2
-    assert not open_model(early.update(outbreak(40, 1))).cautions
+    assert not open_model(early.update(outbreak(40, 1), new_predictors=False)).cautions
 
 
 def test_a_timeline_model_is_recalibrated(tmp_path):
@@ -199,12 +196,20 @@ def test_a_timeline_model_is_recalibrated(tmp_path):
     seen, early = patients["died"].mean(), records[records["day"] <= 1]
     assert old.predict(early)["risk"].mean() < seen - 0.2
     assert results.model.predict(early)["risk"].mean() == pytest.approx(seen, abs=0.04)
-    with pytest.raises(DataError, match="already learned"):
-        results.model.update(records, patients=patients)
+    again = results.model.update(records[4:], patients=patients[1:])
+    assert open_model(again).history.states["died"].patients == 149
+    turned = patients.assign(final=1 - patients.pop("died"))
+    with pytest.raises(DataError, match="coded the other way round"):
+        old.update(records, "final", patients=turned)
+    told = old.update(records, "final", event="0", patients=turned)
+    checked = bayeside.validate(told, records, "final", patients=turned).performance["died"]
+    assert (checked.kind, checked.events) == ("apparent", (turned["final"] == 0).sum())
 
 
 def test_a_few_close_values_do_not_make_later_ones_look_like_another_unit(panel, outbreak):
-    model = panel.update(outbreak(10, 1).assign(delay=[5, 8, 5, 9, 6, 5, 4, 5, 12, 8]))
+    model = panel.update(
+        outbreak(10, 1).assign(delay=[5, 8, 5, 9, 6, 5, 4, 5, 12, 8]), new_predictors=True
+    )
     assert "delay" in model.inputs
     assert model.predict(pd.DataFrame({"delay": [3]}))["risk"].between(0, 1).all()
 
@@ -212,11 +217,11 @@ def test_a_few_close_values_do_not_make_later_ones_look_like_another_unit(panel,
 def test_a_column_with_a_few_gaps_enters_from_the_smallest_batch(panel, outbreak):
     patients = outbreak(10, 1, extras=True)
     patients.loc[:1, "lactate"] = np.nan
-    assert "lactate" in panel.update(patients).inputs
+    assert "lactate" in panel.update(patients, new_predictors=True).inputs
 
 
 @pytest.mark.parametrize("levels", [("no", "metastatic", "yes"), ("<20", "20-50", ">50")])
 def test_a_level_that_the_first_batch_lacked_is_no_other_coding(panel, outbreak, levels):
-    first = panel.update(outbreak(20).assign(tumour=levels[:2] * 10))
-    second = first.update(outbreak(21, 1).assign(tumour=levels * 7))
+    first = panel.update(outbreak(20).assign(tumour=levels[:2] * 10), new_predictors=True)
+    second = first.update(outbreak(21, 1).assign(tumour=levels * 7), new_predictors=True)
     assert set(second.inputs["tumour"].levels) == set(levels)

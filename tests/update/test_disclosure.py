@@ -41,7 +41,7 @@ def test_ten_rows_come_back_from_exact_sums_but_not_from_the_file(panel, outbrea
 def test_more_weights_than_patients_do_not_span_their_rows(panel, outbreak):
     labs = np.random.default_rng(0).lognormal(3, 0.5, (10, 20)).round(2)
     patients = outbreak(10, 1).join(pd.DataFrame(labs).add_prefix("lab"))
-    model = panel.update(patients)
+    model = panel.update(patients, new_predictors=True)
     state = open_model(model).history.states["death"]
     rows = (
         next(open_model(model).evaluations(model.prepare(patients)))[1].gradient
@@ -82,7 +82,5 @@ def test_other_rows_with_the_same_counts_by_outcome_are_new(panel, outbreak):
         for each in (patients, others)
     )
     assert first.tallies == second.tallies
-    edited = patients.copy()
-    edited.loc[3, "F2"] ^= 1
-    model = panel.update(patients).update(others).update(edited)
-    assert open_model(model).history.states["death"].patients == 30
+    model = panel.update(patients).update(others)
+    assert open_model(model).history.states["death"].patients == 20

@@ -12,6 +12,7 @@ from bayeside.model.format.storage import open_model
 
 STUDY = Path(__file__).parent.parent / "experts" / "hartley.toml"
 DRAWS = 16
+CHECKED = bayeside.Study(file={"coding_checked": {"death": True}})
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def gain(prior, patients, n, measure):
         train, test = (patients.sample(frac=1, random_state=seed)[s] for s in np.s_[:n, n:])
         y = test.pop("death")
         alone = bayeside.RiskClassifier().fit(train.drop(columns="death"), train["death"])
-        both = open_model(prior.update(train)).risks(test)
+        both = open_model(prior.update(train, study=CHECKED)).risks(test)
         gains.append(measure(y, both) - measure(y, alone.predict_proba(test)[:, 1]))
     return np.mean(gains)
 

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import expit, logit, softmax
 
 import bayeside
+from bayeside import Study
 from bayeside.model import Source
 from bayeside.model.format.storage import open_model
 from bayeside.model.history import UpdateState
@@ -16,6 +17,9 @@ from bayeside.updating.evaluation import drift
 from bayeside.updating.learning import add_likelihood, as_prior
 
 FACTORS = [f"F{i}" for i in range(1, 9)]
+
+# The answer that outcomes which run against the model are right.
+CHECKED = Study(file={"coding_checked": {"death": True}})
 
 
 def test_the_converted_panel_predicts_as_before_whatever_is_missing(panel):
@@ -86,23 +90,27 @@ def test_batches_match_one_joint_batch(panel, outbreak, loss, extras):
     for seed in range(4):
         patients, model = outbreak(100, seed, extras=extras), panel
         for rows in (slice(10), slice(10, 40), slice(40, 100)):
-            model = model.update(patients[rows])
-        gaps.append(loss(model, test) - loss(panel.update(patients), test))
+            model = model.update(patients[rows], new_predictors=True)
+        gaps.append(loss(model, test) - loss(panel.update(patients, new_predictors=True), test))
     assert abs(np.mean(gaps)) < 0.01
 
 
 def test_the_order_of_rows_and_columns_changes_nothing(panel, outbreak):
     patients = outbreak(60, extras=True).assign(noise=np.random.default_rng(0).normal(size=60))
     patients = patients.mask(np.random.default_rng(1).random(patients.shape) < 0.1)
-    one, other = panel.update(patients), panel.update(patients.iloc[::-1, ::-1])
+    one, other = (
+        panel.update(patients, new_predictors=True),
+        panel.update(patients.iloc[::-1, ::-1], new_predictors=True),
+    )
     assert one.predict(patients).to_numpy() == pytest.approx(other.predict(patients), abs=1e-6)
 
 
 def test_a_wrong_prior_is_overruled_and_a_sound_one_is_worth_patients(panel, outbreak):
     patients = outbreak(100)
-    sound = summarise(open_model(panel.update(patients)), "death")
+    sound = summarise(open_model(panel.update(patients, study=CHECKED)), "death")
     wrong = summarise(
-        open_model(panel.update(patients.assign(death=1 - patients["death"]))), "death"
+        open_model(panel.update(patients.assign(death=1 - patients["death"]), study=CHECKED)),
+        "death",
     )
     assert (sound.overruled, wrong.overruled) == (False, True)
     assert sound.component_weights["none"] < 0.1
@@ -141,11 +149,11 @@ def test_the_tables_learn_how_common_each_finding_is(panel, outbreak):
 
 def test_a_batch_with_no_deaths_lowers_the_risks(panel, outbreak):
     patients = outbreak(15).assign(death=0)
-    model = panel.update(patients)
+    model = panel.update(patients, study=CHECKED)
     assert 0.005 < model.predict(patients)["risk"].mean() < 0.2
     assert (open_model(model).checks[-1].events, open_model(model).checks[-1].auc) == (0, None)
     assert "No local patient" in model.describe()[-1]
-    assert not open_model(model.update(outbreak(30, 1))).cautions
+    assert not open_model(model.update(outbreak(30, 1), study=CHECKED)).cautions
 
 
 def test_a_strong_new_predictor_helps_and_noise_does_little_harm(panel, outbreak, loss):
@@ -156,9 +164,12 @@ def test_a_strong_new_predictor_helps_and_noise_does_little_harm(panel, outbreak
     patients, test = outbreak(100, extras=True), noisy(outbreak(1500, 1, extras=True))
     without = panel.update(patients, new_predictors=False)
     assert "lactate" not in without.inputs
-    assert loss(panel.update(patients), test) < loss(without, test) - 0.05
+    assert loss(panel.update(patients, new_predictors=True), test) < loss(without, test) - 0.05
     few = patients[:10].drop(columns="lactate")
-    assert loss(panel.update(noisy(few)), test) < loss(panel.update(few), test) + 0.02
+    assert (
+        loss(panel.update(noisy(few), new_predictors=True), test)
+        < loss(panel.update(few, new_predictors=True), test) + 0.02
+    )
 
 
 def test_a_late_copy_of_an_old_input_is_not_counted_again(hospital, wards):
@@ -166,24 +177,25 @@ def test_a_late_copy_of_an_old_input_is_not_counted_again(hospital, wards):
         return frame.assign(second_test=frame["crp"] * 2)
 
     test = copied(wards(500, 2))
-    model = hospital.update(copied(wards(80, 1)))
-    plain = hospital.update(wards(80, 1))
+    model = hospital.update(copied(wards(80, 1)), new_predictors=True)
+    plain = hospital.update(wards(80, 1), new_predictors=True)
     spreads = [logit(each.predict(test)["risk"]).std() for each in (model, plain)]
     assert "second_test" in model.inputs
     assert spreads[0] == pytest.approx(spreads[1], rel=0.12)
 
 
 def test_drift_is_flagged_and_its_absence_is_not(panel, outbreak):
-    model = panel.update(outbreak(400))
+    model = panel.update(outbreak(400), study=CHECKED)
     assert not any(
-        drift(open_model(model.update(outbreak(60, s))).history.batches[-1]) for s in range(1, 7)
+        drift(open_model(model.update(outbreak(60, s), study=CHECKED)).history.batches[-1])
+        for s in range(1, 7)
     )
-    moved = open_model(model.update(outbreak(60, 1, shift=-1.5))).history.batches[-1]
+    moved = open_model(model.update(outbreak(60, 1, shift=-1.5), study=CHECKED)).history.batches[-1]
     assert drift(moved)[0].text() == "fewer events than predicted"
     patients = outbreak(100, 1)
-    turned = open_model(model.update(patients.assign(death=1 - patients["death"]))).history.batches[
-        -1
-    ]
+    turned = open_model(
+        model.update(patients.assign(death=1 - patients["death"]), study=CHECKED)
+    ).history.batches[-1]
     assert "higher risks went with fewer events" in map(str, drift(turned))
 
 

@@ -25,10 +25,18 @@ def test_an_update_can_be_kept_to_the_old_predictors(folder, tmp_path, bayeside_
     outcomes = patients(80)[0]["died"]
     batch = pd.DataFrame({"fever": [0, 1] * 40, "rash": [0, 0, 1, 1] * 20, "died": outcomes})
     batch.to_csv(tmp_path / "batch.csv", index=False)
-    command = ("update", folder, tmp_path / "batch.csv", "--quick", "--out", tmp_path / "next")
+    command = (
+        "update",
+        folder,
+        tmp_path / "batch.csv",
+        "--quick",
+        "--accept",
+        "--out",
+        tmp_path / "next",
+    )
     assert bayeside_command(*command, "--no-new-predictors").code == 0
     assert set(bayeside.load(tmp_path / "next").inputs) == {"fever", "cough"}
-    assert "rash" in bayeside.load(folder).update(batch).inputs
+    assert "rash" in bayeside.load(folder).update(batch, new_predictors=True).inputs
 
 
 def test_a_check_takes_the_options_of_every_other_job(results):

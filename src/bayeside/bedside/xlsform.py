@@ -19,6 +19,7 @@ from bayeside.bedside.xlsx import add_examples, new_book
 from bayeside.core.messages import languages
 from bayeside.core.spelling import fold
 from bayeside.model import RiskModel, Target
+from bayeside.reading.odk import is_reserved
 from bayeside.reading.words import level_key, name_key
 from bayeside.study import NO, YES, Language
 
@@ -218,7 +219,7 @@ def _names(variables: Iterable[str]) -> dict[str, str]:
     for name, plain in names.items():
         if uses[name_key(plain)] > 1:
             names[name] = re.sub("^[^a-z]|[^a-z0-9_]", _spelt_out, name)
-        elif plain in _RESERVED:
+        elif plain in _RESERVED or is_reserved(plain):
             names[name] = f"{plain}_"
         elif not re.match("[A-Za-z_]", plain):
             names[name] = f"_{plain}"

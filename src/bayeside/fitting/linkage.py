@@ -20,7 +20,7 @@ from bayeside.model.outcome import Labelled, Outcome
 from bayeside.model.roster import Roster
 from bayeside.reading.screening import DATE, IDENTIFIER
 from bayeside.reading.table import Table
-from bayeside.reading.words import word
+from bayeside.reading.words import as_text, word
 
 # The match keys: the identifier; findings and outcome; the findings alone; and then findings and
 # outcome without each block of columns in turn.
@@ -29,6 +29,8 @@ MOST_BLOCKS = 6
 COINCIDENCE = 1e-5
 # A register given again may have lost this many of its rows, or this share.
 LOST_ROWS, LOST_SHARE = 2, 0.1
+# A looser key is of no use where more than this share of the rows have a twin by it.
+MOST_TWINS = 0.25
 # A column with more values than this is a measurement. Measurements are linked, so their values
 # may coincide this many times more often than if they were not.
 FEW_VALUES, DEPENDENCE = 8, 5
@@ -65,16 +67,26 @@ def identifiers_of(
     for column in filter(None, map(table.find, [name] if name else names)):
         cells = table.cells(column).take(table.index.get_indexer(rows))
         if name or len(np.unique(cells.codes)) > len(rows) / 2:
-            texts = np.array([word(text).lstrip("0") for text in cells.texts], object)
+            texts = np.array(list(map(_spelling, cells.texts)), object)
             return Identifiers(column, cells.spread(texts, "").tolist(), aside.get(column) != DATE)
     return None
+
+
+def identifiers_in(index: pd.Index) -> Identifiers:
+    """For a timeline's patients, who are indexed by their ids."""
+    return Identifiers("id", [_spelling(as_text(each)) for each in index])
+
+
+def _spelling(identifier: str) -> str:
+    """A spreadsheet drops leading zeros."""
+    return word(identifier).lstrip("0")
 
 
 def roster_of(
     patients: Labelled,
     inputs: Iterable[str],
     identifiers: Identifiers | None,
-    source: int = 0,
+    follows: int = 0,
     before: str | None = None,
 ) -> Roster:
     frame, outcomes = patients.prepared, list(patients.outcomes)
@@ -85,7 +97,7 @@ def roster_of(
     hashes = _match_keys(cells, identifiers, key)
     packed = base64.b64encode(hashes[:, np.lexsort(hashes)].astype("<u8").tobytes()).decode()
     name = identifiers.name if identifiers else None
-    return Roster(source, len(frame), outcomes, columns, name, key, packed, before)
+    return Roster(follows, len(frame), outcomes, columns, name, key, packed, before)
 
 
 def overlap(
@@ -96,10 +108,11 @@ def overlap(
     new, cells = _match_keys(cells, identifiers, roster.key)[:, free], cells[:, free]
     old = np.frombuffer(base64.b64decode(roster.hashes), "<u8").reshape(-1, roster.size)
     # A column that has gone spoils each key that it is part of.
-    lacking = [name not in patients.prepared for name in roster.columns]
-    blocks = len(old) - FINDINGS - 1
-    blind = len(set(np.flatnonzero(lacking) % max(blocks, 1))) > (blocks > 0)
-    found = _overlap(old, new, cells, bool(identifiers and identifiers.stable), blind)
+    blocks = max(len(old) - FINDINGS - 1, 1)
+    gone = {at % blocks for at, name in enumerate(roster.columns) if name not in patients.prepared}
+    loose = range(FINDINGS + 1, len(old))
+    intact = [key for key in loose if gone == {key - loose.start}] if gone else [ROW, FINDINGS]
+    found = _overlap(old, new, cells, bool(identifiers and identifiers.stable), intact)
     rows = np.zeros(len(free), bool)
     rows[free] = found.rows
     return Overlap(found.extent, rows, found.false_match_rate)
@@ -110,7 +123,8 @@ def could_hold(rows: int, size: int) -> bool:
     return rows >= size - max(LOST_ROWS, LOST_SHARE * size)
 
 
-def _overlap(old: Hashes, new: Hashes, cells: Hashes, stable: bool, blind: bool) -> Overlap:
+def _overlap(old: Hashes, new: Hashes, cells: Hashes, stable: bool, intact: list[int]) -> Overlap:
+    """`intact` is the strictest keys that the file has the columns for."""
     size, nobody = old.shape[1], np.zeros(new.shape[1], bool)
     if not len(nobody):
         return Overlap("none", nobody)
@@ -121,28 +135,32 @@ def _overlap(old: Hashes, new: Hashes, cells: Hashes, stable: bool, blind: bool)
         both = [each[ID] + each[FINDINGS] for each in (old, new)]
         rows = _paired([both[0], old[ROW], old[ID]], [both[1], new[ROW] * rare, new[ID]])
         return Overlap("all" if could_hold(rows.sum(), size) else "some", rows)
-    exact = _paired(old[[ROW]], new[[ROW]])
+    strict = intact[:1] or [ROW]
+    exact = _paired(old[strict], new[strict])
     others = stable and old[ID].any() and new[ID].any() and not same_id.any()
     hits = int((exact & rare).sum())
+    # A column may have been corrected throughout, but then the others must all match.
+    whole = (k for k in range(ROW, len(old)) if could_hold(_among(old[k], new[k]).sum(), size))
     if not (
         (hits and pdtrc(hits - 1, DEPENDENCE * chances[rare].sum()) < COINCIDENCE)
-        or min(map(_log_chance, old[ROW:], new[ROW:])) < np.log(COINCIDENCE)
+        or any(_log_chance(old[k], new[k]) < np.log(COINCIDENCE) for k in {*intact, *whole})
     ):
         # Rows as coarse as these match whoever the patients are: only a shortfall tells.
         contained = exact.sum() >= size - max(LOST_ROWS, LOST_SHARE / 2 * size)
-        unknown = could_hold(len(exact), size) if blind else contained
+        unknown = contained if intact else could_hold(len(exact), size)
         return Overlap("unknown" if unknown and not others else "none", exact, 1.0)
     # The looser keys find edited rows, where they would seldom find a stranger's.
-    keys = [k for k in range(ROW, len(old)) if k == ROW or _twin_share(new[[k]][:, ~exact]) < 0.25]
+    rates = {k: _twin_share(new[[k]][:, ~exact]) for k in range(ROW, len(old))}
+    keys = [*strict, *(k for k in sorted(rates, key=rates.__getitem__) if rates[k] < MOST_TWINS)]
     rows, false_rate = _paired(old[keys], new[keys]), _twin_share(new[keys][:, ~exact])
-    exact_rate = _twin_share(new[[ROW]][:, ~exact])
+    exact_rate = rates[strict[0]]
     for found, rate in ((rows, false_rate), (exact, exact_rate)):
         # Of the patients who are gone, that share has been matched with a stranger.
         if could_hold(size - int((size - found.sum()) / max(1 - rate, 1e-9)), size):
             return Overlap("all", rows, false_rate)
     if false_rate * (size - exact.sum()) < 0.5:
         return Overlap("some", rows, false_rate)
-    return Overlap("some", exact, exact_rate)
+    return Overlap("some" if exact.any() else "unknown", exact, exact_rate)
 
 
 def _cells(patients: Labelled, columns: Sequence[str], outcome: str) -> Hashes:

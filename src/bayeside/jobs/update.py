@@ -23,7 +23,9 @@ JOB = Job(
         replace(OUTCOMES, required=False),
         EVENTS,
         PATIENTS,
-        Option("new_predictors", "flag", default=True, negative="--no-new-predictors"),
+        # The app puts this as a question.
+        Option("new_predictors", "flag", negative="--no-new-predictors", asked="never"),
+        Option("max_inputs", "integer"),
         DICTIONARY,
         STUDY,
         *RUN,

@@ -106,7 +106,8 @@ class History:
     states: dict[str, UpdateState] = field(default_factory=dict)
 
 
-CheckKind = Literal["cross-validation", "external", "prospective"]
+# "held-out" is on the other patients of a file that holds the model's own; "apparent", on those.
+CheckKind = Literal["cross-validation", "external", "prospective", "held-out", "apparent"]
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Check:
-    """How one outcome's risks fared on patients that the model had not learned from."""
+    """How one outcome's risks fared on some patients."""
 
     outcome: str
     kind: CheckKind

@@ -20,7 +20,7 @@ from bayeside.network import Network
 from bayeside.network.inference import refuse_impossible
 from bayeside.network.plan import Evaluation, Plan
 from bayeside.network.tables import blocks
-from bayeside.study import NO, YES, Column, Study
+from bayeside.study import YES, Column, Study
 from bayeside.study.derived import as_numbers
 
 
@@ -35,16 +35,6 @@ class Target:
     others: tuple[str, ...] = ()
     # A cut-off that was chosen without patients, as by an expert panel.
     cutoff: float | None = None
-
-    def event_in(self, column: str, said: str | None) -> str | None:
-        """The event's value in a new file. The training file's holds only under the same name."""
-        if said is not None or self.event == YES:
-            return said
-        if fold(column) == fold(self.name):
-            return self.event
-        if self.event == NO:
-            raise DataError(Message("model.event_was_no", outcome=self.name, column=column))
-        return None
 
 
 class HoldsModel(Protocol):

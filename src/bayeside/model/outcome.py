@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, Place
 from bayeside.model.encoders import code
 from bayeside.study import BINARY, Column
 
@@ -116,18 +116,31 @@ class Outcome:
         return Outcome(status, np.minimum(left, reach), self.weight, self.group)
 
 
+class Written(NamedTuple):
+    """How a file wrote an outcome, as it was read."""
+
+    column: str
+    place: Place
+    event: tuple[str, ...]
+    others: tuple[str, ...]
+    # False while some value has yet to be placed.
+    settled: bool = True
+
+
 class Labelled(NamedTuple):
     """Patients as a model sees them, with each scored outcome by its name in the model."""
 
     prepared: pd.DataFrame
     outcomes: Mapping[str, Outcome]
     notes: list[Message]
+    # By outcome, but for those that are derived.
+    written: Mapping[str, Written] = {}
 
     def with_outcome(self) -> "Labelled":
         """Without the patients of whom no outcome is known."""
         rows = np.any([outcome.known for outcome in self.outcomes.values()], axis=0)
         outcomes = {name: outcome[rows] for name, outcome in self.outcomes.items()}
-        return Labelled(self.prepared[rows], outcomes, self.notes)
+        return self._replace(prepared=self.prepared[rows], outcomes=outcomes)
 
     def thinned(self) -> "Labelled":
         """Without the outcomes that have no weight, so that the rest can be learned from as is."""

@@ -24,8 +24,8 @@ WARNING = "Keep this file as private as the register. To share the model, send i
 class Roster:
     """The patients of one of a model's sources, as keyed hashes."""
 
-    # Its position among the model's sources.
-    source: int
+    # How many of the model's fingerprints are of earlier patients.
+    follows: int
     size: int
     outcomes: Sequence[str]
     columns: Sequence[str]

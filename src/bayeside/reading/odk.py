@@ -36,6 +36,13 @@ _WORKINGS = re.compile(
 _SHOWN = ("about", "risk", "risk_percent", "risk_shown", "risk_refused", "risk_doubted")
 
 
+def is_reserved(name: str) -> bool:
+    """Whether a form's field of this name would clash with a column that a server adds."""
+    added = {*_CENTRAL, "SubmissionDate", "_submission_time", "start", "end", "today"}
+    named = name.lower() in map(str.lower, added)
+    return named or bool(_KOBO.fullmatch(name) or _METADATA.fullmatch(name))
+
+
 def submissions(grid: Grid, study: Study, keys: Sequence[str], every_row: bool) -> Grid:
     """The answers of the submissions that were not rejected. Any other table stays as it is.
 

@@ -30,7 +30,9 @@ def cautions(found: Performance) -> list[Message]:
     auc, slope, intercept = (
         found[k] for k in ("auc", "calibration_slope", "calibration_intercept")
     )
-    advice = Message("report.verdict.correct_it") if found.kind == "external" else None
+    advice = (
+        Message("report.verdict.correct_it") if found.kind in ("external", "held-out") else None
+    )
     figure, said = Message("report.verdict.slope", slope=slope, advice=advice), []
     # Where the ranking may be chance, the slope says little unless its interval does.
     if slope.value < 0.8 and auc.value > 0.5 and (auc.low > 0.5 or slope.high < 1):

@@ -1,30 +1,36 @@
 """Which of a batch's unfamiliar levels and columns may enter the model."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from bayeside import reading
+from bayeside.core import progress
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing, suggestion
+from bayeside.core.questions import Question, ask, collecting
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.fitting import screening
 from bayeside.fitting.discretisation import FEWEST_BEYOND, describe
 from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.model import RiskModel
-from bayeside.model.outcome import Outcome
+from bayeside.model.outcome import Labelled, Outcome
+from bayeside.reading.faults import FaultLog
 from bayeside.reading.screening import FOLLOW_UP, IDENTIFIER
 from bayeside.reading.words import level_key, name_key, word
 from bayeside.study import BINARY, Column, Study
 from bayeside.study.derived import as_numbers, derive
 from bayeside.study.syntax import declaring
+from bayeside.updating import selection
 from bayeside.validation.discrimination import auc
 
 FEWEST_RECORDED = 7
+NO_LEAVE = Message("updating.aside.no_leave")
 _BAND = re.compile(r"[<>≤≥]|\d ?(-|to) ?\d")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 # In a few patients, such a column may happen to hold only 0 and 1.
@@ -66,9 +72,55 @@ def new_levels(model: RiskModel, table: reading.Table) -> dict[str, tuple[str, .
 
 
 def candidates(
-    model: RiskModel, table: reading.Table, prepared: pd.DataFrame, outcomes: Collection[str]
+    model: RiskModel,
+    table: reading.Table,
+    patients: Labelled,
+    outcomes: Collection[str],
+    consent: bool | None,
+    allowed: Collection[str] = (),
 ) -> Candidates:
-    """`table` and `prepared` hold the same rows, and `outcomes` names the outcomes' columns."""
+    """The columns that have leave to join. The user is asked about any other that could.
+
+    `table` and `patients` hold the same rows, and `outcomes` names the outcomes' columns.
+    `consent` speaks for every column that is not `allowed` anyway; None leaves it to the study.
+    """
+    study, prepared = model.study, patients.prepared
+
+    def leave(name: str) -> bool | None:
+        if name in allowed:
+            return True
+        if consent is not None:
+            return consent
+        unasked = study.variable(name).role == "predictor" or study.update.max_inputs
+        return study.update.predictors.get(name, True if unasked else None)
+
+    if consent is False and not allowed:
+        return Candidates(prepared, (), {})
+    found = _screened(model, table, prepared, outcomes, lambda name: bool(leave(name)))
+    waiting = [name for name, why in found.set_aside.items() if why == NO_LEAVE]
+    for name in waiting:
+        if consent is None and leave(name) is False:
+            said = Message("updating.join.refused", table.where(name))
+            ask(Question(said, (selection.joining([name], True),), blocks=False))
+    if undecided := [name for name in waiting if leave(name) is None]:
+        # Doubts about a column's cells matter only once it is to join.
+        quiet = replace(table, _notes={}, log=FaultLog())
+        with collecting(), progress.holding_notes(), suppress(DataError):
+            trial = _screened(model, quiet, prepared, outcomes, undecided.__contains__)
+            unready = admitted(model, trial, patients.outcomes, asking_of=None)[1]
+            found = replace(found, set_aside={**found.set_aside, **unready})
+            undecided = [name for name in undecided if name not in unready]
+        selection.ask_about_joining(model, undecided, table.where())
+    return found
+
+
+def _screened(
+    model: RiskModel,
+    table: reading.Table,
+    prepared: pd.DataFrame,
+    outcomes: Collection[str],
+    has_leave: Callable[[str], bool],
+) -> Candidates:
     study, aside, usable = model.study, {}, []
     taken = {table.find(name) for name in (*model.inputs, *outcomes, *study.outcomes)}
     taken |= {table.find(target.name) for target in model.targets}
@@ -79,6 +131,8 @@ def candidates(
             reason = _unwanted(name, model, absent)
             if reason := reason or reading.reason_to_set_aside(table, name, list(outcomes)):
                 aside[name] = reason
+            elif not has_leave(name):
+                aside[name] = NO_LEAVE
             else:
                 usable.append(name)
     parts = {table.find(part) for rule in study.derived.values() for part in rule.ingredients}
@@ -94,6 +148,8 @@ def candidates(
             aside[name] = Message("updating.aside.derived", columns=listing(lost), reason=FOLLOW_UP)
         elif reason := _unwanted(name, model, ()):
             aside[name] = reason
+        elif not has_leave(name):
+            aside[name] = NO_LEAVE
         else:
             usable.append(name)
     counts = {n: as_numbers(frame[n], n) for n in usable if _is_count(frame[n], study)}
@@ -111,13 +167,11 @@ def admitted(
     counted = {part for name in model.inputs for part in study.ingredients(name)}
     waiting = {n: why for n in found.names if (why := _unready(frame[n], study, counted))}
     ready = [name for name in found.names if name not in waiting]
-    entering = {}
+    entering, suspects = {}, {}
     for outcome, y in outcomes.items():
         names = [target.name for target in model.targets]
         allowed, barred = screening.allowed_evidence(outcome, ready, names, study)
-        if asking_of:
-            suspects = [*allowed, *_brought(model, outcome, frame)]
-            ask_about_hindsight(frame, suspects, y, study, partial(Place, asking_of.file))
+        suspects[outcome] = [*allowed, *_brought(model, outcome, frame)]
         for name in allowed:
             if (name, outcome) in study.arcs.forbidden:
                 barred[name] = Message("updating.aside.forbidden")
@@ -125,7 +179,17 @@ def admitted(
                 barred[name] = why
         entering[outcome] = [name for name in allowed if name not in barred]
         waiting |= barred
-    used = {name for names in entering.values() for name in names}
+    used, surplus = {name for names in entering.values() for name in names}, set[str]()
+    if most := study.update.max_inputs:
+        room = max(most - len(model.inputs), 0)
+        surplus = used - set(selection.most_useful(model, frame, entering, outcomes, room))
+        waiting |= dict.fromkeys(sorted(surplus), Message("updating.aside.max_inputs", count=most))
+        entering = {o: [n for n in each if n not in surplus] for o, each in entering.items()}
+        used -= surplus
+    for outcome, y in outcomes.items():
+        if asking_of:
+            names = [name for name in suspects[outcome] if name not in surplus]
+            ask_about_hindsight(frame, names, y, study, partial(Place, asking_of.file))
     return entering, {name: why for name, why in waiting.items() if name not in used}
 
 
@@ -187,7 +251,7 @@ def _unwanted(name: str, model: RiskModel, absent: Collection[str]) -> Message |
         return Message("updating.aside.ignored")
     if name_key(name) in map(name_key, options.scores):
         return Message("updating.aside.comparator")
-    if options.max_inputs:
+    if options.max_inputs and not model.study.update.max_inputs:
         return Message("updating.aside.max_inputs", count=options.max_inputs)
     for other in absent:
         if len(other) > 2 and _alike(name, other):

@@ -52,10 +52,11 @@ def update_report(
     summaries: Sequence[UpdateSummary],
     comparison: ArmComparison,
     notes: Sequence[Message],
+    earlier: Sequence[Message],
 ) -> tuple[Report, dict[str, Any]]:
-    """The report, and its entries for `results.json`."""
+    """The report, and its entries for `results.json`. `earlier` is said of patients seen before."""
     model, study = step.after, step.after.study
-    findings: list[Message] = []
+    findings = list(earlier)
     cautions: list[Message] = []
     sections: list[Section] = []
     details: dict[str, Any] = {}

@@ -1,9 +1,7 @@
 """A whole update: check the batch, score it, learn from it, and write it in the record."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-
-import pandas as pd
 
 from bayeside.core.errors import refuse
 from bayeside.core.messages import Message, Place
@@ -23,32 +21,47 @@ ONLY_EVENTS_YET = Message("updating.only_events_yet")
 
 
 @dataclass(frozen=True, eq=False)
-class Update:
+class Plan:
     """`prior` is `before` in additive form, with room for the batch's new levels."""
 
     before: RiskModel
     prior: RiskModel
-    after: RiskModel
     candidates: Candidates
     outcomes: Mapping[str, Outcome]
-    # Of the model before this batch.
-    performance: Mapping[str, Performance]
-    # The batch's columns that are no input of the new model, and why.
+    # By outcome, the new ones.
+    predictors: Mapping[str, Sequence[str]]
+    # The batch's columns that will be no input of the new model, and why.
     set_aside: Mapping[str, Message]
 
 
-def update_step(
+@dataclass(frozen=True, eq=False)
+class Update(Plan):
+    after: RiskModel
+    # Of the model before this batch.
+    performance: Mapping[str, Performance]
+
+
+def plan_step(
     before: RiskModel,
     prior: RiskModel,
     found: Candidates,
     outcomes: Mapping[str, Outcome],
-    place: Place | None,
-) -> Update:
-    """`place` is the batch's file, where it came from just one."""
-    frame = found.frame
-    refuse(_obstacles(prior, frame, outcomes, place))
-    batch = place or Place(Message("updating.the_batch"))
-    predictors, waiting = admission.admitted(prior, found, outcomes, asking_of=batch)
+    place: Place,
+) -> Plan:
+    """Check the batch, and ask what must be asked of its columns."""
+    sizes = {name: int(y.known.sum()) for name, y in outcomes.items()}
+    refuse(
+        Message("updating.too_few_patients", place, count=count, name=name, limit=FEWEST_PATIENTS)
+        for name, count in sizes.items()
+        if count < FEWEST_PATIENTS
+    )
+    predictors, waiting = admission.admitted(prior, found, outcomes, asking_of=place)
+    aside = dict(sorted({**found.set_aside, **waiting}.items()))
+    return Plan(before, prior, found, outcomes, predictors, aside)
+
+
+def update_step(plan: Plan) -> Update:
+    before, prior, frame, outcomes = plan.before, plan.prior, plan.candidates.frame, plan.outcomes
     readable = evaluation.as_known(before, frame)
     performance = {
         name: assess(
@@ -56,7 +69,7 @@ def update_step(
         )
         for name, y in outcomes.items()
     }
-    after = learn(prior, frame, outcomes, predictors)
+    after = learn(prior, frame, outcomes, plan.predictors)
     # The fingerprint of the old inputs alone still knows the batch with its other columns removed.
     marks = (
         fingerprints.fingerprint(frame, model.inputs, name, y)
@@ -81,26 +94,7 @@ def update_step(
         cautions=_cautions(after),
         history=history,
     )
-    aside = {**found.set_aside, **waiting}
-    return Update(before, prior, after, found, outcomes, performance, dict(sorted(aside.items())))
-
-
-def _obstacles(
-    model: RiskModel, frame: pd.DataFrame, outcomes: Mapping[str, Outcome], place: Place | None
-) -> Iterator[Message]:
-    file = place or Message("updating.the_batch")
-    for name, y in outcomes.items():
-        if (count := int(y.known.sum())) < FEWEST_PATIENTS:
-            facts = {"count": count, "name": name, "limit": FEWEST_PATIENTS}
-            yield Message("updating.too_few_patients", place, file=file, **facts)
-        for seen in (seen for seen in model.history.fingerprints if seen.outcome == name):
-            if (rows := fingerprints.repeated(seen, frame, y)) is not None:
-                which = Message("updating.repeated.all")
-                if len(rows) < count:
-                    first, last = frame.index[rows[0]], frame.index[rows[-1]]
-                    which = Message("updating.repeated.rows", first=first, last=last)
-                yield Message("updating.repeated", place, file=file, which=which, n=seen.n)
-                break
+    return Update(**vars(plan), after=after, performance=performance)
 
 
 def _cautions(model: RiskModel) -> tuple[Message, ...]:

@@ -1,90 +1,184 @@
 """Reading a batch of new patients, and learning from it."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
 
 from bayeside import reading
 from bayeside.core import parallel, progress
-from bayeside.core.errors import refuse
+from bayeside.core.errors import DataError, refuse
 from bayeside.core.files import StrPath
-from bayeside.core.messages import Message, listing
-from bayeside.evidence.cohort.new_patients import grouped, remembering
+from bayeside.core.messages import Message, Place, listing
+from bayeside.evidence.cohort.new_patients import grouped, remembering, rewritten
+from bayeside.fitting.linkage import Identifiers, roster_of
 from bayeside.model import RiskModel
+from bayeside.model.format import storage
+from bayeside.model.outcome import Labelled
+from bayeside.model.roster import Roster
 from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.study import Study
 from bayeside.updating import admission, extension
 from bayeside.updating.combining import unit_conflicts
+from bayeside.updating.earlier_patients import Recognised, identifiers, recognise
 from bayeside.updating.evaluation import drift
 from bayeside.updating.learning import as_prior
-from bayeside.updating.step import Update, update_step
+from bayeside.updating.reversal import ask_about_reversal
+from bayeside.updating.step import Plan, Update, plan_step, update_step
 from bayeside.workflows.answering import answered
 from bayeside.workflows.patients import reader_for
 
+Rosters = tuple[Roster, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The arguments of an update that bear on the new model."""
+
+    model: RiskModel
+    rosters: Rosters
+    source: reading.Source
+    outcome: Columns | None
+    event: Events
+    patients: reading.Source | None
+    new_predictors: bool | None
+    max_inputs: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A batch of which no question is left, and the model that it will be learned by."""
+
+    start: RiskModel
+    rosters: Rosters
+    plan: Plan
+    patients: Labelled
+    identifiers: Identifiers | None
+    # What became of the patients whom the model knew.
+    findings: list[Message]
+    notes: list[Message]
+
+    @property
+    def set_aside(self) -> Mapping[str, Message]:
+        return self.plan.set_aside
+
 
 def updated(
-    model: RiskModel,
-    source: reading.Source,
-    outcome: Columns | None,
-    event: Events,
-    patients: reading.Source | None,
-    new_predictors: bool,
-    study: StrPath | Study | None,
-    accept: bool,
-) -> RiskModel:
+    request: Request, study: StrPath | Study | None, accept: bool
+) -> tuple[RiskModel, Rosters]:
     """The model that `update` gives, with no report. A frame with no rows changes nothing."""
-    if isinstance(source, pd.DataFrame) and not len(source):
+    if isinstance(request.source, pd.DataFrame) and not len(request.source):
         progress.note(Message("updating.no_patients"))
-        return model
-    read = partial(read_and_learn, model, source, outcome, event, patients, new_predictors)
-    step = answered(read, reading.load_study(study), accept=accept).value[0]
+        return request.model, request.rosters
+    read = partial(read_batch, request)
+    step, rosters = learned(answered(read, reading.load_study(study), accept=accept).value)
     for batch in step.after.history.batches[-len(step.performance) :]:
         if signs := drift(batch):
             progress.note(Message("updating.departure", outcome=batch.outcome, signs=signs))
-    return step.after
+    return step.after, rosters
 
 
-def read_and_learn(
-    model: RiskModel,
-    source: reading.Source,
-    outcome: Columns | None,
-    event: Events,
-    patients: reading.Source | None,
-    new_predictors: bool,
-    study: Study,
-) -> tuple[Update, list[Message]]:
-    """The update, and what the user should know of how the file was read."""
+def learned(batch: Reading) -> tuple[Update, Rosters]:
+    with parallel.one_thread():
+        step = update_step(batch.plan)
+    follows, text = len(batch.start.history.fingerprints), storage.dumps(batch.start)
+    roster = roster_of(batch.patients, step.after.inputs, batch.identifiers, follows, text)
+    return step, (*batch.rosters, roster)
+
+
+def read_batch(request: Request, study: Study) -> Reading:
+    """Every question of an update is asked here, and nothing is learned."""
+    start, rosters, source = request.model, request.rosters, request.source
+    model = _as_told(request, study)
+    if isinstance(source, pd.DataFrame) and not source.index.is_unique:
+        source = source.reset_index(drop=True)
+    table = reading.read_table(source, model.study) if model.encoder.extensible else None
+    place = table.where() if table else Place(Message("updating.the_batch"))
+    with parallel.one_thread():
+        prior, patients, news = _read(request, model, table)
+        earlier = recognise(model, rosters, patients, table, learning=True)
+        if earlier.replaced:
+            start, rosters = earlier.replaced[0].model_before(), rosters[: -len(earlier.replaced)]
+            model = replace(start, study=model.study)
+        rest = earlier.left_out(patients)
+        if not len(rest.prepared):
+            raise DataError(Message("updating.repeated", place, count=earlier.size))
+        if table and (earlier.replaced or earlier.size):
+            # As if the model had been given only these rows: the others may hold rare levels.
+            table = table.take(~table.index.isin(patients.prepared.index.drop(rest.prepared.index)))
+            prior, patients, news = _read(request, model, table)
+            patients = patients._replace(outcomes=rest.outcomes)
+        else:
+            prior, patients = as_prior(model) if earlier.replaced else prior, rest
+        ask_about_reversal(model, patients)
+        prior = rewritten(prior, patients)
+        if table:
+            if len(patients.prepared) < len(table):
+                table = table.take(table.index.isin(patients.prepared.index))
+            learning = patients = grouped(patients, table)
+            found = _candidates(request, prior, table, patients)
+        else:
+            learning = patients.thinned()
+            found = admission.Candidates(learning.prepared, (), {})
+        plan = plan_step(model, prior, found, learning.outcomes, place)
+    if entered := sorted({name for names in plan.predictors.values() for name in names}):
+        news.append(Message("updating.new_predictors", names=listing(entered, 30)))
+    for reason in dict.fromkeys(plan.set_aside.values()):
+        names = [name for name, why in plan.set_aside.items() if why == reason]
+        progress.note(Message("updating.not_used", names=listing(names, 30), reason=reason))
+    findings = _counted_once(earlier)
+    for note in (*findings, *news):
+        progress.note(note)
+    notes = list(dict.fromkeys([*patients.notes, *(table.notes if table else ()), *news]))
+    typed = patients._replace(prepared=found.frame) if table else patients
+    return Reading(start, rosters, plan, typed, identifiers(patients, table), findings, notes)
+
+
+def _as_told(request: Request, study: Study) -> RiskModel:
+    """The model, with the study and the arguments in its own study."""
+    model, most = request.model, request.max_inputs
     called = Message("updating.the_model"), Message("updating.the_study_file")
     refuse(unit_conflicts(model.study, study, *called))
-    model = model.with_study(study)
-    if model.encoder.extensible:
-        model = remembering(model, outcome, event)
-    with parallel.one_thread():
-        prior = as_prior(model)
-        if not model.encoder.extensible:
-            labelled = reader_for(prior, patients).labelled(source, outcome, event).thinned()
-            found = admission.Candidates(labelled.prepared, (), {})
-            return update_step(model, prior, found, labelled.outcomes, None), labelled.notes
-        if isinstance(source, pd.DataFrame) and not source.index.is_unique:
-            source = source.reset_index(drop=True)
-        table, news = reading.read_table(source, model.study), []
-        for name, levels in admission.new_levels(prior, table).items():
-            news.append(Message("updating.new_level", name=name, levels=listing(levels)))
-            for level in levels:
-                prior = extension.with_level(prior, name, level)
-        labelled = reader_for(prior, patients).labelled(table, outcome, event)
-        if len(labelled.prepared) < len(table):
-            table = table.take(table.index.isin(labelled.prepared.index))
-        labelled = grouped(labelled, table)
-        found = admission.Candidates(labelled.prepared, (), {})
-        if new_predictors:
-            found = admission.candidates(prior, table, labelled.prepared, as_names(outcome or ()))
-        step = update_step(model, prior, found, labelled.outcomes, table.where())
-    if entered := [name for name in step.after.inputs if name not in model.inputs]:
-        news.append(Message("updating.new_predictors", names=listing(entered, 30)))
-    for reason in dict.fromkeys(step.set_aside.values()):
-        names = [name for name, why in step.set_aside.items() if why == reason]
-        progress.note(Message("updating.not_used", names=listing(names, 30), reason=reason))
-    for note in news:
-        progress.note(note)
-    return step, list(dict.fromkeys([*labelled.notes, *table.notes, *news]))
+    if (asked := study.update.max_inputs if most is None else most) is not None:
+        if asked < len(model.inputs):
+            raise DataError(Message("updating.too_few_inputs", count=len(model.inputs), most=asked))
+        study = study.patched({"update": {"max_inputs": asked}})
+        # Columns that were turned down before may compete for the room.
+        kept = {name: True for name, joins in model.study.update.predictors.items() if joins}
+        options = model.study.update.model_copy(update={"predictors": kept})
+        model = replace(model, study=model.study.model_copy(update={"update": options}))
+    return remembering(model.with_study(study), request.outcome, request.event)
+
+
+def _read(
+    request: Request, model: RiskModel, table: reading.Table | None
+) -> tuple[RiskModel, Labelled, list[Message]]:
+    """The model as a prior with room for the batch's new levels, the batch, and notes of those."""
+    prior, news = as_prior(model), []
+    for name, levels in (admission.new_levels(prior, table) if table else {}).items():
+        news.append(Message("updating.new_level", name=name, levels=listing(levels)))
+        for level in levels:
+            prior = extension.with_level(prior, name, level)
+    reader, source = reader_for(prior, request.patients), request.source if table is None else table
+    return prior, reader.labelled(source, request.outcome, request.event), news
+
+
+def _candidates(
+    request: Request, prior: RiskModel, table: reading.Table, patients: Labelled
+) -> admission.Candidates:
+    # Inputs that a replaced batch had brought need no second leave.
+    allowed = set(request.model.inputs).difference(prior.inputs)
+    consent = request.new_predictors
+    return admission.candidates(
+        prior, table, patients, as_names(request.outcome or ()), consent, allowed
+    )
+
+
+def _counted_once(earlier: Recognised) -> list[Message]:
+    said = []
+    if count := sum(roster.size for roster in earlier.replaced):
+        said.append(Message("updating.earlier.replaced", count=count))
+    if earlier.size:
+        said.append(Message("updating.earlier.left_out", count=earlier.size))
+    return said

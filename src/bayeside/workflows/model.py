@@ -103,16 +103,18 @@ class Model:
         *,
         event: Events = None,
         patients: reading.Source | None = None,
-        new_predictors: bool = True,
+        new_predictors: bool | None = None,
+        max_inputs: int | None = None,
         study: StrPath | Study | None = None,
         accept: bool = False,
     ) -> "Model":
         """The model that `bayeside.update` gives, with no report."""
-        from bayeside.workflows.batches import updated
+        from bayeside.workflows.batches import Request, updated
 
-        return Model(
-            updated(self._model, source, outcome, event, patients, new_predictors, study, accept)
+        request = Request(
+            self._model, self._rosters, source, outcome, event, patients, new_predictors, max_inputs
         )
+        return Model(*updated(request, study, accept))
 
     def export(
         self, to: str, out: StrPath, *, language: Language = "en", outcome: str | None = None

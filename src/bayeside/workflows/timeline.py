@@ -17,7 +17,12 @@ from bayeside.evidence.timeline.options import Duration
 from bayeside.evidence.timeline.reading.long_table import read_long_table
 from bayeside.evidence.timeline.report import timeline_details, timeline_report
 from bayeside.evidence.timeline.trajectories import learn_trajectories
-from bayeside.evidence.timeline.validation import check_landmarks, fingerprints, patient_folds
+from bayeside.evidence.timeline.validation import (
+    check_landmarks,
+    fingerprints,
+    patient_folds,
+    roster,
+)
 from bayeside.model.encoders import Headings
 from bayeside.model.history import History
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
@@ -86,4 +91,4 @@ def timeline(
     results = Results.of(
         model, report, performance, details=details, inputs=inputs, language=language
     )
-    return results.listing(accepted).saved(out, figures)
+    return results.knowing(roster(data.encoder, cohort)).listing(accepted).saved(out, figures)

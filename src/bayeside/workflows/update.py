@@ -6,15 +6,16 @@ from functools import partial
 from bayeside import reading
 from bayeside.core import parallel
 from bayeside.core.files import StrPath, check_folder
-from bayeside.model.format.storage import ModelSource, open_model
+from bayeside.core.messages import Language
+from bayeside.model.format.storage import ModelSource
 from bayeside.reading.arguments import Columns, Events
 from bayeside.study import Study
 from bayeside.updating.contrasts import summarise
 from bayeside.updating.evaluation import compare
 from bayeside.updating.report import update_report
 from bayeside.workflows.answering import answered
-from bayeside.workflows.batches import read_and_learn
-from bayeside.workflows.model import Model
+from bayeside.workflows.batches import Request, learned, read_batch
+from bayeside.workflows.model import Model, load
 from bayeside.workflows.results import Results
 
 
@@ -25,7 +26,8 @@ def update(
     *,
     event: Events = None,
     patients: reading.Source | None = None,
-    new_predictors: bool = True,
+    new_predictors: bool | None = None,
+    max_inputs: int | None = None,
     study: StrPath | Study | None = None,
     accept: bool = False,
     out: StrPath | None = None,
@@ -33,25 +35,39 @@ def update(
     jobs: int = 1,
     quick: bool = False,
     figures: Sequence[str] = (),
+    language: Language = "en",
 ) -> Results:
     """Score a batch of new patients with the model as it is, then learn from them.
 
-    With `new_predictors`, the file's other columns may enter the model. `patients` is a timeline
-    model's file of one row per patient. `seed` and `quick` change the report, never the model.
+    The file may be the whole register again: no patient counts twice. Its other columns are asked
+    about, unless `new_predictors` lets them all join or none, or `max_inputs` lets the most useful.
+    `patients` is a timeline model's file of one row per patient.
+    `seed` and `quick` change the report, never the model.
     """
 
     inputs = (model, source, patients, study)
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
-    read = partial(
-        read_and_learn, open_model(model), source, outcome, event, patients, new_predictors
+    held = load(model)
+    request = Request(
+        held._model, held._rosters, source, outcome, event, patients, new_predictors, max_inputs
     )
-    (step, notes), _, accepted = answered(read, reading.load_study(study), accept=accept)
+    batch, _, accepted = answered(
+        partial(read_batch, request), reading.load_study(study), accept=accept
+    )
+    step, rosters = learned(batch)
     with parallel.one_thread():
         summaries = [summarise(step.after, name) for name in step.performance]
     comparison = compare(
         step.prior, step.candidates, step.outcomes, seed=seed, jobs=jobs, quick=quick
     )
-    report, details = update_report(step, summaries, comparison, notes)
-    results = Results(Model(step.after), report, step.performance, details, inputs=inputs)
+    report, details = update_report(step, summaries, comparison, batch.notes, batch.findings)
+    results = Results(
+        Model(step.after, rosters),
+        report,
+        step.performance,
+        details,
+        inputs=inputs,
+        language=language,
+    )
     return results.listing(accepted).saved(out, figures)

@@ -1,25 +1,28 @@
 """Checking a saved model on other patients."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from bayeside import reading
 from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import Message
+from bayeside.core.messages import Language, Message
 from bayeside.evidence.literature.case_mix import case_mix_cautions
-from bayeside.fitting.fingerprints import repeated
-from bayeside.model import RiskModel
-from bayeside.model.format.storage import ModelSource, open_model
+from bayeside.model.format.storage import ModelSource
+from bayeside.model.history import CheckKind
 from bayeside.model.outcome import Labelled
 from bayeside.reading.arguments import Columns, Events
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
 from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
 from bayeside.report.provenance import built_from
 from bayeside.study import Study, in_language
+from bayeside.updating.earlier_patients import Recognised, recognise
+from bayeside.updating.reversal import ask_about_reversal
+from bayeside.updating.step import FEWEST_PATIENTS
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import Scored
 from bayeside.workflows.answering import answered
+from bayeside.workflows.model import load
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.results import Results
 
@@ -39,11 +42,13 @@ def validate(
     jobs: int = 1,
     quick: bool = False,
     figures: Sequence[str] = (),
+    language: Language = "en",
 ) -> Results:
     """Score a model, unchanged, on patients with known outcomes.
 
     `cutoff` is the risk at which a patient counts as flagged. By default it is the model's own.
     A timeline model is scored at its landmark; `patients` may hold the outcomes.
+    Patients whom it has learned from are left out, unless there are hardly any others.
     Nothing is refitted, so `jobs` and `quick` change nothing.
     """
     inputs = (model, source, study, patients)
@@ -51,23 +56,34 @@ def validate(
         raise DataError(Message("workflows.cutoff_range", cutoff=cutoff))
     if out is not None:
         check_folder(out, builds_model=False, inputs=inputs)
-    saved = open_model(model)
+    held = load(model)
+    saved = held._model
 
-    def read(study: Study) -> Labelled:
-        return reader_for(saved.with_study(study), patients).labelled(source, outcome, event)
+    def read(study: Study) -> tuple[Labelled, CheckKind, list[Message]]:
+        told = saved.with_study(study)
+        table = reading.read_table(source, told.study) if told.encoder.extensible else None
+        found = reader_for(told, patients).labelled(
+            source if table is None else table, outcome, event
+        )
+        earlier = recognise(told, held._rosters, found, table, learning=False)
+        found, kind, said = _unseen(found, earlier)
+        ask_about_reversal(told, found)
+        return found, kind, said
 
-    labelled, study, accepted = answered(read, reading.load_study(study), accept=accept)
+    (labelled, kind, said), study, accepted = answered(
+        read, reading.load_study(study), accept=accept
+    )
     model = saved.with_study(study)
     performance: list[Performance] = []
     findings, cautions, sections = [], [], []
     for name, values in labelled.outcomes.items():
         risks = model.risks(labelled.prepared, name)
         scored = Scored.of(values, risks, cutoff or model.cutoff(name))
-        found = assess(name, scored, "external")
+        found = assess(name, scored, kind)
         label, suffix = model.study.label(name), f"_{name}" if performance else ""
         performance.append(found)
         findings += verdict.findings(found, model.study.labels(name))
-        cautions += [*_already_learned(model, labelled, name), *verdict.cautions(found)]
+        cautions += [*said, *verdict.cautions(found)]
         sections.append(performance_section(found, label, suffix))
     details: dict[str, Any] = {}
     if model.pooled:
@@ -85,12 +101,18 @@ def validate(
     findings += model.encoder.scope()
     opening = Verdict([*findings, built_from(model)], list(dict.fromkeys(cautions)))
     report = Report(f"Validation: {subject}", opening, sections, model.study.credit)
-    results = Results.of(model, report, performance, details=details, built=False, inputs=inputs)
-    return results.listing(accepted).saved(out, figures)
+    results = Results.of(
+        model, report, performance, details=details, built=False, inputs=inputs, language=language
+    )
+    return results.knowing(*held._rosters).listing(accepted).saved(out, figures)
 
 
-def _already_learned(model: RiskModel, labelled: Labelled, outcome: str) -> Iterator[Message]:
-    for batch in model.history.fingerprints:
-        seen = repeated(batch, labelled.prepared, labelled.outcomes[outcome])
-        if batch.outcome == outcome and seen is not None:
-            yield Message("workflows.already_learned", count=len(seen))
+def _unseen(patients: Labelled, earlier: Recognised) -> tuple[Labelled, CheckKind, list[Message]]:
+    """The patients to score, and what kind of check they make. The model's own would flatter it."""
+    if not earlier.size:
+        return patients, "external", list(earlier.doubts)
+    rest = earlier.left_out(patients)
+    if min(y.known.sum() for y in rest.outcomes.values()) < FEWEST_PATIENTS:
+        return patients, "apparent", [Message("workflows.already_learned", count=earlier.size)]
+    left_out = Message("updating.earlier.left_out", count=earlier.size)
+    return rest, "held-out", [left_out, *earlier.doubts]

@@ -14,7 +14,7 @@ from bayeside.core.spelling import fold
 from bayeside.evidence.cohort.follow_up import ask_about_follow_up, statuses
 from bayeside.model import RiskModel, Target
 from bayeside.model.flags import Flag, Patients
-from bayeside.model.outcome import Labelled, Outcome
+from bayeside.model.outcome import Labelled, Outcome, Written
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.reading.faults import Fault
 from bayeside.reading.levels import ANSWERS
@@ -65,32 +65,36 @@ class RowReader:
     def labelled(self, source: reading.Source, outcome: Columns | None, event: Events) -> Labelled:
         table = reading.read_table(source, self.model.study)
         columns = as_names(outcome or [target.name for target in self.model.targets])
-        asked, outcomes = event_values(columns, event), {}
+        asked, outcomes, written = event_values(columns, event), {}, dict[str, Written]()
         for column in columns:
             target = self.model.target_for(column, alone=len(columns) == 1)
-            outcomes[target.name] = self._outcome(table, column, target, asked.get(column, ()))
+            outcomes[target.name], how = self._outcome(table, column, target, asked.get(column, ()))
+            written |= {target.name: how} if how else {}
         known, notes = np.any([each.known for each in outcomes.values()], axis=0), list(table.notes)
         if not known.any():
             raise DataError(Message("cohort.no_outcomes", file=table.name, column=columns[0]))
         if unknown := (~known).sum():
             notes.append(Message("cohort.rows_without_outcome", count=unknown, total=len(table)))
             progress.note(notes[-1])
-        return Labelled(self.prepare(table), outcomes, notes).with_outcome()
+        return Labelled(self.prepare(table), outcomes, notes, written).with_outcome()
 
     def _outcome(
         self, table: reading.Table, column: str, target: Target, event: Sequence[str]
-    ) -> Outcome:
+    ) -> tuple[Outcome, Written | None]:
         study = self.model.study
         if target.name in study.derived and table.find(column) is None:
             parts = reading.conform(table, (), study, also=sorted(study.ingredients(target.name)))
-            return Outcome.of(derive(parts.frame, study)[target.name])
+            return Outcome.of(derive(parts.frame, study)[target.name]), None
         name = table.require(column)
         declared, doubtful = inherited(self.model, name, target)
         if not event and _is_recoded(coding_of(table, name, (), declared)):
             declared, doubtful = declared.model_copy(update=_words(declared, set())), True
         coding = read_outcome(table, name, event, declared, doubtful=doubtful)
         ask_about_follow_up(table, coding, pd.DataFrame(), self.model.inputs)
-        return Outcome.of(statuses(table, coding))
+        said = any(value.declared for value in coding.values)
+        events, others = coding.placed("event"), coding.placed("no_event", "competing")
+        how = Written(name, coding.place, events, others, coding.settled and (said or not doubtful))
+        return Outcome.of(statuses(table, coding)), how
 
 
 def grouped(labelled: Labelled, table: reading.Table) -> Labelled:
@@ -112,6 +116,23 @@ def remembering(model: RiskModel, outcome: Columns | None, event: Events) -> Ris
         name = Names([*study.outcomes, *(t.name for t in model.targets)]).find(column) or column
         study = study.with_outcome(name, declaration(study, name).with_event(values))
     return replace(model, study=study)
+
+
+def rewritten(model: RiskModel, patients: Labelled) -> RiskModel:
+    """Where an outcome's own column has been turned round, the next form must write it so too."""
+
+    def sense(value: str) -> str:
+        return ANSWERS.get(level_key(value), level_key(value))
+
+    targets = []
+    for target in model.targets:
+        how = patients.written.get(target.name)
+        own = how is not None and fold(how.column) == fold(target.name)
+        if how and own and how.event and sense(target.event) in map(sense, how.others):
+            targets.append(replace(target, event=how.event[0], others=how.others))
+        else:
+            targets.append(target)
+    return replace(model, targets=tuple(targets))
 
 
 def inherited(model: RiskModel, column: str, target: Target) -> tuple[OutcomeDeclaration, bool]:

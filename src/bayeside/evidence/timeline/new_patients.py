@@ -23,10 +23,10 @@ from bayeside.model import RiskModel
 from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.flags import Flag, Patients
 from bayeside.model.longitudinal import Records, slice_number, with_derived
-from bayeside.model.outcome import Labelled
+from bayeside.model.outcome import Labelled, Written
 from bayeside.reading import Source
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
-from bayeside.reading.outcomes import survival_is_yes
+from bayeside.reading.outcomes import declaration, survival_is_yes
 from bayeside.reading.words import as_text
 from bayeside.study import NO, YES
 
@@ -77,7 +77,8 @@ class RecordReader:
         columns = {model.target_for(c, alone=len(given) == 1).name: c for c in given}
         records, stays = self._read(long_table, ended=True)
         column = columns.get(main.name, main.name)
-        event, same = asked.get(column, ()), fold(column) == fold(main.name)
+        event = asked.get(column) or declaration(model.study, column).event
+        same = fold(column) == fold(main.name)
         if same and not event and main.event != YES:
             event = (main.event,)
         # Codes keep their meaning only under the same heading.
@@ -95,7 +96,7 @@ class RecordReader:
         for name, given_as in columns.items():
             if name != main.name:
                 timed[name] = read_intermediate_event(long_table.require(given_as), stays, terminal)
-        inputs, outcomes, _ = landmark_sample(self.encoder, records, terminal, timed)
+        inputs, outcomes, *_ = landmark_sample(self.encoder, records, terminal, timed)
         place, time = long_table.table.where(), clock.span(clock.landmark)
         for name, values in outcomes.items():
             if not values.known.any():
@@ -106,7 +107,9 @@ class RecordReader:
         long_table.note(Message("timeline.at_landmark", place, **counts, time=time, censored=also))
         for note in long_table.notes:
             progress.note(note)
-        return Labelled(inputs, outcomes, list(long_table.notes)).with_outcome()
+        heading = long_table.require(column).table.where(terminal.name)
+        how = Written(terminal.name, heading, (terminal.written_as,), terminal.others or (NO,))
+        return Labelled(inputs, outcomes, list(long_table.notes), {main.name: how}).with_outcome()
 
     def _open(self, source: Source) -> LongTable:
         headings = self.encoder.headings

@@ -17,9 +17,11 @@ from bayeside.evidence.timeline.landmarking import (
 )
 from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
 from bayeside.fitting.fingerprints import fingerprint
+from bayeside.fitting.linkage import identifiers_in, roster_of
 from bayeside.fitting.screening import FEWEST_EVENTS
 from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.history import Fingerprint
+from bayeside.model.roster import Roster
 from bayeside.validation.discrimination import (
     AucDifference,
     Estimate,
@@ -63,9 +65,17 @@ def patient_folds(cohort: LongitudinalCohort, count: int, seed: int) -> Integers
     return np.asarray(assign_folds(outcome, repeats=1, seed=seed, folds=count)[0])
 
 
+def roster(encoder: LandmarkEncoder, cohort: LongitudinalCohort) -> Roster:
+    """Of the training patients whom a check or an update would score."""
+    sample = landmark_sample(
+        encoder, cohort.records, cohort.outcome, cohort.outcomes
+    ).with_outcome()
+    return roster_of(sample, sample.prepared.columns, identifiers_in(sample.prepared.index))
+
+
 def fingerprints(encoder: LandmarkEncoder, cohort: LongitudinalCohort) -> tuple[Fingerprint, ...]:
     """To recognise the training patients: all of them in a check, and thinned in an update."""
-    inputs, outcomes, _ = landmark_sample(encoder, cohort.records, cohort.outcome, cohort.outcomes)
+    inputs, outcomes, *_ = landmark_sample(encoder, cohort.records, cohort.outcome, cohort.outcomes)
     marks = (
         fingerprint(inputs, inputs.columns, name, outcome)
         for name, every in outcomes.items()

@@ -187,7 +187,7 @@ class SourceRecord(Record):
 class CheckRecord(Record):
     builds = history.Check
     outcome: str
-    kind: Literal["cross-validation", "external", "prospective"]
+    kind: history.CheckKind
     n: int
     events: int
     brier: float

@@ -1,0 +1,195 @@
+"""Finding in a file the patients whom a model has learned from, so that they count once."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeside import reading
+from bayeside.core.arrays import Flags
+from bayeside.core.messages import Message, Place
+from bayeside.core.questions import BLANK, Choice, Question, ask
+from bayeside.fitting import fingerprints
+from bayeside.fitting.linkage import (
+    Identifiers,
+    Overlap,
+    could_hold,
+    identifiers_in,
+    identifiers_of,
+    overlap,
+)
+from bayeside.model import RiskModel
+from bayeside.model.history import Fingerprint
+from bayeside.model.outcome import Labelled
+from bayeside.model.roster import Roster
+
+# Leaving out the rows that match is safe to suggest where it would take this few new patients.
+SAFE_FALSE_MATCH_RATE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class _Source:
+    """Patients that the model learned from at one time. `roster` is None if it has been lost."""
+
+    size: int
+    outcomes: Sequence[str]
+    roster: Roster | None
+    found: Overlap
+
+
+class Recognised(NamedTuple):
+    # By outcome, the rows that must not count again.
+    known: dict[str, Flags]
+    # The last batches, which the file holds whole and so replaces.
+    replaced: tuple[Roster, ...] = ()
+    # What could not be told, and was assumed.
+    doubts: tuple[Message, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return int(np.any(list(self.known.values()), axis=0).sum())
+
+    def left_out(self, patients: Labelled) -> Labelled:
+        outcomes = {name: y.only(~self.known[name]) for name, y in patients.outcomes.items()}
+        return patients._replace(outcomes=outcomes).with_outcome()
+
+
+def identifiers(
+    patients: Labelled, table: reading.Table | None, name: str | None = None
+) -> Identifiers | None:
+    """With no table, the patients are a timeline's, and indexed by their ids."""
+    rows = patients.prepared.index
+    if table is None:
+        return identifiers_in(rows)
+    others = (column for column in table.columns if column not in patients.prepared)
+    wanted = [c for c in others if name is None or c == table.find(name)]
+    return identifiers_of(
+        table, {c: reading.reason_to_set_aside(table, c) for c in wanted}, rows, name
+    )
+
+
+def recognise(
+    model: RiskModel,
+    rosters: Sequence[Roster],
+    patients: Labelled,
+    table: reading.Table | None,
+    *,
+    learning: bool,
+) -> Recognised:
+    """Unless `learning`, no batch is replaced, and a doubt is only an assumption."""
+    layout = model.study.file
+    place = table.where() if table else Place(Message("updating.the_batch"))
+    sources = list(_sources(model, rosters, patients, table))
+    lost = [s for s in sources if s.found.extent == "unknown" and not s.found.rows.any()]
+    coarse = [s for s in sources if s.found.extent == "unknown" and s not in lost]
+    partial = [s for s in sources if s.found.extent == "some"]
+    questions = []
+    if layout.earlier_patients is None:
+        if lost and layout.first_new_row is None:
+            numbered = table is not None and patients.prepared.index.dtype.kind in "iu"
+            questions.append(_absent_question(lost, place, numbered=numbered))
+        if coarse:
+            questions.append(_coarse_question(coarse, place))
+        if partial and learning:
+            questions.append(_partial_question(partial, place))
+    for question in questions:
+        ask(question if learning else replace(question, blocks=False))
+
+    whole = {"all", *(("some", "unknown") if layout.earlier_patients == "all" else ())}
+    replaced: list[Roster] = []
+    for source in reversed(sources if learning else []):
+        roster = source.roster
+        if not (roster and roster.before and source.found.extent in whole and source not in lost):
+            break
+        if not set(source.outcomes) <= set(patients.outcomes):
+            break
+        replaced.insert(0, roster)
+    matched = {*whole, *(() if layout.earlier_patients == "none" else ("some",))}
+    known = {name: np.zeros(len(patients.prepared), bool) for name in patients.outcomes}
+    for source in sources[: len(sources) - len(replaced)]:
+        rows = source.found.rows & (source.found.extent in matched)
+        if source in lost and layout.first_new_row is not None:
+            rows = np.asarray(patients.prepared.index < layout.first_new_row)
+        for name in known.keys() & set(source.outcomes):
+            known[name] |= rows
+    doubts = (Message("updating.earlier.not_known"),) * bool(questions)
+    return Recognised(known, tuple(replaced), doubts)
+
+
+def _sources(
+    model: RiskModel, rosters: Sequence[Roster], patients: Labelled, table: reading.Table | None
+) -> Iterator[_Source]:
+    """In the order in which they were learned. No row is a patient of two, for one outcome."""
+    marks, size = model.history.fingerprints, len(patients.prepared)
+    taken = {name: np.zeros(size, bool) for name in patients.outcomes}
+    linked = []
+    for roster in rosters:
+        found, shared = Overlap("none", np.zeros(size, bool)), taken.keys() & set(roster.outcomes)
+        if shared:
+            free = ~np.any([taken[name] for name in shared], axis=0)
+            ids = identifiers(patients, table, roster.identifier) if roster.identifier else None
+            found = overlap(roster, patients, ids, free)
+            # Coarse rows are known again by their order.
+            own = (mark for mark in marks[roster.follows :] if mark.n == roster.size)
+            if found.extent == "unknown" and (runs := _runs(own, patients, free)):
+                found = Overlap("all", runs[0])
+        assumed = found.extent == "unknown" and model.study.file.earlier_patients != "all"
+        for name in shared if found.extent != "none" and not assumed else ():
+            taken[name] |= found.rows
+        linked.append(_Source(roster.size, roster.outcomes, roster, found))
+    unlinked = marks[: rosters[0].follows] if rosters else marks
+    batches = Counter((batch.outcome, batch.n) for batch in model.history.batches)
+    batches -= Counter((name, roster.size) for roster in rosters for name in roster.outcomes)
+    unseen = []
+    for name, n in dict.fromkeys((m.outcome, m.n) for m in unlinked if m.outcome in taken):
+        runs = _runs((m for m in unlinked if (m.outcome, m.n) == (name, n)), patients, ~taken[name])
+        for run in runs:
+            taken[name] |= run
+            yield _Source(n, [name], None, Overlap("all", run))
+        if len(runs) < max(batches[name, n], 1):
+            unseen.append((name, n))
+    for name, n in unseen:
+        if could_hold(int((patients.outcomes[name].known & ~taken[name]).sum()), n):
+            yield _Source(n, [name], None, Overlap("unknown", np.zeros(size, bool)))
+    yield from linked
+
+
+def _runs(marks: Iterator[Fingerprint], patients: Labelled, free: Flags) -> list[Flags]:
+    """The unchanged runs of rows that the model file's own checksums know."""
+    runs = []
+    for mark in (mark for mark in marks if mark.outcome in patients.outcomes):
+        y = patients.outcomes[mark.outcome]
+        for rows in (free, free & (y.weight > 0))[: 1 + (y.weight == 0).any()]:
+            if (run := fingerprints.repeated(mark, patients.prepared, y.only(rows))) is not None:
+                runs.append(np.isin(np.arange(len(free)), run))
+                free = free & ~runs[-1]
+                break
+    return runs
+
+
+def _choice(answer: str) -> Choice:
+    return Choice(Message(f"updating.earlier.{answer}"), {"file": {"earlier_patients": answer}})
+
+
+def _absent_question(lost: Sequence[_Source], place: Place, *, numbered: bool) -> Question:
+    later = Choice(Message("updating.earlier.from_row"), {"file": {"first_new_row": BLANK}})
+    asked = Message("updating.earlier.absent", place, size=min(source.size for source in lost))
+    advice = Message("updating.earlier.restore")
+    return Question(asked, (_choice("none"), *[later] * numbered), evidence=(advice,))
+
+
+def _coarse_question(coarse: Sequence[_Source], place: Place) -> Question:
+    asked = Message("updating.earlier.coarse", place, size=sum(source.size for source in coarse))
+    advice = Message("updating.earlier.number_them")
+    return Question(asked, (_choice("all"), _choice("none")), evidence=(advice,))
+
+
+def _partial_question(partial: Sequence[_Source], place: Place) -> Question:
+    count, size = sum(int(s.found.rows.sum()) for s in partial), sum(s.size for s in partial)
+    asked = Message("updating.earlier.partial", place, count=count, size=size)
+    batch = any(source.roster and source.roster.before for source in partial)
+    safe = all(source.found.false_match_rate < SAFE_FALSE_MATCH_RATE for source in partial)
+    choices = (_choice("some"), *[_choice("all")] * batch, _choice("none"))
+    return Question(asked, choices, choices[0] if safe else None)

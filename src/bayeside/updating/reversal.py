@@ -1,0 +1,68 @@
+"""Outcomes that run against a model's risks, as when 0 is death in one file and 1 in the next."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bayeside.core.arrays import Floats
+from bayeside.core.logistic import expit, logit
+from bayeside.core.messages import Message, Place
+from bayeside.core.questions import Choice, Question, ask
+from bayeside.model import RiskModel
+from bayeside.model.outcome import Labelled
+from bayeside.updating.evaluation import as_known
+from bayeside.validation.discrimination import auc
+
+# In new patients a model's calibration slope may be any of these, and its intercept has this SD.
+SLOPES, INTERCEPT_SD = (0.0, 0.25, 0.5, 1.0), 1.5
+LEAST_BAYES_FACTOR = 4.0
+
+
+def ask_about_reversal(model: RiskModel, patients: Labelled) -> None:
+    for name, outcome in patients.outcomes.items():
+        written = patients.written.get(name)
+        column = written.column if written else name
+        if model.study.file.coding_checked.get(column) or (written and not written.settled):
+            continue
+        known = outcome.known
+        risks, y = model.risks(as_known(model, patients.prepared), name)[known], outcome[known].y
+        if not len(y) or log_bayes_factor(risks, y) < np.log(LEAST_BAYES_FACTOR):
+            continue
+        rates = {"predicted": float(risks.mean()), "observed": float(y.mean())}
+        evidence = [Message("updating.reversed.rates", None, **rates)]
+        if (area := auc(y, risks).value) < 0.5:
+            evidence.insert(0, Message("updating.reversed.ranking", auc=area))
+        checked = {"file": {"coding_checked": {column: True}}}
+        choices = [Choice(Message("updating.reversed.as_it_is"), checked)]
+        if written and written.event and written.others:
+            event, others = list(written.event), list(written.others)
+            choices = [
+                Choice(
+                    Message("reading.this_is_the_event", event=one, others=other),
+                    checked | {"outcomes": {column: {"event": one, "no_event": other}}},
+                )
+                for one, other in ((others, event), (event, others))
+            ]
+        place = written.place if written else Place(Message("updating.the_batch"), name)
+        asked = Message("updating.reversed", place, outcome=model.study.labels(name))
+        ask(Question(asked, tuple(choices), evidence=tuple(evidence)))
+
+
+def log_bayes_factor(risks: Floats, y: Floats) -> float:
+    """For the outcomes being the other way round, against their being as they were read."""
+    log_odds = logit(risks.clip(1e-6, 1 - 1e-6))
+    lines = [log_odds.mean() + slope * (log_odds - log_odds.mean()) for slope in SLOPES]
+    turned, as_read = (logsumexp([_log_evidence(x, each) for x in lines]) for each in (1 - y, y))
+    return float(turned - as_read)
+
+
+def _log_evidence(offset: Floats, y: Floats) -> float:
+    """The likelihood, with a shift of the intercept integrated out by Laplace's method."""
+    shift, precision = 0.0, INTERCEPT_SD**-2
+    for _ in range(50):
+        risks = expit(offset + shift)
+        curvature = (risks * (1 - risks)).sum() + precision
+        shift += (step := np.clip(((y - risks).sum() - precision * shift) / curvature, -1, 1))
+        if abs(step) < 1e-6:
+            break
+    log_likelihood = -np.logaddexp(0, (1 - 2 * y) * (offset + shift)).sum()
+    return float(log_likelihood - (precision * shift**2 + np.log(curvature)) / 2)
