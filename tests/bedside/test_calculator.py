@@ -56,7 +56,7 @@ def test_the_page_agrees_with_predict_and_explain(opened, kind):
     model, patients = model_of(kind), questions(kind, 200)
     patients.iloc[0] = np.nan
     shown = opened(model).evaluate(ENTER, as_typed(patients))
-    expected = model.predict(patients)
+    expected = model.predict(patients).drop(columns="flag")
     pd.testing.assert_frame_equal(figures(shown), expected, check_like=True, rtol=0, atol=1e-4)
 
     explained = model.explain(patients)
@@ -283,7 +283,9 @@ def test_thirty_categories_of_ten_levels_take_under_200_kb_and_stay_accurate(ope
     assert len(calculator.calculator(open_model(model)).encode()) < 200_000
     patients = frame[:6].astype(object).mask(generator.random((6, 30)) < 0.1)
     shown = figures(opened(model).evaluate(ENTER, as_typed(patients)))
-    pd.testing.assert_frame_equal(shown, model.predict(patients), rtol=0, atol=1e-4)
+    pd.testing.assert_frame_equal(
+        shown, model.predict(patients).drop(columns="flag"), rtol=0, atol=1e-4
+    )
 
 
 def test_a_built_model_gets_a_calculator_unless_it_is_too_large(tmp_path, monkeypatch, caplog):

@@ -68,7 +68,9 @@ def test_the_form_works_out_the_risks_and_predict_reads_its_export(kind, tmp_pat
     shown = exported["risk_percent"].str.lstrip("<>").astype(float)
     np.testing.assert_allclose(shown, 100 * risks, atol=1)
     exported.to_csv(tmp_path / "export.csv", index=False)
-    np.testing.assert_allclose(model.predict(tmp_path / "export.csv"), expected)
+    np.testing.assert_allclose(
+        model.predict(tmp_path / "export.csv").drop(columns="flag"), expected.drop(columns="flag")
+    )
 
 
 def test_update_reads_the_export_with_its_outcome(tmp_path):

@@ -59,7 +59,7 @@ def test_with_nothing_known_the_interval_is_that_of_the_prevalence():
         frame = patients(400, seed)[0]
         found = fitted(frame).model_.predict(pd.DataFrame({"age": [np.nan]}))
         exact = proportion(frame["died"].sum(), len(frame))
-        assert found.iloc[0].tolist() == pytest.approx(
+        assert found.iloc[0, :3].tolist() == pytest.approx(
             [exact.value, exact.low, exact.high], abs=0.01
         )
 

@@ -36,7 +36,9 @@ def test_records_after_the_prediction_time_change_nothing(results, invent):
     for other in versions[1:]:
         pd.testing.assert_frame_equal(other, versions[0])
     as_of = model.predict(frame[~late].drop(columns=["death", "end"])).loc[versions[0].index]
-    pd.testing.assert_frame_equal(as_of, open_model(model).estimate(versions[0]))
+    pd.testing.assert_frame_equal(
+        as_of.drop(columns="flag"), open_model(model).estimate(versions[0])
+    )
 
 
 def test_a_lab_that_tells_only_after_the_landmark_does_not_help_there(invent, build):
@@ -55,7 +57,7 @@ def test_predict_gives_a_row_per_patient(results, invent, tmp_path):
     frame[["id", "age", "sex"]].drop_duplicates().to_csv(tmp_path / "people.csv", index=False)
     saved, stream = results.model.save(tmp_path / "model.json"), io.BytesIO()
     write_predictions(saved, tmp_path / "labs.csv", stream, patients=tmp_path / "people.csv")
-    written = pd.read_csv(io.BytesIO(stream.getvalue()), index_col="id")
+    written = pd.read_csv(io.BytesIO(stream.getvalue()), index_col="id", dtype={"flag": "str"})
     pd.testing.assert_frame_equal(written, expected)
 
 
@@ -68,13 +70,15 @@ def test_reading_new_patients_loads_no_slow_library():
 
 def test_strange_files_are_refused_at_prediction(results, invent):
     frame = invent(20)
-    for changed, message in (
-        (frame.assign(marker=frame["marker"] * 100), "another unit"),
-        (frame.assign(sex="x"), "'x'"),
-        (frame[["id", "day"]].assign(other=1), "shares no column"),
+    for changed, flag in (
+        (frame.assign(marker=frame["marker"] * 100), "unit:marker"),
+        (frame.assign(sex="x"), "category:sex"),
     ):
-        with pytest.raises(DataError, match=message):
-            results.model.predict(changed)
+        with pytest.warns(bayeside.WithheldRiskWarning):
+            risks = results.model.predict(changed)
+        assert risks["risk"].isna().all() and (risks["flag"] == flag).all()
+    with pytest.raises(DataError, match="shares no column"):
+        results.model.predict(frame[["id", "day"]].assign(other=1))
 
 
 def test_no_patient_spans_folds_and_quick_builds_the_same_model(

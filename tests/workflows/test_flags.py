@@ -45,6 +45,7 @@ ODD = [
     ({"lactate": "see notes"}, "unreadable:lactate", False),
     ({"ward": "east"}, "category:ward", False),
     ({"albumin": 35, "ward": "east"}, "unit:albumin; category:ward", False),
+    ({"albumin": 8.01}, "impossible:albumin", True),
     ({"age": 0.5}, "range:age", True),
     ({"lactate": 25}, "range:lactate", True),
 ]

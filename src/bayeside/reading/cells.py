@@ -185,10 +185,14 @@ class Field:
         suggested: Choice | None = None,
         *,
         excused: bool = False,
+        slight: bool = False,
     ) -> None:
-        """Record cells that are read as missing. Ask about them, or list them if `excused`."""
+        """Record cells that are read as missing. Ask about them, or list them if `excused`.
+
+        A patient's risk can be given without a cell whose fault is `slight`.
+        """
         said = self.declared.impossible if kind == "impossible" else self.declared.unreadable
-        withholds = kind == "unit" or said != "missing"
+        withholds = kind == "unit" or not (slight or said == "missing")
         self.log.faults.append(Fault(kind, self.name, np.flatnonzero(rows), message, withholds))
         if self.log.asks and not excused:
             ask(Question(message, tuple(choices), suggested))

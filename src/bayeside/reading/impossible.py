@@ -87,19 +87,25 @@ def without_impossible(
     in_other_unit = np.zeros(len(rows), dtype=bool)
     # An age of 430 would be possible in months, but is a slip.
     if entry and field.model and entry.key != "age":
-        for ends in (entry.possible_in(unit) for unit in entry.units if unit not in units):
+        for unit in (unit for unit in entry.units if unit not in units):
+            ends = entry.converted(entry.typical, next(iter(entry.units)), unit)
             in_other_unit |= (ends[0] <= values) & (values <= ends[1])
+    # Just past the dictionary's bounds lies a slip, which training leaves out too. Further past
+    # them than they are apart, or past the study's own, the whole row is in doubt.
+    slips = (max(2 * low - high, min(low, 0)) <= values) & (values <= 2 * high - low)
+    slips &= not declared.range
     share = rows.sum() / np.count_nonzero(~np.isnan(values))
     suggested = choices[0] if share <= _MOST_TO_SUGGEST and len(choices) == 2 else None
     excused = share <= MOST_SLIPS or declared.impossible == "missing"
     code = "reading.out_of_range" if declared.range else "reading.impossible"
     low, high = declared.range or (float(f"{end:.3g}") for end in bounds)
-    faulty: dict[FaultKind, Flags] = {
-        "unit": rows & in_other_unit,
-        "impossible": rows & ~in_other_unit,
-    }
-    for kind, chosen in faulty.items():
+    faulty: list[tuple[FaultKind, Flags, bool]] = [("unit", rows & in_other_unit, False)]
+    if field.log.asks:
+        faulty.append(("impossible", rows & ~in_other_unit, False))
+    else:
+        faulty += [("impossible", rows & ~in_other_unit & (slips == s), s) for s in (False, True)]
+    for kind, chosen, slight in faulty:
         if chosen.any():
             message = field.quote(chosen, code, low=low, high=high)
-            field.fault(kind, chosen, message, choices, suggested, excused=excused)
+            field.fault(kind, chosen, message, choices, suggested, excused=excused, slight=slight)
     return np.where(rows, np.nan, values)
