@@ -175,7 +175,7 @@ def _profile(state: _State, option: str) -> "Profile":
 
 @lru_cache(READINGS_KEPT)
 def _review(state: _State) -> "Review":
-    from bayeside.workflows.rehearsal import rehearse
+    from bayeside.workflows.review import rehearse
 
     run = state.draft.run
     values = run.values(run.results) | {"study": state.draft.study}

@@ -1,5 +1,6 @@
 """Pages, in the reader's language. Everything in them is escaped."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, partial
 from operator import contains
@@ -13,10 +14,12 @@ from starlette.requests import Request
 
 from bayeside import __version__
 from bayeside.core.messages import Language, Message, languages, worded
+from bayeside.jobs import every_job
 from bayeside.jobs.declaring import Job
 from bayeside.webapp.records import OPTION
 
 BAR_AREA = (98, 26)
+_COMMAND = re.compile(r"`bayeside (\w+)[\w ]*`")
 
 
 def language_of(request: Request) -> Language:
@@ -34,15 +37,25 @@ def page(template: str, language: Language, **shown: Any) -> str:
 
 
 def in_app(text: object, language: Language, job: Job | None = None) -> str:
-    """A message, with each option that it names called by the label of its field."""
-    shown = (option for option in (job.options if job else ()) if option.asked != "never")
-    labels = {option.flag: job.wording(option.name, "label") for option in shown if job}
+    """A message, with each command or option that it names called as the app calls it."""
+    words = worded(text, language)
 
-    def label(found: Any) -> str:
-        known = labels.get(found[1])
-        return Message("webapp.field", label=known).text(language) if known else found[0]
+    def option(found: re.Match[str]) -> str:
+        for each in (job, *every_job().values()) if job else every_job().values():
+            for own in each.options:
+                if own.flag == found[1] and own.asked != "never":
+                    return quoted(each.wording(own.name, "label"))
+        return found[0]
 
-    return OPTION.sub(label, worded(text, language))
+    def command(found: re.Match[str]) -> str:
+        if (named := every_job().get(found[1])) and named.offered != "own":
+            return quoted(named.wording("label"))
+        return quoted(Message("webapp.home.templates")) if found[1] == "template" else found[0]
+
+    def quoted(label: Message) -> str:
+        return Message("webapp.field", label=label).text(language)
+
+    return OPTION.sub(option, _COMMAND.sub(command, words))
 
 
 @cache

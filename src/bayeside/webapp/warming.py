@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def warm_up_reading() -> None:
     import python_calamine  # noqa: F401
 
-    from bayeside.workflows import cohort, editing, rehearsal  # noqa: F401
+    from bayeside.workflows import cohort, editing  # noqa: F401
     from bayeside.workflows.profile import profile
 
     with progress.holding_notes():

@@ -1,17 +1,19 @@
 """What a job would ask about a file, and what it would assume."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from bayeside import reading
+from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath
 from bayeside.core.messages import Language, Message
 from bayeside.core.questions import Question
-from bayeside.evidence.cohort.enrolment import read_enrolment
+from bayeside.evidence.cohort.enrolment import Enrolment, read_enrolment
 from bayeside.reading.arguments import Columns, Events
 from bayeside.study import Study
-from bayeside.workflows.answering import read_once
+from bayeside.workflows.answering import Pass, Rehearsed, read_once, rehearsing
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +54,24 @@ def review(
     found = read_once(read, reading.load_study(study))
     if found.error and not found.questions:
         raise found.error
+    return _review_of(found)
+
+
+def rehearse(job: Callable[[], object]) -> Review:
+    """The review of any job, found by stopping it once it has read its data."""
+    try:
+        with rehearsing():
+            job()
+    except Rehearsed as stopped:
+        return _review_of(stopped.found)
+    except DataError as error:
+        return Review((), (), error.messages)
+    return Review((), ())
+
+
+def _review_of(found: Pass[Any]) -> Review:
     assumed = {question.message: question for question in found.assumptions}
     assumptions = (assumed.get(note) or Question(note, blocks=False) for note in found.notes)
-    return Review(found.questions, tuple(assumptions), found.error.messages if found.error else ())
+    problems = found.error.messages if found.error else ()
+    aside = found.value.set_aside if isinstance(found.value, Enrolment) else {}
+    return Review(found.questions, tuple(assumptions), problems, aside)
