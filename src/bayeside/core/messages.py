@@ -158,7 +158,8 @@ class _Wording(Formatter):
         if isinstance(value, tuple):
             return tuple(self.convert_field(item, conversion) for item in value)
         if conversion and isinstance(value, str):
-            return repr(value[:57] + "..." if conversion == "q" and len(value) > 60 else value)
+            quoted = repr(value[:57] + "..." if conversion == "q" and len(value) > 60 else value)
+            return quoted if self.language == "en" else self._say("core.quoted", text=quoted[1:-1])
         return value
 
     def format_field(self, value: Any, format_spec: str) -> str:

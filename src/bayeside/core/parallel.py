@@ -42,7 +42,7 @@ def spread(
     items: Sequence[Item],
     *,
     jobs: int = 1,
-    label: str = "",
+    label: Message | None = None,
 ) -> list[Result]:
     """`task(shared, item)` for each item, in order. `jobs=-1` uses every core.
 

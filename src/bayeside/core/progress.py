@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from bayeside.core.messages import Message
 
 T = TypeVar("T")
-Tracker = Callable[[Iterable[Any], str, int], Iterable[Any]]
+Tracker = Callable[[Iterable[Any], Message, int], Iterable[Any]]
 
 logger = logging.getLogger("bayeside")
 _tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
@@ -38,7 +38,7 @@ def holding_notes() -> Iterator[dict[Message, None]]:
         _held.reset(token)
 
 
-def track(steps: Iterable[T], label: str, total: int) -> Iterable[T]:
+def track(steps: Iterable[T], label: Message | None, total: int) -> Iterable[T]:
     """Pass `steps` through, under a progress bar where one is being shown."""
     tracker = _tracker.get()
     return tracker(steps, label, total) if tracker and label else steps

@@ -227,7 +227,9 @@ def sampled_posteriors(
         )
     progress.note(Message("network.sampled", target=target, limit=LARGEST_STANDARD_ERROR))
     results = []
-    for pattern, first in progress.track(zip(patterns, firsts, strict=True), "Sampling", distinct):
+    for pattern, first in progress.track(
+        zip(patterns, firsts, strict=True), Message("core.stage.sampling"), distinct
+    ):
         seen = {name: n for name, n in zip(evidence, pattern.tolist(), strict=True) if n >= 0}
         try:
             results.append(_run_until_precise(Sampler(network, [target], seen, seed)))

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from bayeside import __version__
 from bayeside.core import progress
 from bayeside.core.files import Content, to_csv
+from bayeside.core.messages import Message
 from bayeside.report.content import Animation, Figure, Report, ReportTable
 
 MOST_ROWS_SHOWN = 80
@@ -31,7 +32,7 @@ def report_files(report: Report, figure_kinds: Sequence[str] = ()) -> dict[str, 
     stems = _file_stems(figures) | _file_stems(tables)
     files: dict[str, Content] = {f"tables/{stems[t]}.csv": to_csv(t.data) for t in tables}
     pictures = {}
-    for figure in progress.track(figures, "Drawing", len(figures)):
+    for figure in progress.track(figures, Message("core.stage.drawing"), len(figures)):
         svg = files[f"figures/{stems[figure]}.svg"] = figure.drawing.render("svg")
         pictures[figure] = _picture(svg)
         for kind in set(figure_kinds) - {"svg"}:

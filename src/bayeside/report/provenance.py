@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
+from bayeside.study import Study
 
 NEVER_CHECKED = Message("report.never_checked")
 
@@ -16,6 +17,13 @@ def provenance(model: RiskModel) -> list[Message]:
     names, labels = [target.name for target in model.targets], model.study.labels
     record = [*checks(model, names, labels), *unchecked(model, names, labels)]
     return [built_from(model), *record, *model.cautions]
+
+
+def titled(study: Study, code: str, outcome: str) -> Message:
+    """The study's title, or else one that names the outcome."""
+    if study.title:
+        return Message("core.text", text=study.title)
+    return Message(code, outcome=study.labels(outcome))
 
 
 def built_from(model: RiskModel) -> Message:

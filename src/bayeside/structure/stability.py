@@ -65,7 +65,7 @@ def bootstrap(
     draws = max(1, round(fraction * len(sizes)))
     plan = _Resampling(discrete, order, sizes, draws, method, options)
     seeds = parallel.seeds(seed, resamples)
-    graphs = parallel.spread(_relearn, plan, seeds, jobs=jobs, label="Resampling the graph")
+    graphs = parallel.spread(_relearn, plan, seeds, jobs=jobs, label=Message("core.stage.graph"))
     shares: defaultdict[Arc, float] = defaultdict(float)
     for (arc, reversible), times in Counter(chain.from_iterable(graphs)).items():
         for way in (arc, arc[::-1]) if reversible else (arc,):

@@ -123,7 +123,9 @@ def compare(
     patients = Outcome.of(np.zeros(len(frame)), group=next(iter(outcomes.values())).group)
     folds = assign_folds(patients, repeats=1, seed=seed, folds=count)[0]
     held = [folds == fold for fold in np.unique(folds)]
-    parts = parallel.spread(_fold, (prior, found, outcomes), held, jobs=jobs, label="Comparing")
+    parts = parallel.spread(
+        _fold, (prior, found, outcomes), held, jobs=jobs, label=Message("core.stage.comparing")
+    )
     sources = _sources_alone(prior)
     figures = {}
     for name, y in outcomes.items():

@@ -14,6 +14,7 @@ import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
 from bayeside.study import BINARY
@@ -86,7 +87,9 @@ def refit(
     asked = {name: contrasts(model, frame, name) for name in cutoffs}
     seeds = parallel.seeds(seed, resamples)
     shared = learn, frame, rows, asked, np.arange(len(frame)) if group is None else group
-    results = parallel.spread(_refit, shared, seeds, jobs=jobs, label="Bootstrapping")
+    results = parallel.spread(
+        _refit, shared, seeds, jobs=jobs, label=Message("core.stage.bootstrap")
+    )
     outcomes = {}
     for name, cutoff in cutoffs.items():
         parts = map(np.array, zip(*(found[name] for found, _, _ in results), strict=True))

@@ -8,9 +8,11 @@ import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Floats, Integers, freeze
+from bayeside.core.messages import Message
 from bayeside.model.outcome import Outcome
 from bayeside.validation.discrimination import youden_cutoff
 
+CROSS_VALIDATING = Message("core.stage.folds")
 FOLDS = 10
 # The column by which a frame tells a fit that resamples within itself which rows are one patient.
 GROUP = "(patient)"
@@ -82,7 +84,7 @@ def cross_validate(
     folds: Integers,
     *,
     jobs: int = 1,
-    label: str = "Cross-validating",
+    label: Message = CROSS_VALIDATING,
 ) -> dict[str, Scored]:
     """Refit without each fold, and score that fold. `outcomes` is keyed as the scorer's risks."""
     tasks = [(repeat, fold) for repeat, row in enumerate(folds) for fold in np.unique(row).tolist()]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Floats, Integers
+from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
 from bayeside.validation.comparison import mean_auc
@@ -41,7 +42,9 @@ def stress(
     numbers = np.unique(folds[rows]).tolist()
     tasks = list(zip(numbers, parallel.seeds(seed, len(numbers)), strict=True))
     shared = learn, frame, folds, rows, draws
-    results = parallel.spread(_stress_fold, shared, tasks, jobs=jobs, label="Stress-testing")
+    results = parallel.spread(
+        _stress_fold, shared, tasks, jobs=jobs, label=Message("core.stage.stress")
+    )
     order = np.concatenate([rows[folds[rows] == number] for number in numbers])
     tables = {}
     for name, cutoff in cutoffs.items():

@@ -16,7 +16,8 @@ from bayeside.evidence.experts.options import ExpertsOptions
 from bayeside.evidence.experts.panel import Panel
 from bayeside.evidence.experts.report import cases_finding, cases_section, cases_summary
 from bayeside.report import Bullets, Report, Section, Verdict
-from bayeside.study import Study, in_language
+from bayeside.report.provenance import titled
+from bayeside.study import Study
 from bayeside.workflows.answering import answered
 from bayeside.workflows.results import Results
 
@@ -75,7 +76,7 @@ def experts(
         details["hypothetical_cases"] = cases_summary(check)
     if notes:
         sections.append(Section("The data", [Bullets(notes)]))
-    title = in_language(study.title) or f"Expert model for {study.label(panel.outcome)}"
+    title = titled(study, "report.title.experts", panel.outcome)
     report = Report(title, opening, sections, study.credit)
     results = Results.of(model, report, (), details=details, inputs=inputs, language=language)
     return results.listing(accepted).saved(out, figures)

@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers
+from bayeside.core.messages import Message
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model.outcome import Outcome
@@ -31,14 +32,14 @@ class Trials:
         outcomes = {name: values[rows] for name, values in self.outcomes.items()}
         return Trials(self.frame.iloc[rows], outcomes, self.folds[:, rows], self.jobs)
 
-    def run(self, fit: Fit, label: str) -> dict[str, Scored]:
+    def run(self, fit: Fit, label: Message) -> dict[str, Scored]:
         return self._run(fit, self.outcomes, label)
 
     def with_cards(
         self, recipe: Recipe
     ) -> tuple[Mapping[str, Scored], dict[str, Comparison | None]]:
         """The model's risks, and how the card that is made from each fold's model fares."""
-        model, card = self._forms(partial(_model_and_card, recipe), 2, "Cross-validating")
+        model, card = self._forms(partial(_model_and_card, recipe), 2, Message("core.stage.folds"))
         return model, {name: compare(model[name], card[name].risks) for name in model}
 
     def against_comparators(
@@ -46,7 +47,7 @@ class Trials:
     ) -> dict[str, dict[str, Comparison]]:
         """The other method meets the model on everyone, and each comparator on `rows`."""
         other = replace(recipe, method="tables" if recipe.method == "additive" else "additive")
-        theirs = self.first(repeats or 1).run(other.scorer, "Trying the other method")
+        theirs = self.first(repeats or 1).run(other.scorer, Message("core.stage.other_method"))
         pairs: dict[str, tuple[Mapping[str, Scored], Mapping[str, Scored]]]
         pairs = {other.method: (scored, theirs)}
         options = CohortOptions.of(recipe.study)
@@ -55,12 +56,18 @@ class Trials:
 
             few = self.first(repeats).among(rows)
             if len(rows) < len(self.frame):
-                scored = few.run(recipe.scorer, "Cross-validating on a sample")
+                scored = few.run(recipe.scorer, Message("core.stage.sample"))
             group = next(iter(few.outcomes.values())).group
             few = replace(few, frame=few.frame.assign(**{GROUP: group}))
             for kind in dict.fromkeys(options.comparators):
                 comparator = Comparator(kind, recipe.targets, options.eliminate_features, seed)
-                pairs[kind] = scored, few.run(comparator.scorer, f"Comparing: {kind}")
+                pairs[kind] = (
+                    scored,
+                    few.run(
+                        comparator.scorer,
+                        Message("core.stage.comparator", method=Message(f"cohort.method.{kind}")),
+                    ),
+                )
         return {
             name: {
                 kind: found
@@ -80,7 +87,10 @@ class Trials:
         # The whole model's risks are already in hand, unless it is a short one itself.
         whole = recipe.max_inputs is None
         fit = partial(_short_models, recipe, counts[:-1] if whole else counts)
-        forms = self._forms(fit, len(counts) - whole, "Trying fewer inputs") + [scored] * whole
+        forms = (
+            self._forms(fit, len(counts) - whole, Message("core.stage.fewer_inputs"))
+            + [scored] * whole
+        )
         return {
             name: {
                 count: found
@@ -90,14 +100,14 @@ class Trials:
             for name in self.outcomes
         }
 
-    def _forms(self, fit: Fit, count: int, label: str) -> list[Mapping[str, Scored]]:
+    def _forms(self, fit: Fit, count: int, label: Message) -> list[Mapping[str, Scored]]:
         """Several forms of the model from one fit, whose scorer numbers them."""
         forms = range(count)
         outcomes = {_key(n, name): values for n in forms for name, values in self.outcomes.items()}
         scored = self._run(fit, outcomes, label)
         return [{name: scored[_key(n, name)] for name in self.outcomes} for n in forms]
 
-    def _run(self, fit: Fit, outcomes: Mapping[str, Outcome], label: str) -> dict[str, Scored]:
+    def _run(self, fit: Fit, outcomes: Mapping[str, Outcome], label: Message) -> dict[str, Scored]:
         return cross_validate(fit, self.frame, outcomes, self.folds, jobs=self.jobs, label=label)
 
 

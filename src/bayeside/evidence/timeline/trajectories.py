@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.messages import Message
 from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
 from bayeside.evidence.timeline.options import TimelineOptions
 from bayeside.evidence.timeline.simulation import Simulation, life_table, simulate
@@ -183,7 +184,9 @@ def check_prototypes(
     outcome = cohort.outcome[patient].within(clock.horizon, window * clock.width)
     shared = cohort, patient, slices, folds, window, seed
     numbers = np.unique(folds).tolist()
-    parts = parallel.spread(_score_fold, shared, numbers, jobs=jobs, label="Checking prototypes")
+    parts = parallel.spread(
+        _score_fold, shared, numbers, jobs=jobs, label=Message("core.stage.prototypes")
+    )
     scores = np.nansum(parts, axis=0)
     known = outcome.known
     found = auc(outcome[known].y, scores[known])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Floats, Integers
+from bayeside.core.messages import Message
 from bayeside.evidence.timeline.landmarking import (
     LandmarkData,
     at_horizon,
@@ -90,7 +91,9 @@ def check_landmarks(
     """`folds` has one for each row, the same for all of a patient's."""
     shared = data, folds, tuple(landmarks)
     numbers = np.unique(folds).tolist()
-    parts = parallel.spread(_score_fold, shared, numbers, jobs=jobs, label="Cross-validating")
+    parts = parallel.spread(
+        _score_fold, shared, numbers, jobs=jobs, label=Message("core.stage.folds")
+    )
     scores = np.nansum(parts, axis=0)
     found: LandmarkChecks = {}
     for (risks, cutoffs, comparator), target in zip(scores, data.targets, strict=True):

@@ -11,7 +11,7 @@ from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.report.content import Report, Section
 from bayeside.report.model import curves_section
 from bayeside.report.performance import performance_section
-from bayeside.study import in_language
+from bayeside.report.provenance import titled
 
 
 def cohort_report(analysis: Analysis) -> Report:
@@ -33,7 +33,7 @@ def cohort_report(analysis: Analysis) -> Report:
         methods.methods_section(analysis),
         tripod_section(analysis),
     ]
-    title = in_language(study.title) or f"Risk model for {outcomes[0].label}"
+    title = titled(study, "report.title.cohort", outcomes[0].name)
     return Report(title, cohort_verdict(analysis), [s for s in sections if s], study.credit)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeside.core.messages import Message, Text, in_language, worded
+from bayeside.core.messages import Message, Text, worded
 from bayeside.evidence.literature.building import BuiltScore
 from bayeside.evidence.literature.figures import FEWEST_FOR_FUNNEL, pooled_forest, studies_chart
 from bayeside.evidence.literature.meta_analysis import (
@@ -27,7 +27,7 @@ from bayeside.report.content import Block, Figure, ReportTable
 from bayeside.report.formatting import ratio, ratio_with_interval, risk_figure
 from bayeside.report.model import network_section
 from bayeside.report.performance import coverage_cautions, performance_section
-from bayeside.report.provenance import NEVER_CHECKED
+from bayeside.report.provenance import NEVER_CHECKED, titled
 from bayeside.study import YES, Study
 from bayeside.validation.performance import Performance
 
@@ -66,7 +66,7 @@ def literature_report(
         sections.append(network_section(model))
     used = Message("literature.rows_used", rows=effects.rows, count=len(effects.results))
     sections.append(Section("The data", [Bullets([used, *effects.notes])]))
-    title = in_language(study.title) or f"Risk score for {study.label(name)}"
+    title = titled(study, "report.title.literature", name)
     return Report(title, Verdict(findings, cautions), sections, study.credit), performance, details
 
 

@@ -24,6 +24,7 @@ from bayeside.report import Report, Verdict, verdict
 from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section
 from bayeside.report.model import curves_section
 from bayeside.report.performance import performance_section
+from bayeside.report.provenance import titled
 from bayeside.study import in_language
 
 NOTABLE_LOG_ODDS = 0.1
@@ -60,7 +61,7 @@ def timeline_report(
     else:
         cautions.append(Message("timeline.too_little_change"))
     sections.append(_records_section(cohort, notes, filled))
-    title = in_language(study.title) or f"Running risk of {study.label(outcome.name)}"
+    title = titled(study, "report.title.timeline", outcome.name)
     opening = Verdict(findings, list(dict.fromkeys([*cautions, *model.cautions])))
     return Report(title, opening, sections, study.credit)
 
