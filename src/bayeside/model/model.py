@@ -20,7 +20,7 @@ from bayeside.network import Network
 from bayeside.network.inference import refuse_impossible
 from bayeside.network.plan import Evaluation, Plan
 from bayeside.network.tables import blocks
-from bayeside.study import YES, Column, Study
+from bayeside.study import YES, Column, Study, disclosure
 from bayeside.study.derived import as_numbers
 
 
@@ -110,6 +110,7 @@ class RiskModel:
             for name, old, new in units
             if old and new and fold(old).replace(" ", "") != fold(new).replace(" ", "")
         )
+        disclosure.inherit(self.study, (*self.columns, *self.encoder.measured(self.inputs)))
         return replace(self, study=self.study.overlaid(study))
 
     def estimate(self, prepared: pd.DataFrame) -> pd.DataFrame:

@@ -21,9 +21,10 @@ from bayeside.reading.levels import is_yes_no, read_categories
 from bayeside.reading.names import Names
 from bayeside.reading.numbers import read_numbers
 from bayeside.reading.opening import Source, check_no_totals, every_row
+from bayeside.reading.rare import of_patients
 from bayeside.reading.table import Table
 from bayeside.reading.units import check_scale
-from bayeside.study import BINARY, Column, Study, dictionary
+from bayeside.study import BINARY, Column, Study, dictionary, disclosure
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,10 @@ def conform(
     table = every_row(source, study)
     if not isinstance(source, Table | pd.DataFrame):
         check_no_totals(table)
+    # Without `asks`, the rows are only scored for whoever gave them, and need not be held.
+    if asks:
+        of_patients(table)
+        disclosure.current().columns.extend(columns)
     known = {column.name: column for column in columns}
     wanted = list(dict.fromkeys([*known, *also]))
     headings = _headings(table, wanted)

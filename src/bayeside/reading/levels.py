@@ -35,6 +35,11 @@ def level_texts(cells: Cells) -> list[str]:
     return [cells.labels.get(text, text) for text in cells.texts]
 
 
+def is_answer(key: str) -> bool:
+    """A yes or no, a sex or a test's result, in any of the spellings that are read as one."""
+    return key in ANSWERS or key in _SEXES or key in RESULTS
+
+
 def is_yes_no(texts: Sequence[str]) -> bool:
     return all(level_key(text) in ANSWERS for text in texts)
 

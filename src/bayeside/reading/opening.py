@@ -19,11 +19,12 @@ from bayeside.reading.labelled import read_labelled
 from bayeside.reading.limits import check_shape
 from bayeside.reading.names import study_names
 from bayeside.reading.naming import check_distinct, named_table
+from bayeside.reading.rare import pooled
 from bayeside.reading.table import Table
 from bayeside.reading.totals import check_no_totals as check_no_totals
 from bayeside.reading.totals import without_totals
 from bayeside.reading.workbooks import read_workbook, visible_sheets
-from bayeside.study import Study
+from bayeside.study import Study, disclosure
 from bayeside.study.derived import holds
 from bayeside.study.layout import Layout
 
@@ -45,7 +46,9 @@ def read_table(
     """
     if isinstance(source, Table):
         return source
-    return _without_excluded(every_row(source, study, sheet=sheet, blank_rows=False, keys=keys))
+    table = _without_excluded(every_row(source, study, sheet=sheet, blank_rows=False, keys=keys))
+    # New patients may bring a model new categories, but no rare ones.
+    return replace(table, pool=pooled) if disclosure.current().studies else table
 
 
 def every_row(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeside.core.arrays import Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.messages import Message
 from bayeside.core.questions import Question, ask
 from bayeside.reading.screening import DATE, FREE_TEXT, IDENTIFIER, names_patients
@@ -21,6 +21,8 @@ from bayeside.study import dictionary
 COLUMNS_TRIED, LEAST_EXCESS, LEAST_Z = 5, 0.5, 4.0
 # A column that identifies patients has many values, each on few rows.
 FEWEST_VALUES, MOST_ROWS_EACH = 20, 10
+# An ordinary id on up to this share of the rows is a patient who often came back.
+MOST_OF_ONE_PATIENT = 0.2
 # Under an unknown heading, its repeats must agree on another column this often, beyond chance.
 LEAST_AGREEMENT, BEYOND_CHANCE, MOST_PAIRS = 0.8, 1e-4, 200
 # Two measurements agree within this share of their SD, as an age does a year later.
@@ -82,7 +84,8 @@ def _possible_keys(
         elif aside.get(name) in (IDENTIFIER, FREE_TEXT, DATE):
             cells = table.field(name).cells
             spellings = np.array([word(text) for text in cells.texts], object)
-            codes = cells.spread(pd.factorize(spellings, sort=True)[0], -1)
+            numbers, texts = pd.factorize(spellings, sort=True)
+            codes = cells.spread(numbers, -1)
         else:
             continue
         sizes = np.bincount(codes + 1)[1:]
@@ -94,8 +97,17 @@ def _possible_keys(
             continue
         # A filler, such as "0" or "unknown patient", joins nobody.
         filler = sizes > max(_largest_group(len(table)), 3 * np.median(sizes))
+        if named and filler.any():
+            filler &= ~(_like_the_rest(texts) & (sizes <= MOST_OF_ONE_PATIENT * len(table)))
         if (sizes[~filler] > 1).any():
             yield name, np.where(np.append(filler, True)[codes], -1, codes), sure
+
+
+def _like_the_rest(ids: NDArray[np.object_]) -> Flags:
+    """Whether each has letters and digits where most do, and is no run of one digit."""
+    texts = pd.Series(ids, dtype=object)
+    shapes = texts.str.replace(r"[^\W\d]+", "a", regex=True).str.replace(r"\d+", "0", regex=True)
+    return np.asarray((shapes == shapes.mode()[0]) & ~texts.str.fullmatch(r"\D*(\d)\1*"))
 
 
 class _Traits(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeside.core.messages import Message
 from bayeside.reading.cells import Field
-from bayeside.reading.dates import looks_like_date, parse_date
+from bayeside.reading.dates import parse_date
 from bayeside.reading.kinds import Kind, kind_of
 from bayeside.reading.levels import level_texts, read_categories
 from bayeside.reading.table import Table
@@ -26,7 +26,8 @@ FREE_TEXT = Message("reading.aside.free_text")
 
 _OPAQUE = re.compile(r"(?=.{5})[\w-]*[A-Za-z][\d-]*\d[\w-]*")
 _CLOCK = re.compile(r"[0-2]?\d[:h][0-5]\d(:[0-5]\d)?( ?[ap]m)?")
-_PERSONAL = re.compile(r"\d{7}|(\d\d[ .-]){4}\d\d|\w@\w|\b(mr|mrs|mme|mlle)\.? [a-z]{2}")
+# More texts than this, with fewer patients than this to each, are no categories.
+MANY_VALUES = 20
 # As a spreadsheet counts days, from 1980 to 2040.
 _SERIAL_DATES = (29_221, 51_136)
 
@@ -56,10 +57,8 @@ def reason_to_set_aside(table: Table, column: str, outcomes: Sequence[str] = ())
         return Message("reading.aside.time_of_day")
     if _is_follow_up(table, field, kind, outcomes):
         return FOLLOW_UP
-    if kind == "text" or (kind == "category" and _is_comment(field)):
+    if kind == "text" or (kind == "category" and (_is_comment(field) or _seldom_repeats(field))):
         return FREE_TEXT
-    if kind == "category":
-        return _personal_text(field)
     return IDENTIFIER if _is_serial_number(field, kind) else None
 
 
@@ -151,25 +150,22 @@ def _holds_dates(field: Field, kind: Kind) -> bool:
     return bool(earliest <= low and high <= _SERIAL_DATES[1])
 
 
-def _personal_text(field: Field) -> Message | None:
-    """A model names its categories, so none may be a remark about one patient, or their name."""
+def has_very_many(values: int, patients: int) -> bool:
+    """So many texts may be names or villages, and too few share each to learn from it."""
+    return values > MANY_VALUES and patients < MANY_VALUES * values
+
+
+def _seldom_repeats(field: Field) -> bool:
     declared, cells = field.declared, field.cells
     if declared.type or declared.levels or cells.labels or not cells.words:
-        return None
-    keys = [level_key(text) for text in cells.texts]
-    patients: Counter[str] = Counter()
-    for key, count in zip(keys, cells.counts.tolist(), strict=True):
-        patients[key] += count
-    singletons = [i for i, key in enumerate(keys) if patients[key] == 1]
-    if len(singletons) > min(max(15, 0.6 * len(patients)), max(2, 0.8 * patients.total())):
-        return FREE_TEXT
-    longest = max((len(key.split()) for key, count in patients.items() if count > 1), default=0)
-    for i in singletons:
-        key = keys[i]
-        if len(key.split()) > max(5, longest + 2) or _PERSONAL.search(key) or looks_like_date(key):
-            row = field.rows[np.flatnonzero(cells.codes == i)[0]]
-            return Message("reading.aside.remark", row=row)
-    return None
+        return False
+    rows: Counter[str] = Counter()
+    for text, count in zip(cells.texts, cells.counts.tolist(), strict=True):
+        rows[level_key(text)] += count
+    if has_very_many(len(rows), rows.total()):
+        return True
+    singletons = sum(count == 1 for count in rows.values())
+    return singletons > min(max(15, 0.6 * len(rows)), max(2, 0.8 * rows.total()))
 
 
 def _is_comment(field: Field) -> bool:

@@ -11,17 +11,20 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from bayeside.core import progress
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.files import encoding_of, file_errors
 from bayeside.core.messages import Message, Place, catalogue, listing, suggestion
-from bayeside.core.questions import Choice, OpenQuestions
+from bayeside.core.questions import Choice
 from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.kinds import Kind
 from bayeside.reading.limits import check_size
 from bayeside.reading.opening import Source, read_table
+from bayeside.reading.privacy import Census
+from bayeside.reading.rare import of_patients, patients_of, patients_with
 from bayeside.reading.screening import reason_to_set_aside
 from bayeside.reading.table import Table
-from bayeside.study import Study
+from bayeside.study import Study, disclosure
 from bayeside.study.study import options_tables, patch_into
 from bayeside.study.syntax import toml_key, toml_text
 
@@ -145,7 +148,10 @@ def draft_study(source: Source) -> str:
     What the user must look at is also added to the notes of `source`, if that is a `Table`.
     """
     table = read_table(source)
-    comments = {name: _comments(table, name) for name in table.columns}
+    with disclosure.recording() as record:
+        of_patients(table)
+        census = Census(record)
+        comments = {name: _comments(table, name, census) for name in table.columns}
     for note, codes in _NOTES.items():
         if marked := [name for name, said in comments.items() if codes & {m.code for m in said}]:
             table.note(Message(note, table.where(), columns=listing(marked, 30)))
@@ -158,19 +164,19 @@ def draft_study(source: Source) -> str:
     return "\n".join(lines)
 
 
-def _comments(table: Table, name: str) -> list[Message]:
+def _comments(table: Table, name: str, census: Census) -> list[Message]:
     kind = table.kind(name)
     try:
         if reason := reason_to_set_aside(table, name):
             return [Message("reading.draft.set_aside", reason=reason)]
-        return list(_describe(table.typed(name), kind))
-    except OpenQuestions as error:
-        return [Message("reading.draft.to_mend", problem=str(asked)) for asked in error.questions]
+        return list(_describe(table, table.typed(name), kind))
     except DataError as error:
-        return [Message("reading.draft.to_mend", problem=problem) for problem in error.messages]
+        for problem in error.messages:
+            progress.note(problem)
+        return [Message("reading.draft.to_mend", problem=census.message(m)) for m in error.messages]
 
 
-def _describe(column: pd.Series, kind: Kind) -> Iterator[Message]:
+def _describe(table: Table, column: pd.Series, kind: Kind) -> Iterator[Message]:
     yield Message(f"reading.draft.kind.{kind}", missing=column.isna().mean())
     counts = column.value_counts(sort=False).sort_index()
     if kind == "number":
@@ -178,7 +184,8 @@ def _describe(column: pd.Series, kind: Kind) -> Iterator[Message]:
             yield Message("reading.draft.maybe_codes", count=len(counts))
         yield Message("reading.draft.measurement_keys")
     elif kind == "category":
-        common = [toml_text(level) for level, count in counts.items() if count >= FEWEST_TO_NAME]
+        patients = patients_with(column.array.codes, patients_of(table), len(counts))
+        common = list(map(toml_text, column.cat.categories[patients >= FEWEST_TO_NAME]))
         if rare := len(counts) - len(common):
             values = [*common, Message("reading.draft.rare", count=rare)]
             yield Message("reading.draft.values", values=values)

@@ -1,6 +1,6 @@
 """A user's table: untyped cells under named columns, typed on request."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -45,6 +45,8 @@ class Table:
     _notes: dict[Message, None] = field(default_factory=dict)
     _whole: "Table | None" = None
     log: FaultLog = field(default_factory=FaultLog)
+    # What becomes of categories that were found in the cells, and not given.
+    pool: "Callable[[Table, pd.Series], pd.Series] | None" = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sources", rearranged(self.sources, self.study))
@@ -58,6 +60,11 @@ class Table:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.sources)
+
+    @property
+    def whole(self) -> "Table":
+        """The table that these rows were taken from."""
+        return self if self._whole is None else self._whole
 
     @property
     def notes(self) -> tuple[Message, ...]:
@@ -115,7 +122,7 @@ class Table:
     def take(self, rows: Flags | Integers) -> "Table":
         """Some rows, by mask or position. Their notes are shared with this table."""
         sources = {name: self.cells(name).take(rows) for name in self.sources}
-        return replace(self, index=self.index[rows], sources=sources, _whole=self._whole or self)
+        return replace(self, index=self.index[rows], sources=sources, _whole=self.whole)
 
     def subset(self, column: str, rows: Flags | Integers, name: str) -> "Table":
         """Some rows of one column, as a table whose only column is the variable `name`."""
@@ -126,7 +133,7 @@ class Table:
             index=self.index[rows],
             sources={name: self.cells(column).take(rows)},
             headings={name: self.headings.get(column) or column},
-            _whole=self._whole or self,
+            _whole=self.whole,
         )
 
     def split(self, variable: str, value: str) -> Iterator[tuple[str, Integers, "Table"]]:
@@ -181,7 +188,7 @@ class Table:
         """A Categorical, with spellings merged. Given `levels`, any other value is refused."""
         found = self.field(column, levels)
         if not levels:
-            return pd.Series(read_categories(found), self.index, name=found.name)
+            return self._found(read_categories(found), found.name)
         with collecting() as asked:
             categories = read_categories(found, levels)
         refuse(asked)
@@ -207,7 +214,11 @@ class Table:
             )
         if sentinels and kind == "category":
             check_spellings(found)
-        return pd.Series(categories, self.index, name=found.name)
+        return self._found(categories, found.name)
+
+    def _found(self, categories: pd.Categorical, name: str) -> pd.Series:
+        column = pd.Series(categories, self.index, name=name)
+        return self.pool(self, column) if self.pool else column
 
     def typed_frame(self, columns: Iterable[str], *, sentinels: bool = True) -> pd.DataFrame:
         """Several columns `typed`, with all their questions and problems raised together."""

@@ -9,7 +9,9 @@ from bayeside.core import progress
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.questions import Choice, OpenQuestions, Question, collecting
-from bayeside.study import Study
+from bayeside.reading.privacy import Census
+from bayeside.study import Study, disclosure
+from bayeside.workflows.sharing import shareable
 
 T = TypeVar("T")
 # A front end that can put questions to someone. It gives a choice for each.
@@ -56,6 +58,7 @@ def read_once(read: Callable[[Study], T], study: Study, *, to_build: bool = Fals
 
 def _pass(read: Callable[[Study], T], study: Study) -> Pass[T]:
     value, error = None, None
+    disclosure.current().tables.clear()
     with collecting() as asked, progress.holding_notes() as notes:
         try:
             value = read(study)
@@ -76,9 +79,20 @@ def answered(read: Callable[[Study], T], study: Study, *, accept: bool = False) 
 
     `read` must write nothing. A second round is needed only where an answer, such as which
     sheet, decides what there is to read.
+
+    Notes go to the screen whole. What is returned may be written, and so holds no text that few
+    of the patients have.
     """
-    if _rehearsing.get():
-        raise Rehearsed(read_once(read, study))
+    with disclosure.recording() as record:
+        if _rehearsing.get():
+            raise Rehearsed(read_once(read, study))
+        found = _until_settled(read, study, accept)
+        if not record.tables:
+            return found
+        return shareable(found._replace(study=found.study.for_model()), Census(record))
+
+
+def _until_settled(read: Callable[[Study], T], study: Study, accept: bool) -> Answered[T]:
     accepted: list[Message] = []
     settled: set[Message] = set()
     while (found := read_once(read, study, to_build=True)).questions:

@@ -8,7 +8,7 @@ from typing import Any
 from bayeside import reading
 from bayeside.core import progress
 from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import Message, Place
+from bayeside.core.messages import Language, Message, Place
 from bayeside.evidence.cohort.analysis import Analysis, Appraisal, analyse
 from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
@@ -44,6 +44,7 @@ def cohort(
     jobs: int = 1,
     quick: bool = False,
     figures: Sequence[str] = (),
+    language: Language = "en",
 ) -> Results:
     """Build a model from one row per patient, validate it, and report the whole study.
 
@@ -71,7 +72,9 @@ def cohort(
         progress.note(note)
     performance = [found.performance for found in analysis.outcomes.values()]
     report, details = cohort_report(analysis), _details(analysis)
-    results = Results.of(analysis.model, report, performance, details=details, inputs=inputs)
+    results = Results.of(
+        analysis.model, report, performance, details=details, inputs=inputs, language=language
+    )
     patients = Labelled(enrolment.frame, enrolment.outcomes, [])
     results = results.knowing(roster_of(patients, analysis.model.inputs, enrolment.identifiers))
     return results.listing(accepted).saved(out, figures)

@@ -71,11 +71,11 @@ def timeline(
         cohort = read_longitudinal_cohort(
             long_table, headings, asked, width=slice, horizon=horizon, landmark=landmark
         )
+        for note in (*long_table.notes, width_advice(cohort)):
+            progress.note(note)
         return cohort, long_table.notes
 
     (cohort, notes), _, accepted = answered(read, reading.load_study(study), accept=accept)
-    for note in (*notes, width_advice(cohort)):
-        progress.note(note)
 
     folds = patient_folds(cohort, QUICK_FOLDS if quick else FOLDS, seed)
     trajectories = learn_trajectories(cohort, folds, seed=seed, jobs=jobs, quick=quick)

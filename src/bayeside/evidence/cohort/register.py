@@ -20,6 +20,7 @@ from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
 from bayeside.reading.outcomes import Coding, read_outcome
+from bayeside.reading.rare import drop_rare_ticks, of_patients, without_rare_text
 from bayeside.reading.repeats import Repeats, find_repeats
 from bayeside.reading.screening import (
     CONSTANT,
@@ -117,10 +118,16 @@ def read_cohort(
         with problems.gather():
             ask_about_follow_up(table, coding, findings, names)
     problems.refuse()
-    _check_levels(table, findings)
     repeats = find_repeats(table, findings, set_aside)
-    keys = [name for name in repeats.keys if not study.variable(name).role]
-    set_aside |= dict.fromkeys(keys, IDENTIFIER)
+    set_aside |= {name: IDENTIFIER for name in repeats.keys if not study.variable(name).role}
+    of_patients(table, repeats.group)
+    drop_rare_ticks(table, repeats.group)
+    for name in frame.select_dtypes("category"):
+        frame[name], reason = without_rare_text(table, frame[name], repeats.group)
+        if reason:
+            set_aside.setdefault(name, reason)
+    used = tuple(name for name in predictors if name not in set_aside)
+    _check_levels(table, frame[list(used)])
     for name, values in happened.items():
         codes = np.nan_to_num(values, nan=-1).astype(np.int8)
         frame[name] = pd.Categorical.from_codes(codes, dtype=category_type(BINARY))
@@ -128,7 +135,6 @@ def read_cohort(
     kept = _without_copies(table, repeats, frame[list(happened)])
     dropped = len(table) - int(kept.sum())
     flow = Flow(rows + table.excluded, table.excluded + dropped, rows - len(table), int(kept.sum()))
-    used = tuple(name for name in predictors if name not in keys)
     return Register(table, frame[kept], used, names, codings, set_aside, repeats.group[kept], flow)
 
 

@@ -31,6 +31,8 @@ from bayeside.model.outcome import Labelled, Outcome
 from bayeside.network import AdditiveNode, Gaussian, Network
 from bayeside.network.plan import AdditivePlan
 from bayeside.network.tables import Tables
+from bayeside.reading.levels import is_yes_no
+from bayeside.reading.outcomes import declaration
 from bayeside.study import Study
 from bayeside.validation.censoring import censoring_weights, thinning
 
@@ -144,10 +146,13 @@ def landmark_data(cohort: LongitudinalCohort) -> LandmarkData:
     for name, outcome in cohort.outcomes.items():
         allowed = {"", *cohort.evidence[name]}
         evidence = tuple(column for column in inputs if origin.get(column, column) in allowed)
-        targets.append(Target(name, evidence, outcome.written_as, outcome.others))
+        targets.append(replace(outcome.target, evidence=evidence))
     study = _with_directions(with_labels(cohort.study, encoder), encoder)
     if cohort.stays.end is not None:
-        censored = {"censored": cohort.outcome.censoring_codes.censored}
+        # Of the values in words, only those that the study was allowed to remember.
+        placed = declaration(study, cohort.outcome.name).placements
+        values = cohort.outcome.censoring_codes.censored
+        censored = {"censored": tuple(v for v in values if v in placed or is_yes_no([v]))}
         study = study.with_options(TimelineOptions.of(study).model_copy(update=censored))
     return LandmarkData(encoder, study, tuple(targets), cohort.outcomes, patient, time, inputs)
 

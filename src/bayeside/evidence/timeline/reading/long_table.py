@@ -11,6 +11,7 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing, suggestion
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
+from bayeside.reading.rare import of_patients
 from bayeside.reading.table import Table
 from bayeside.reading.words import as_text, word
 from bayeside.study import Study
@@ -88,6 +89,7 @@ def read_long_table(
         raise DataError(Message("timeline.id_is_time", name=id_column))
     table = _with_ids(table, keys[0])
     patient, spellings, ids = _identify(table, keys[0])
+    _of_patients(table, keys[0], patient)
     entries, beside = {}, []
     layout = [found for name in ("variable", "value") if (found := table.find(name))]
     if len(layout) == 2:
@@ -123,6 +125,11 @@ def extremes(values: Floats, patient: Integers, count: int) -> tuple[Floats, Flo
     np.fmin.at(low, patient, values)
     np.fmax.at(high, patient, values)
     return low, high
+
+
+def _of_patients(table: Table, id_column: str, patient: Integers) -> None:
+    of_patients(table.whole, table.whole.cells(id_column).codes + 1)
+    of_patients(table, patient)
 
 
 def _with_ids(table: Table, column: str) -> Table:
@@ -168,6 +175,7 @@ def _read_patients(
     table = read_table(source, study.model_copy(update={"exclude": (), "file": file}))
     column = table.require(id_column)
     patient, own, _ = _identify(table := _with_ids(table, column), column)
+    _of_patients(table, column, patient)
     whose = spellings.get_indexer(own)[patient]
     if (whose < 0).all():
         raise DataError(Message("timeline.no_shared_id", table.where(column)))

@@ -12,10 +12,11 @@ from bayeside.core.questions import Patch
 from bayeside.evidence.timeline.reading.censoring import CensoringCodes, read_coding
 from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extremes
 from bayeside.evidence.timeline.reading.stays import Stays
+from bayeside.model import Target
 from bayeside.model.longitudinal import Records, as_floats
 from bayeside.model.outcome import Outcome, Status
 from bayeside.reading.outcomes import coding_of
-from bayeside.study import BINARY, YES
+from bayeside.study import BINARY
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +24,8 @@ class StayOutcome(Outcome):
     """An event time and status per patient, and how the file wrote them."""
 
     name: str
-    # The event's value and, unless that was yes, the other values.
-    written_as: str
-    others: tuple[str, ...]
+    # How the file wrote the event and the other values. It has as yet no evidence.
+    target: Target
     censoring_codes: CensoringCodes
     # What each value meant, for the model's study.
     placements: Patch
@@ -74,8 +74,7 @@ def read_stay_outcome(
         np.where(censored, Status.CENSORED, happened),
         time=time,
         name=entry.name,
-        written_as=coding.written[0],
-        others=coding.written[1],
+        target=Target(entry.name, (), *coding.written),
         censoring_codes=meanings,
         placements=coding.remembered(),
     )
@@ -103,7 +102,9 @@ def read_intermediate_event(entry: Entry, stays: Stays, terminal: StayOutcome) -
     came = (when <= terminal.time) & (terminal.status != Status.UNKNOWN)
     otherwise = np.where(terminal.event, Status.NO_EVENT, terminal.status)
     status, time = np.where(came, Status.EVENT, otherwise), np.where(came, when, terminal.time)
-    return replace(terminal, name=entry.name, written_as=YES, others=(), status=status, time=time)
+    return replace(
+        terminal, name=entry.name, target=Target(entry.name, ()), status=status, time=time
+    )
 
 
 def event_times(stays: Stays, entry: Entry) -> Floats:

@@ -17,8 +17,11 @@ from bayeside.evidence.timeline.reading.outcomes import StayOutcome
 from bayeside.evidence.timeline.reading.stays import Stays
 from bayeside.model.flags import Flag
 from bayeside.model.longitudinal import Records, Track, as_floats
+from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.conforming import conform
 from bayeside.reading.faults import FaultLog, together
+from bayeside.reading.names import mentioned
+from bayeside.reading.rare import drop_rare_ticks, without_rare_text
 from bayeside.reading.screening import CONSTANT, CONSTANT_OR_BLANK, reason_to_set_aside
 from bayeside.reading.units import check_scale
 from bayeside.study import Column, Study, dictionary
@@ -42,19 +45,22 @@ def learn_records(
     reserved = [entry.name for name in reserved if (entry := long_table.find(name))]
     needed = {part for rule in study.derived.values() for part in rule.ingredients}
     declared = {long_table.require(name).name for name in TimelineOptions.of(study).static}
-    tracks, aside = {}, {}
+    tracks, aside, rare = {}, {}, _rare_variables(long_table)
+    drop_rare_ticks(long_table.table, long_table.patient)
     for name, entry in sorted(long_table.entries.items()):
-        if name in reserved:
+        if name in reserved or name in rare:
             continue
         with problems.gather():
             reason = reason_to_set_aside(entry.table, name, outcomes)
             informative = study.variable(name).missing_is_informative
             if informative and reason in (CONSTANT, CONSTANT_OR_BLANK):
                 reason = None
+            if not reason or name in needed:
+                series, why = without_rare_text(entry.table, entry.table.typed(name), entry.patient)
+                if not (reason := reason or why) or name in needed:
+                    tracks[name] = _track(entry, series, stays, name in declared)
             if reason:
                 aside[name] = reason
-            if not reason or name in needed:
-                tracks[name] = _track(entry, entry.table.typed(name), stays, name in declared)
     problems.refuse()
     first = Records(long_table.ids, tracks, frozenset()).first
     for name in sorted(long_table.beside & tracks.keys()):
@@ -67,6 +73,25 @@ def learn_records(
     if late := sorted(once - static - aside.keys()):
         long_table.note(Message("timeline.measured_once_but_late", names=listing(late, 10)))
     return _as_records(long_table, tracks, static | declared), aside
+
+
+def _rare_variables(long_table: LongTable) -> set[str]:
+    """With a row per measurement, a variable's name is itself a cell, which few may have."""
+    wanted = {
+        *mentioned(long_table.table.study),
+        *TimelineOptions.of(long_table.table.study).static,
+    }
+    rare = {
+        name
+        for name, entry in long_table.entries.items()
+        if isinstance(entry.rows, np.ndarray)
+        and len(pd.unique(entry.patient)) < FEWEST_TO_NAME
+        and name not in wanted
+    }
+    if rare:
+        names = listing(sorted(rare), 10)
+        long_table.note(Message("timeline.rare_variables", names=names, fewest=FEWEST_TO_NAME))
+    return rare
 
 
 def conform_records(
