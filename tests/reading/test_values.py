@@ -20,7 +20,7 @@ CASES = Path(__file__).parents[1] / "cases" / "values"
 def reader(source):
     def read(study):
         table = read_table(pd.DataFrame(source) if isinstance(source, dict) else source, study)
-        table.check_study()
+        table.ask_about_compound_columns()
         return table.typed_frame(table.columns)
 
     return read

@@ -125,7 +125,11 @@ def joined(parts: Sequence[Cells]) -> Cells:
     """One column from its consecutive pieces."""
     if len(parts) == 1:
         return parts[0]
-    renumbered, values = pd.factorize(np.concatenate([part.values for part in parts]))
+    distinct = [part.values for part in parts]
+    # Numbers mixed with their own texts would be twice as many, and be parsed one by one.
+    if any(each.dtype.kind == "f" for each in distinct) and not any(part.words for part in parts):
+        distinct = [part.plain for part in parts]
+    renumbered, values = pd.factorize(np.concatenate(distinct))
     pieces = np.split(renumbered.astype(np.int32), np.cumsum([len(p.values) for p in parts[:-1]]))
     codes = [part.spread(piece, -1) for part, piece in zip(parts, pieces, strict=True)]
     return replace(parts[0], codes=np.concatenate(codes), values=values)

@@ -8,7 +8,7 @@ from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.messages import Message
 from bayeside.core.questions import Question, ask
 from bayeside.reading.cells import Field
-from bayeside.reading.impossible import MOST_SLIPS, STOP_IN_ARREST, likely_units
+from bayeside.reading.impossible import MOST_SLIPS, likely_units
 from bayeside.reading.words import plain_number
 
 # Sentinels: numbers that registers use for "not measured".
@@ -78,7 +78,7 @@ def without_zeros(field: Field, numbers: Floats) -> Floats:
         return numbers
     others = np.repeat(numbers[numbers > 0], counts[numbers > 0])
     entry, units = likely_units(field.name, declared, others, field.model)
-    in_arrest = bool(entry and entry.key in STOP_IN_ARREST)
+    in_arrest = bool(entry and "stops" in entry.traits)
     impossible = bool(entry and all(entry.possible_in(unit)[0] > 0 for unit in units))
     if not impossible and not _is_apart(others, known_scale=entry is not None):
         return numbers

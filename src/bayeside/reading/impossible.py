@@ -14,17 +14,6 @@ from bayeside.study import Column, Variable, dictionary
 # Up to this share of a column's values are slips, and more may be a fault of the whole column.
 MOST_SLIPS = 0.005
 _MOST_TO_SUGGEST = 0.1
-# These fall to zero in cardiac or respiratory arrest.
-STOP_IN_ARREST = frozenset(
-    {
-        "heart_rate",
-        "respiratory_rate",
-        "systolic_pressure",
-        "diastolic_pressure",
-        "mean_pressure",
-        "blood_pressure",
-    }
-)
 
 
 def likely_units(
@@ -55,7 +44,7 @@ def possible_range(
         return -np.inf, np.inf
     # A model's own patients were possible, whatever the dictionary says.
     ends = np.append([entry.possible_in(unit) for unit in units], (model and model.usual) or [])
-    return min(ends.min(), 0) if entry.key in STOP_IN_ARREST else ends.min(), ends.max()
+    return min(ends.min(), 0) if "stops" in entry.traits else ends.min(), ends.max()
 
 
 def without_impossible(

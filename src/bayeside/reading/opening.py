@@ -25,7 +25,7 @@ from bayeside.reading.totals import check_no_totals as check_no_totals
 from bayeside.reading.totals import without_totals
 from bayeside.reading.workbooks import read_workbook, visible_sheets
 from bayeside.study import Study, disclosure
-from bayeside.study.derived import holds
+from bayeside.study.derived import derive, holds
 from bayeside.study.layout import Layout
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Table
@@ -47,8 +47,21 @@ def read_table(
     if isinstance(source, Table):
         return source
     table = _without_excluded(every_row(source, study, sheet=sheet, blank_rows=False, keys=keys))
+    if not disclosure.current().studies:
+        return table
     # New patients may bring a model new categories, but no rare ones.
-    return replace(table, pool=pooled) if disclosure.current().studies else table
+    return _with_timed_outcomes(replace(table, pool=pooled))
+
+
+def _with_timed_outcomes(table: Table) -> Table:
+    """A derived outcome that has a horizon becomes a column, and so is timed as any other is."""
+    study = table.study
+    for name, declared in study.outcomes.items():
+        if declared.horizon and name in study.derived and not table.find(name):
+            parts = filter(table.find, sorted(study.ingredients(name)))
+            if name in (frame := derive(table.typed_frame(parts, sentinels=False), study)):
+                table = table.with_column(name, frame[name])
+    return table
 
 
 def every_row(

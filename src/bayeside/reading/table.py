@@ -95,29 +95,34 @@ class Table:
         return Place(self.name, heading, () if row is None else (row,))
 
     def check_study(self, also: Iterable[str] = ()) -> None:
-        """Hold the study against a table of patients, before its columns are chosen.
-
-        Refuse names that are no column, derived variable or one of `also`, the variables of
-        repeated records. Ask about columns whose layout the study has yet to describe.
-        """
-        variables, also = self.study.variables, list(also)
-        split = [n for n, v in variables.items() if v.parts(n) and self.find(v.parts(n)[0])]
-        known = [*self.columns, *self.study.derived, *also, *split]
+        """Refuse the study's names that are no column, derived variable or one of `also`."""
+        known = [*self.columns, *self.study.derived, *also, *self._split_columns]
         names = Names(known)
         renamed = [old for old, new in self.study.rename.items() if not names.find(new)]
-        with together(self.study) as problems:
-            for name in (*renamed, *mentioned(self.study)):
-                if not names.find(name):
-                    hint = suggestion(name, known)
-                    problems.add(
-                        Message("reading.study_names_no_column", self.where(), name=name, hint=hint)
-                    )
-            # Among repeated records, an empty cell is only a time with nothing to record.
+        refuse(
+            Message(
+                "reading.study_names_no_column", self.where(), name=n, hint=suggestion(n, known)
+            )
+            for n in (*renamed, *mentioned(self.study))
+            if not names.find(n)
+        )
+
+    def ask_about_compound_columns(self, *, repeated: bool = False) -> None:
+        """Ask about columns to split or join, and tick boxes, that the study has yet to describe.
+
+        Among `repeated` records, an empty cell is only a time with nothing to record.
+        """
+        with together(self.study):
             fields = [self.field(name) for name in self.columns]
-            survey(fields, lambda name: 0 if also else int((self.cells(name).codes < 0).sum()))
-            for name in (name for name in split if variables[name].ticks and not also):
-                first = self.cells(variables[name].parts(name)[0])
-                ask_about_blank_ticks(self._field(name, first))
+            survey(fields, lambda name: 0 if repeated else int((self.cells(name).codes < 0).sum()))
+            for name in self._split_columns:
+                if (declared := self.study.variable(name)).ticks and not repeated:
+                    ask_about_blank_ticks(self._field(name, self.cells(declared.parts(name)[0])))
+
+    @property
+    def _split_columns(self) -> list[str]:
+        variables = self.study.variables.items()
+        return [name for name, v in variables if v.parts(name) and self.find(v.parts(name)[0])]
 
     def take(self, rows: Flags | Integers) -> "Table":
         """Some rows, by mask or position. Their notes are shared with this table."""
@@ -143,6 +148,9 @@ class Table:
         for name in sorted(set(names)):
             rows = np.flatnonzero(np.append(names == name, False)[found.codes])
             yield name, rows, self.subset(value, rows, name)
+
+    def with_column(self, name: str, column: pd.Series) -> "Table":
+        return replace(self, sources={**self.sources, name: column})
 
     def filled_down(self, column: str) -> "Table":
         """This table, with each empty cell of `column` taking the value above it."""

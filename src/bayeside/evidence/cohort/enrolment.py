@@ -115,7 +115,7 @@ def enrol(
         evidence = tuple(column for column in evidence if column not in barred[name])
         table = register.table
         ask_about_hindsight(frame, evidence, outcome, study, table.where, labels=table.labels)
-        if name in register.codings:
+        if name in register.codings and name not in study.derived:
             _doubt_the_coding(register.codings[name], frame[list(evidence)], outcome)
         if not evidence:
             reasons = {**register.set_aside, **unused, **barred[name]}

@@ -35,7 +35,7 @@ class _Clock(NamedTuple):
 def statuses(table: Table, coding: Coding) -> Floats:
     """1 for the event, 0 for none and NaN where it is unknown; at the horizon, if there is one."""
     declared, found = coding.declared, _as_written(coding)
-    if not _is_timed(table, coding) or not coding.settled:
+    if not is_timed(table, coding) or not coding.settled:
         return found
     if len(declared.horizon) > 1:
         raise DataError(Message("cohort.follow_up.one_horizon", coding.place))
@@ -77,7 +77,7 @@ def by_horizon(table: Table, coding: Coding) -> Message:
 
 def label_with_horizon(table: Table, coding: Coding) -> Text | None:
     """What to call the outcome, so that no calculator shows its risk without the horizon."""
-    if coding.declared.label or not _is_timed(table, coding):
+    if coding.declared.label or not is_timed(table, coding):
         return coding.declared.label
     own, event = table.study.labels(coding.name), coding.written[0]
     what = own if event == YES else {"en": f"{in_language(own)} = {event}"}
@@ -92,7 +92,7 @@ def ask_about_follow_up(
     `taken` names those that are known to be something else.
     """
     declared, event = coding.declared, _as_written(coding)
-    if _is_timed(table, coding):
+    if is_timed(table, coding):
         return
     if declared.all_known:
         table.note(Message("cohort.follow_up.stated", coding.place))
@@ -152,7 +152,7 @@ def _spread(table: Table, coding: Coding, clock: _Clock) -> Iterator[Message]:
         yield Message("cohort.follow_up.spread", time=clock.time, low=time.min(), high=time.max())
 
 
-def _is_timed(table: Table, coding: Coding) -> bool:
+def is_timed(table: Table, coding: Coding) -> bool:
     declared = coding.declared
     return bool(declared.horizon and declared.time and table.find(declared.time))
 

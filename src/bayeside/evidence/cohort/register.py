@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core import progress
-from bayeside.core.arrays import Flags, Integers, category_type
+from bayeside.core.arrays import Flags, Integers
 from bayeside.core.errors import DataError, LimitError, Problems
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import Choice, Question, ask
-from bayeside.evidence.cohort.follow_up import ask_about_follow_up, statuses
+from bayeside.evidence.cohort.follow_up import ask_about_follow_up, is_timed, statuses
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import Target
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
-from bayeside.reading.outcomes import Coding, read_outcome
+from bayeside.reading.outcomes import Coding, coding_of, declaration, read_outcome
 from bayeside.reading.rare import drop_rare_ticks, of_patients, without_rare_text
 from bayeside.reading.repeats import Repeats, find_repeats
 from bayeside.reading.screening import (
@@ -30,10 +30,11 @@ from bayeside.reading.screening import (
     FOLLOW_UP,
     IDENTIFIER,
     reason_to_set_aside,
+    timing_of,
 )
 from bayeside.reading.table import Table
 from bayeside.study import BINARY, YES, Study
-from bayeside.study.derived import derive
+from bayeside.study.derived import derive, yes_no
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Register:
     frame: pd.DataFrame
     predictors: tuple[str, ...]
     outcomes: tuple[str, ...]
-    # By outcome, but for those that are derived.
+    # By outcome, but for those that are derived and have no horizon.
     codings: Mapping[str, Coding]
     set_aside: Mapping[str, Message]
     # Each row's patient. Rows that may be one patient have one number.
@@ -80,8 +81,9 @@ def read_cohort(
     """
     table = read_table(source, study)
     study, rows, problems = table.study, len(table), Problems()
-    with problems.gather():
-        table.check_study()
+    for check in (table.check_study, table.ask_about_compound_columns):
+        with problems.gather():
+            check()
     names, codings = _outcomes(table, outcomes, events, problems)
     happened = {}
     for name, coding in codings.items():
@@ -118,24 +120,44 @@ def read_cohort(
         with problems.gather():
             ask_about_follow_up(table, coding, findings, names)
     problems.refuse()
+    for name, values in happened.items():
+        frame[name] = yes_no(values)
+    for name in (name for name in names if name in study.derived):
+        if timed := _followed_up(table, name, frame, findings, names):
+            codings[name], frame[name] = timed, yes_no(statuses(table, timed))
     repeats = find_repeats(table, findings, set_aside)
     set_aside |= {name: IDENTIFIER for name in repeats.keys if not study.variable(name).role}
     of_patients(table, repeats.group)
     drop_rare_ticks(table, repeats.group)
-    for name in frame.select_dtypes("category"):
+    for name in frame.select_dtypes("category").columns.difference(names, sort=False):
         frame[name], reason = without_rare_text(table, frame[name], repeats.group)
         if reason:
             set_aside.setdefault(name, reason)
     used = tuple(name for name in predictors if name not in set_aside)
     _check_levels(table, frame[list(used)])
-    for name, values in happened.items():
-        codes = np.nan_to_num(values, nan=-1).astype(np.int8)
-        frame[name] = pd.Categorical.from_codes(codes, dtype=category_type(BINARY))
     _say_what_is_set_aside(table, {n: why for n, why in set_aside.items() if n not in clocks})
     kept = _without_copies(table, repeats, frame[list(happened)])
     dropped = len(table) - int(kept.sum())
     flow = Flow(rows + table.excluded, table.excluded + dropped, rows - len(table), int(kept.sum()))
     return Register(table, frame[kept], used, names, codings, set_aside, repeats.group[kept], flow)
+
+
+def _followed_up(
+    table: Table, name: str, frame: pd.DataFrame, findings: pd.DataFrame, outcomes: Sequence[str]
+) -> Coding | None:
+    """Ask about a derived outcome's follow-up. Its coding, if it is to be taken at a horizon."""
+    column, parts = derive(frame, table.study).get(name), table.study.ingredients(name)
+    if column is None or column.dtype != "category" or tuple(column.cat.categories) != BINARY:
+        return None
+    declared = declaration(table.study, name)
+    # A rule that tests the time has its own horizon.
+    timings = {timing_of(table, part, outcomes) for part in parts if table.find(part)}
+    if column.isna().all() or ("follow_up" in timings and not declared.time):
+        return None
+    coding = coding_of(table.with_column(name, column), name)
+    others = findings.drop(columns=list(parts), errors="ignore")
+    ask_about_follow_up(table, coding, others, [*outcomes, *parts])
+    return coding if is_timed(table, coding) else None
 
 
 def _without_copies(table: Table, repeats: Repeats, outcomes: pd.DataFrame) -> Flags:
@@ -210,7 +232,8 @@ def read_register(
     register = read_cohort(table, names, events=event, study=study, also=also)
     for note in register.notes:
         progress.note(note)
-    frame = derive(register.frame, study)
+    # An outcome that is unknown at its horizon must not be worked out again.
+    frame = derive(register.frame, study).assign(**register.frame[list(register.codings)])
     derived = [name for name in frame if name not in register.frame]
     candidates = [n for n in (*register.predictors, *derived) if study.variable(n).role != "ignore"]
     targets = []

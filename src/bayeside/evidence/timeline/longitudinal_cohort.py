@@ -19,6 +19,7 @@ from bayeside.evidence.timeline.reading.outcomes import (
     read_stay_outcome,
     risk_set,
 )
+from bayeside.evidence.timeline.reading.readmissions import repeated_stays
 from bayeside.evidence.timeline.reading.records import known_in_hindsight, learn_records
 from bayeside.evidence.timeline.reading.stays import (
     Stays,
@@ -79,10 +80,8 @@ def read_longitudinal_cohort(
     landmark: Duration | None = None,
 ) -> LongitudinalCohort:
     """`events` gives each outcome's column, with any values that are said to be its event."""
-    # Predicting imports this module too, and must not load SciPy.
-    from bayeside.evidence.timeline.reading.readmissions import repeated_stays
-
     study, table = long_table.table.study, long_table.table
+    table.ask_about_compound_columns(repeated=True)
     table.check_study(also=long_table.entries)
     (first, event), *others = events.items()
     declared = declaration(study, first).horizon

@@ -1,12 +1,13 @@
 """Reading repeated measurements in the terms of a saved model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bayeside.core import progress
+from bayeside.core.arrays import Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
@@ -17,6 +18,7 @@ from bayeside.evidence.timeline.reading.outcomes import (
     read_intermediate_event,
     read_stay_outcome,
 )
+from bayeside.evidence.timeline.reading.readmissions import repeated_stays
 from bayeside.evidence.timeline.reading.records import conform_records
 from bayeside.evidence.timeline.reading.stays import Stays, read_stays
 from bayeside.model import RiskModel
@@ -24,7 +26,7 @@ from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.flags import Flag, Patients
 from bayeside.model.longitudinal import Records, slice_number, with_derived
 from bayeside.model.outcome import Labelled, Written
-from bayeside.reading import Source
+from bayeside.reading import Source, reason_to_set_aside
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.reading.outcomes import declaration, survival_is_yes
 from bayeside.reading.words import as_text
@@ -97,6 +99,8 @@ class RecordReader:
             if name != main.name:
                 timed[name] = read_intermediate_event(long_table.require(given_as), stays, terminal)
         inputs, outcomes, *_ = landmark_sample(self.encoder, records, terminal, timed)
+        person = self._persons(long_table, records, timed)[records.ids.get_indexer(inputs.index)]
+        outcomes = {name: replace(each, group=person) for name, each in outcomes.items()}
         place, time = long_table.table.where(), clock.span(clock.landmark)
         for name, values in outcomes.items():
             if not values.known.any():
@@ -108,8 +112,21 @@ class RecordReader:
         for note in long_table.notes:
             progress.note(note)
         heading = long_table.require(column).table.where(terminal.name)
-        how = Written(terminal.name, heading, (terminal.written_as,), terminal.others or (NO,))
+        target = terminal.target
+        how = Written(terminal.name, heading, (target.event,), target.others or (NO,))
         return Labelled(inputs, outcomes, list(long_table.notes), {main.name: how}).with_outcome()
+
+    def _persons(
+        self, long_table: LongTable, records: Records, outcomes: Iterable[str]
+    ) -> Integers:
+        """For each stay, a number that it shares with any that may be the same patient's."""
+        aside = {
+            name: why
+            for name, entry in long_table.entries.items()
+            if name not in records.tracks
+            and (why := reason_to_set_aside(entry.table, name, list(outcomes)))
+        }
+        return repeated_stays(long_table, records, aside).group
 
     def _open(self, source: Source) -> LongTable:
         headings = self.encoder.headings

@@ -11,8 +11,7 @@ from scipy.special import chdtrc
 
 from bayeside import structure
 from bayeside.core.arrays import Floats, Integers
-from bayeside.core.spelling import fold
-from bayeside.evidence.timeline.reading.records import DEMOGRAPHIC
+from bayeside.evidence.timeline.reading.records import is_fixed
 from bayeside.evidence.timeline.state_sequences import NEIGHBOURS, StateSequences
 from bayeside.fitting.additive import bases_of
 from bayeside.fitting.imputation import impute
@@ -92,7 +91,7 @@ class StructureSearch:
 
         arcs = self.study.arcs
         required = here((earlier(parent), child) for parent, child in arcs.required)
-        uncaused = {n for n in self.children if DEMOGRAPHIC.fullmatch(fold(n))}
+        uncaused = set(filter(is_fixed, self.children))
         # An age that rises from slice to slice has at least itself for a parent.
         uncaused = {n for n in uncaused if before(n) not in self.coded} - {c for _, c in required}
         return {

@@ -1,6 +1,5 @@
 """Repeated measurements, typed: each variable's values by patient and time."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -25,9 +24,6 @@ from bayeside.reading.rare import drop_rare_ticks, without_rare_text
 from bayeside.reading.screening import CONSTANT, CONSTANT_OR_BLANK, reason_to_set_aside
 from bayeside.reading.units import check_scale
 from bayeside.study import Column, Study, dictionary
-
-# Facts about a patient that nothing in the stay causes or reveals.
-DEMOGRAPHIC = re.compile(r"age|sexe?|gender")
 
 # No true finding has such a rank correlation with the stay's length, in so many patients.
 LEAKING_CORRELATION, FEWEST_RANKED = 0.9, 20
@@ -68,7 +64,7 @@ def learn_records(
             aside[name] = Message("timeline.aside.describes_measurement")
             del tracks[name]
     once = {name for name, track in tracks.items() if not _varies(track, len(first)).any()}
-    static = {name for name in once if _is_fixed(name)}
+    static = {name for name in once if is_fixed(name)}
     static |= {name for name in once if _known_from_first_record(tracks[name], first)}
     if late := sorted(once - static - aside.keys()):
         long_table.note(Message("timeline.measured_once_but_late", names=listing(late, 10)))
@@ -155,7 +151,7 @@ def _track(entry: Entry, series: pd.Series, stays: Stays, timeless: bool) -> Tra
     return Track.of(series, entry.patient, stays.times[entry.rows])
 
 
-def _is_fixed(name: str) -> bool:
+def is_fixed(name: str) -> bool:
     """Whether it is known from admission, as age is, on whichever row it is written."""
     return (entry := dictionary.named(name)) is not None and "fixed" in entry.traits
 
@@ -181,7 +177,7 @@ def _as_records(long_table: LongTable, tracks: dict[str, Track], static: set[str
         if (changing := _varies(track, len(long_table.ids))).any():
             long_table.note(Message("timeline.static_changes", name=name, count=changing.sum()))
         tracks[name] = track = track.firsts()
-        if _is_fixed(name):
+        if is_fixed(name):
             tracks[name] = replace(track, time=np.fmin(track.time, first[track.patient]))
     return Records(long_table.ids, tracks, frozenset(static))
 
