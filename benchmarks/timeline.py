@@ -28,8 +28,7 @@ RUNS = {
     "physionet": (
         "physionet_a_measurements.csv.gz",
         "death",
-        {"id": "id", "time": "hour", "slice": 12, "landmark": 48, "accept": True}
-        | {"study": bayeside.Study(variables={"ICUType": {"known": "baseline"}})},
+        {"id": "id", "time": "hour", "slice": 12, "landmark": 48, "accept": True},
     ),
 }
 

@@ -23,6 +23,7 @@ from bayeside.reading.headers import (
 )
 from bayeside.reading.limits import check_shape
 from bayeside.reading.names import Names, mentioned
+from bayeside.reading.words import plain_numbers
 from bayeside.study import Study
 from bayeside.study.layout import Layout
 
@@ -116,7 +117,7 @@ def grids(
         cells, numbers, ragged = _rectangle(name, header, block, first, ragged)
         if ragged:
             notes.append(Message("reading.ragged_rows", Place(name)))
-        columns = [_compact(cells_of(column)) for column in cells.T]
+        columns = list(map(cells_of if layout.decimal == "," else _compact, cells.T))
         yield Grid(name, header, columns, numbers, notes)
         if len(block) < size:
             return
@@ -178,13 +179,15 @@ def _rectangle(
     return cells if kept.all() else cells[kept], first + np.flatnonzero(kept), ragged
 
 
-def _compact(cells: Cells) -> Cells:
+def _compact(column: NDArray[np.object_]) -> Cells:
     """Keep a column of many long decimals as numbers, in a tenth of the memory of its text."""
-    sample = cells.values[:20].tolist()
-    if len(cells.values) < 500 or not any(
-        isinstance(value, str) and len(value.partition(".")[2]) > 3 for value in sample
-    ):
-        return cells
-    if np.isnan(cells.plain).any():
-        return cells
-    return cells_of(cells.spread(cells.plain, np.nan))
+    sample = {value for value in column[:100].tolist() if isinstance(value, str)}
+    decimals = {len(value.partition(".")[2]) for value in sample} - {0}
+    # Points that always come before three digits may part thousands, and only the text can tell.
+    if len(column) >= 500 and len(sample) > 20 and max(decimals, default=0) > 2 and decimals != {3}:
+        written = column != ""
+        numbers = np.full(len(column), np.nan)
+        numbers[written] = plain_numbers(column[written].tolist())
+        if not np.isnan(numbers[written]).any():
+            return cells_of(numbers)
+    return cells_of(column)

@@ -39,7 +39,7 @@ def read_numbers(field: Field, file_has_commas: Callable[[], bool]) -> Floats:
             others.append(field.choice(label, read_as={cell: BLANK}))
         field.unreadable("unreadable", rows, field.quote(rows, "reading.not_a_number"), others)
     # Only a point can be misread in what is already a number.
-    if cells.values.dtype == object and (found or "." in "".join(map(str, cells.values.tolist()))):
+    if cells.values.dtype == object and (found or any("." in str(v) for v in cells.values)):
         commas = file_has_commas()
         if found or commas or field.study.file.decimal == "," or _decimals_are_outliers(numbers):
             _resolve_separators(field, found, numbers, commas)
@@ -66,7 +66,7 @@ def has_decimal_commas(columns: Iterable[Cells]) -> bool:
 
 def _decimals_are_outliers(numbers: Floats) -> bool:
     """Whether the decimals are far below the whole numbers, as 1.204 (for 1204) beside 950."""
-    fractions, whole = numbers[numbers % 1 > 0], numbers[numbers % 1 == 0]
+    fractions, whole = numbers[numbers > np.floor(numbers)], numbers[numbers == np.floor(numbers)]
     if not len(fractions) or not len(whole):
         return False
     return bool(fractions.min() > 1 and np.median(whole) > 10 * np.median(fractions))
