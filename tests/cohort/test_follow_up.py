@@ -99,3 +99,28 @@ def test_public_registers_ask_only_where_there_is_follow_up(data):
     for path in (data / "follow_up").glob("*.csv"):
         found = bayeside.review(path, statuses.get(path.stem, "status"))
         assert ASKED in [question.code for question in found.questions], path.name
+
+
+def test_a_derived_outcome_is_asked_about_and_taken_at_its_horizon():
+    def register(seed):
+        frame = followed(seed)
+        return frame.assign(bleeding=(frame.index % 9 == 0) * 1)
+
+    frame, rule = register(0), {"bad": {"any": ["status", "bleeding"]}}
+    (question,) = bayeside.review(frame, "bad", study=Study(derived=rule)).questions
+    assert question.code == ASKED
+    study = Study(derived=rule).answered(question.choices[0].filled(100))
+    light = {"quick": True, "repeats": 1}
+    model = (built := bayeside.cohort(frame, "bad", study=study, **light)).model
+    checked = bayeside.validate(model, register(1))
+    for results, rows in ((built, frame), (checked, register(1))):
+        events = (rows["status"] | rows["bleeding"]) & (rows["time"] <= 100)
+        assert results.performance["bad"].events == events.sum()
+    assert "time" not in model.inputs
+    with pytest.raises(DataError, match="300"):
+        read_enrolment(frame, "bad", None, study.patched({"outcomes": {"bad": {"horizon": 300}}}))
+
+
+def test_a_rule_that_tests_the_time_has_its_own_horizon():
+    rule = {"early": {"all": ["status", {"column": "time", "at_most": 100}]}}
+    assert not bayeside.review(followed(), "early", study=Study(derived=rule)).questions

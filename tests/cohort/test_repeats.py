@@ -132,3 +132,13 @@ def test_a_comparator_is_tuned_on_whole_groups(monkeypatch):
     trials = Trials(found.frame, found.outcomes, folds, 1)
     trials.against_comparators(recipe, trials.run(recipe.scorer, ""), np.arange(160), 1, 0)
     assert len(splits) == 6 and not any(splits)
+
+
+@pytest.mark.parametrize(
+    ("often", "joined"), [("H0123", True), ("unknown one", False), ("H0000", False)]
+)
+def test_a_patient_who_often_came_back_is_no_filler(often, joined):
+    frame = patients(200, 0)[0].assign(patient_id=[f"H{n + 1000}" for n in range(200)])
+    frame.loc[:29, "patient_id"] = often
+    group = read_enrolment(frame, "died", None, Study()).group
+    assert len(set(group[:30])) == (1 if joined else 30)

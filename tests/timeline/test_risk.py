@@ -10,6 +10,7 @@ from scipy.special import expit
 import bayeside
 from bayeside.core.errors import DataError
 from bayeside.core.messages import worded
+from bayeside.core.questions import OpenQuestions
 from bayeside.evidence.timeline import validation
 from bayeside.evidence.timeline.landmarking import fit_supermodel, landmark_data
 from bayeside.model.format import storage
@@ -227,3 +228,21 @@ def test_the_tongji_workbook_as_saved(data):
         fit_supermodel(stacked), folder / "time_series_test_110_preprocess_en.xlsx"
     )
     assert other.performance["outcome"]["auc"].value > 0.9
+
+
+def test_copied_stays_do_not_narrow_a_check(invent, results):
+    frame = invent(200, seed=5).assign(mrn=lambda rows: "H" + rows["id"].astype(str))
+    thrice = pd.concat([frame.assign(id=frame["id"] + 1000 * n) for n in range(3)])
+    once, copied = (
+        bayeside.validate(results.model, rows).performance["death"]["auc"]
+        for rows in (frame, thrice.reset_index(drop=True))
+    )
+    assert copied.high - copied.low == pytest.approx(once.high - once.low, rel=0.05)
+
+
+def test_the_kind_of_unit_is_no_hindsight(invent, read):
+    frame = invent()
+    unit = (1 + frame["id"] % 4).where(frame["id"] % 3 > 0, 1 + frame["death"])
+    assert "ICUType" in read(frame.assign(ICUType=unit)).variables
+    with pytest.raises(OpenQuestions):
+        read(frame.assign(icu_course=unit))
