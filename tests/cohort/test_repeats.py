@@ -34,7 +34,7 @@ def test_copies_are_noticed_kept_and_dropped_only_if_asked():
     path = CASES / "entered_twice.csv"
     found = enrolled(path)
     assert (len(found.frame), len(set(found.group))) == (160, 80)
-    (said,) = (q for q in bayeside.review(path, "died").assumptions if q.choices)
+    (said,) = (q for q in bayeside.review(path, "died").assumptions if "copies" in q.code)
     flow = enrolled(path, Study().answered(said.choices[1])).flow
     assert (flow.read, flow.excluded, flow.kept) == (160, 80, 80)
 

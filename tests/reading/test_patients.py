@@ -61,8 +61,7 @@ def test_real_predictors_are_kept(register, name):
         (20_240_101 + np.arange(60) % 23, "a date"),
         ([f"{hour % 24}:15" for hour in range(60)], "a time of day"),
         ([f"{100 + i}/{60 + i % 9}" for i in range(60)], "free text"),
-        (["ward", "home"] * 29 + ["ward", "lives with her son above the bakery"], "row 59"),
-        (["ward", "home"] * 29 + ["ward", "call 0000000000"], "row 59"),
+        ([f"Village{i // 2}" for i in range(50)] + ["Town"] * 10, "many different texts"),
         ([None] * 56 + ["Name A", "Name B", "Name C", "Name D"], "free text"),
         (["none"] * 40 + [f"Name{i}" for i in range(20)], "free text"),
         (3_000 + np.arange(60) % 23 * 1_500, None),
@@ -72,6 +71,13 @@ def test_real_predictors_are_kept(register, name):
 def test_values_that_point_to_a_patient_never_become_a_predictor(register, cells, reason):
     found = read_cohort(register.assign(x=cells), ["y"]).set_aside.get("x")
     assert reason in str(found) if reason else found is None
+
+
+@pytest.mark.parametrize("remark", ["lives with her son above the bakery", "0612345678"])
+def test_a_lone_remark_is_pooled_and_its_column_kept(register, remark):
+    found = read_cohort(register.assign(x=["ward", "home"] * 29 + ["ward", remark]), ["y"])
+    assert "x" in found.predictors
+    assert list(found.frame["x"].cat.categories) == ["home", "ward", "other"]
 
 
 def test_unusable_columns_are_listed(register):

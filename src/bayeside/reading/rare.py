@@ -14,7 +14,7 @@ from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.faults import FaultLog
 from bayeside.reading.levels import is_answer
 from bayeside.reading.repeats import find_repeats
-from bayeside.reading.screening import FREE_TEXT, has_very_many, reason_to_set_aside
+from bayeside.reading.screening import FREE_TEXT, VERY_MANY, has_very_many, reason_to_set_aside
 from bayeside.reading.table import Table
 from bayeside.reading.words import MISSING_WORDS, is_short_number, level_key
 from bayeside.study import OTHER, YES, Study, dictionary, disclosure
@@ -110,8 +110,9 @@ def without_rare_text(
     if declared.role or declared.type or declared.levels:
         return kept, None
     texts = sum(not says_nothing_personal(level) for level in levels)
-    many = has_very_many(texts, len(pd.unique(patient[seen])))
-    return kept, FREE_TEXT if many or column.isin(gone).sum() > seen.sum() / 2 else None
+    if has_very_many(texts, len(pd.unique(patient[seen]))):
+        return kept, VERY_MANY
+    return kept, FREE_TEXT if column.isin(gone).sum() > seen.sum() / 2 else None
 
 
 def _named(name: str, study: Study) -> set[str]:

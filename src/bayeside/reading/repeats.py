@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.messages import Message
 from bayeside.core.questions import Question, ask
-from bayeside.reading.screening import DATE, FREE_TEXT, IDENTIFIER, names_patients
+from bayeside.reading.levels import read_categories
+from bayeside.reading.screening import DATE, FREE_TEXT, IDENTIFIER, VERY_MANY, names_patients
 from bayeside.reading.table import Table
 from bayeside.reading.words import word
 from bayeside.study import dictionary
@@ -53,7 +54,11 @@ def find_repeats(table: Table, findings: pd.DataFrame, aside: Mapping[str, Messa
                     keys.append(name)
                 count = int((np.bincount(codes + 1)[1:] > 1).sum())
                 _say(Message("reading.repeats.shared", table.where(name), count=count))
-    if (same := _copied([v for name, v in values.items() if name not in keys], rows)) is None:
+    compared = [v for name, v in values.items() if name not in keys]
+    # A village is no input, but it still tells two patients apart.
+    for name in (name for name in table.columns if aside.get(name) == VERY_MANY):
+        compared.append(_as_floats(pd.Series(read_categories(table.field(name)))))
+    if (same := _copied(compared, rows)) is None:
         return Repeats(_joined(links, rows), np.arange(rows), tuple(keys))
     return Repeats(_joined([*links, same], rows), same, tuple(keys))
 
@@ -81,7 +86,7 @@ def _possible_keys(
             if dictionary.named(name) or (values[name] > np.floor(values[name])).any():
                 continue
             codes = pd.factorize(values[name], sort=True)[0]
-        elif aside.get(name) in (IDENTIFIER, FREE_TEXT, DATE):
+        elif aside.get(name) in (IDENTIFIER, FREE_TEXT, VERY_MANY, DATE):
             cells = table.field(name).cells
             spellings = np.array([word(text) for text in cells.texts], object)
             numbers, texts = pd.factorize(spellings, sort=True)

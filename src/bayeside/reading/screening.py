@@ -12,7 +12,7 @@ from bayeside.reading.dates import parse_date
 from bayeside.reading.kinds import Kind, kind_of
 from bayeside.reading.levels import level_texts, read_categories
 from bayeside.reading.table import Table
-from bayeside.reading.words import level_key
+from bayeside.reading.words import is_short_number, level_key
 from bayeside.study import dictionary, headings
 
 IDENTIFIER = Message("reading.aside.identifier")
@@ -23,6 +23,7 @@ CONSTANT_OR_BLANK = Message("reading.aside.constant_or_blank")
 DATE = Message("reading.aside.date")
 FOLLOW_UP = Message("reading.aside.follow_up")
 FREE_TEXT = Message("reading.aside.free_text")
+VERY_MANY = Message("reading.aside.very_many")
 
 _OPAQUE = re.compile(r"(?=.{5})[\w-]*[A-Za-z][\d-]*\d[\w-]*")
 _CLOCK = re.compile(r"[0-2]?\d[:h][0-5]\d(:[0-5]\d)?( ?[ap]m)?")
@@ -57,8 +58,10 @@ def reason_to_set_aside(table: Table, column: str, outcomes: Sequence[str] = ())
         return Message("reading.aside.time_of_day")
     if _is_follow_up(table, field, kind, outcomes):
         return FOLLOW_UP
-    if kind == "text" or (kind == "category" and (_is_comment(field) or _seldom_repeats(field))):
+    if kind == "text" or (kind == "category" and _is_comment(field)):
         return FREE_TEXT
+    if kind == "category":
+        return _seldom_repeats(field)
     return IDENTIFIER if _is_serial_number(field, kind) else None
 
 
@@ -155,17 +158,18 @@ def has_very_many(values: int, patients: int) -> bool:
     return values > MANY_VALUES and patients < MANY_VALUES * values
 
 
-def _seldom_repeats(field: Field) -> bool:
+def _seldom_repeats(field: Field) -> Message | None:
     declared, cells = field.declared, field.cells
     if declared.type or declared.levels or cells.labels or not cells.words:
-        return False
+        return None
     rows: Counter[str] = Counter()
     for text, count in zip(cells.texts, cells.counts.tolist(), strict=True):
         rows[level_key(text)] += count
-    if has_very_many(len(rows), rows.total()):
-        return True
     singletons = sum(count == 1 for count in rows.values())
-    return singletons > min(max(15, 0.6 * len(rows)), max(2, 0.8 * rows.total()))
+    if singletons > min(max(15, 0.6 * len(rows)), max(2, 0.8 * rows.total())):
+        return FREE_TEXT
+    worded = sum(not is_short_number(key) for key in rows)
+    return VERY_MANY if has_very_many(worded, rows.total()) else None
 
 
 def _is_comment(field: Field) -> bool:
