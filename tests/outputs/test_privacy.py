@@ -147,12 +147,14 @@ def test_new_patients(built, job, tmp_path, caplog):
     frame.loc[[1, 2], "road"] = "Zqxlane"
     frame.loc[13, "road"] = frame.loc[240:, "road"] = "Zqxavenue"
     frame.loc[20:29, "ward"] = "burns"
+    study = Study(update={"predictors": {"road": True}})
     with asking(answering), caplog.at_level(logging.WARNING):
         results = job(
             built[1],
             frame.set_axis("Zqx" + frame.index.astype(str)),
             accept=True,
             out=tmp_path / "out",
+            study=study,
             quick=True,
         )
     results.model.save(tmp_path / "held.json")
