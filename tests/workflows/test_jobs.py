@@ -20,7 +20,7 @@ PARSER = parser(JOBS, "en")
 
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.name)
 def test_every_option_is_a_keyword_of_the_python_call_and_has_its_wording(job):
-    call = inspect.signature(job.call or getattr(bayeside, job.name))
+    call = inspect.signature(getattr(bayeside, job.name))
     named = [o for o in job.options if not (o.positional or o.study_key or o.name == "cluster")]
     call.bind(*(o for o in job.options if o.positional), **{o.keyword or o.name: o for o in named})
     needed = [("help",), *((option.name, "help") for option in job.every_option)]

@@ -25,7 +25,7 @@ from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section
 from bayeside.report.model import curves_section
 from bayeside.report.performance import performance_section
 from bayeside.report.provenance import titled
-from bayeside.study import in_language
+
 
 NOTABLE_LOG_ODDS = 0.1
 
