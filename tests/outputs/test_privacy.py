@@ -89,7 +89,10 @@ def register(seed=0, n=240):
     frame.loc[12, "status"] = "Zqxending"
     # One patient, on enough rows to pass for several.
     again = frame.loc[[13] * 6].assign(
-        ward="Zqxprivate room", signs="fever, Zqxtick", lactate=[1.1, 1.2, 1.3, 1.4, 1.5, 1.6]
+        ward="Zqxprivate room",
+        signs="fever, Zqxtick",
+        mark="Zqxmark",
+        lactate=[1.1, 1.2, 1.3, 1.4, 1.5, 1.6],
     )
     frame = pd.concat([frame, again, again.assign(lactate="Zqxcode")], ignore_index=True)
     return frame
@@ -110,7 +113,7 @@ def test_cohort(built):
     assert not leaks(out)
     assert results.model.inputs["ward"].levels == ("maternity", "medical", "surgical", "other")
     assert set(results.model.inputs) == {
-        *("age", "lactate", "ward", "signs: cough", "signs: fever", "signs: rash")
+        *("age", "lactate", "mark", "ward", "signs: cough", "signs: fever", "signs: rash")
     }
     remembered = storage.load(out).study.outcomes["status"].placements
     assert remembered == {"died": "event", "recovered": "no_event"}

@@ -15,7 +15,7 @@ from bayeside.reading.cells import FEWEST_TO_NAME, Cells
 from bayeside.reading.rare import patients_of, says_nothing_personal
 from bayeside.reading.table import Table
 from bayeside.reading.words import as_text, plain_number, unescaped, word
-from bayeside.study import OutcomeDeclaration, Study, Variable
+from bayeside.study import NO, OutcomeDeclaration, Study, Variable
 from bayeside.study.disclosure import Disclosure
 from bayeside.study.outcomes import PLACEMENTS
 
@@ -107,8 +107,13 @@ class Census:
 
     def _variable(self, declared: Variable) -> Variable:
         keep = self.may_keep
+        # A tick box's mark is written as a level, but it was the file that gave it.
+        ticked = declared.blank == NO and declared.type == "binary" and not self._record.studies
+        marks = (mark for mark in declared.levels if ticked and not says_nothing_personal(mark))
+        rare = any(0 < self.patients(mark) < FEWEST_TO_NAME for mark in marks)
         return _changed(
             declared,
+            levels=() if rare else declared.levels,
             read_as={old: new for old, new in declared.read_as.items() if keep(old) and keep(new)},
             other_units={unit: size for unit, size in declared.other_units.items() if keep(unit)},
             # A study may list codes for files to come.
