@@ -30,7 +30,7 @@ def test_the_converted_panel_predicts_as_before_whatever_is_missing(panel):
     )
     assert after["risk"].to_numpy() == pytest.approx(before["risk"].to_numpy(), abs=1e-7)
     whole = patients.notna().all(axis=1)
-    assert after[whole].to_numpy() == pytest.approx(before[whole].to_numpy(), abs=1e-7)
+    pd.testing.assert_frame_equal(after[whole], before[whole], rtol=0, atol=1e-7)
 
 
 def test_no_patients_change_nothing(panel, outbreak):
@@ -102,7 +102,7 @@ def test_the_order_of_rows_and_columns_changes_nothing(panel, outbreak):
         panel.update(patients, new_predictors=True),
         panel.update(patients.iloc[::-1, ::-1], new_predictors=True),
     )
-    assert one.predict(patients).to_numpy() == pytest.approx(other.predict(patients), abs=1e-6)
+    pd.testing.assert_frame_equal(one.predict(patients), other.predict(patients), rtol=0, atol=1e-6)
 
 
 def test_a_wrong_prior_is_overruled_and_a_sound_one_is_worth_patients(panel, outbreak):

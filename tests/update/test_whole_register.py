@@ -92,6 +92,23 @@ def test_separate_batches_and_then_the_whole(panel, outbreak):
     assert text(model.update(patients[40:])) == text(second)
 
 
+def test_a_register_saved_with_fewer_decimals_or_columns_is_known(base, later):
+    noise = np.random.default_rng(0).random((len(later), 2)) / 10
+    exact = later.assign(lactate=later["lactate"] + noise[:, 0], crp=40 + 99 * noise[:, 1])
+    model = bayeside.load(base).update(exact[:60], new_predictors=True)
+    assert added(model.update(shuffled(exact[:90].round(1)))) == 90
+    assert added(model.update(shuffled(exact[:90].drop(columns="age")))) == 90
+    asked = question(lambda: model.update(exact[:90].drop(columns=["age", "sbp"])))
+    assert asked.evidence[0].code == "updating.earlier.columns_differ"
+
+
+def test_a_released_private_file_still_knows_its_patients():
+    folder = CASES.parent / "released/2/whole_register"
+    register = pd.read_csv(folder / "register.csv")
+    after = bayeside.load(folder).update(shuffled(register), "final")
+    assert added(after) == len(register) == added(folder)
+
+
 def test_a_batch_from_elsewhere_is_never_undone(base, later):
     model = bayeside.load(base).update(later[:50]).update(later[200:260])
     assert added(model.update(shuffled(later[:100]))) == 160

@@ -22,13 +22,16 @@ from bayeside.reading.screening import DATE, IDENTIFIER
 from bayeside.reading.table import Table
 from bayeside.reading.words import as_text, word
 
-# The match keys: the identifier; findings and outcome; the findings alone; and then findings and
-# outcome without each block of columns in turn.
-ID, ROW, FINDINGS = range(3)
+# The match keys: the identifier; findings and outcome; the findings alone; those that no rounding
+# changes; and from BLOCKS on, findings and outcome without each block of columns in turn.
+ID, ROW, FINDINGS, DISCRETE, BLOCKS = range(5)
 MOST_BLOCKS = 6
-COINCIDENCE = 1e-5
+# Matches this unlikely by chance are believed, and these are worth a question.
+COINCIDENCE, SUSPICION = 1e-4, 1e-2
 # A register given again may have lost this many of its rows, or this share.
 LOST_ROWS, LOST_SHARE = 2, 0.1
+# Where any file would match most of them, a shortfall above this share shows other patients.
+SHORTFALL = 0.02
 # A looser key is of no use where more than this share of the rows have a twin by it.
 MOST_TWINS = 0.25
 # A column with more values than this is a measurement. Measurements are linked, so their values
@@ -94,10 +97,11 @@ def roster_of(
     cells = _cells(patients, columns, outcomes[0])
     # It takes every row to work out the key, and yet the same patients give the same file.
     key = hashlib.sha256(np.sort(row_codes(cells)).tobytes()).hexdigest()[:16]
-    hashes = _match_keys(cells, identifiers, key)
+    discrete = [n for n in columns if frame[n].dtype == "category" or not (frame[n] % 1).any()]
+    hashes = _match_keys(cells, np.isin(columns, discrete), identifiers, key)
     packed = base64.b64encode(hashes[:, np.lexsort(hashes)].astype("<u8").tobytes()).decode()
     name = identifiers.name if identifiers else None
-    return Roster(follows, len(frame), outcomes, columns, name, key, packed, before)
+    return Roster(follows, len(frame), outcomes, columns, discrete, name, key, packed, before)
 
 
 def overlap(
@@ -105,13 +109,15 @@ def overlap(
 ) -> Overlap:
     """Only the `free` rows may be matched: the others are patients of another source."""
     cells = _cells(patients, roster.columns, roster.outcomes[0])
-    new, cells = _match_keys(cells, identifiers, roster.key)[:, free], cells[:, free]
+    discrete = np.isin(roster.columns, roster.discrete)
+    new, cells = _match_keys(cells, discrete, identifiers, roster.key)[:, free], cells[:, free]
     old = np.frombuffer(base64.b64decode(roster.hashes), "<u8").reshape(-1, roster.size)
     # A column that has gone spoils each key that it is part of.
-    blocks = max(len(old) - FINDINGS - 1, 1)
+    blocks = max(len(old) - BLOCKS, 1)
     gone = {at % blocks for at, name in enumerate(roster.columns) if name not in patients.prepared}
-    loose = range(FINDINGS + 1, len(old))
-    intact = [key for key in loose if gone == {key - loose.start}] if gone else [ROW, FINDINGS]
+    intact = (
+        [k for k in range(BLOCKS, len(old)) if gone == {k - BLOCKS}] if gone else [ROW, FINDINGS]
+    )
     found = _overlap(old, new, cells, bool(identifiers and identifiers.stable), intact)
     rows = np.zeros(len(free), bool)
     rows[free] = found.rows
@@ -141,14 +147,15 @@ def _overlap(old: Hashes, new: Hashes, cells: Hashes, stable: bool, intact: list
     hits = int((exact & rare).sum())
     # A column may have been corrected throughout, but then the others must all match.
     whole = (k for k in range(ROW, len(old)) if could_hold(_among(old[k], new[k]).sum(), size))
-    if not (
-        (hits and pdtrc(hits - 1, DEPENDENCE * chances[rare].sum()) < COINCIDENCE)
-        or any(_log_chance(old[k], new[k]) < np.log(COINCIDENCE) for k in {*intact, *whole})
-    ):
+    log_chance = min((_log_chance(old[k], new[k]) for k in {*intact, *whole}), default=0.0)
+    by_rarity = pdtrc(hits - 1, DEPENDENCE * chances[rare].sum()) if hits else 1.0
+    if log_chance > np.log(COINCIDENCE) and by_rarity > COINCIDENCE:
         # Rows as coarse as these match whoever the patients are: only a shortfall tells.
-        contained = exact.sum() >= size - max(LOST_ROWS, LOST_SHARE / 2 * size)
+        contained = exact.sum() >= size - max(LOST_ROWS, SHORTFALL * size)
         unknown = contained if intact else could_hold(len(exact), size)
-        return Overlap("unknown" if unknown and not others else "none", exact, 1.0)
+        suspect = exact.any() and log_chance < np.log(SUSPICION)
+        extent: Extent = "unknown" if unknown else "some" if suspect else "none"
+        return Overlap("none" if others else extent, exact, 1.0)
     # The looser keys find edited rows, where they would seldom find a stranger's.
     rates = {k: _twin_share(new[[k]][:, ~exact]) for k in range(ROW, len(old))}
     keys = [*strict, *(k for k in sorted(rates, key=rates.__getitem__) if rates[k] < MOST_TWINS)]
@@ -158,7 +165,7 @@ def _overlap(old: Hashes, new: Hashes, cells: Hashes, stable: bool, intact: list
         # Of the patients who are gone, that share has been matched with a stranger.
         if could_hold(size - int((size - found.sum()) / max(1 - rate, 1e-9)), size):
             return Overlap("all", rows, false_rate)
-    if false_rate * (size - exact.sum()) < 0.5:
+    if false_rate * (size - exact.sum()) < 0.5 and rows.any():
         return Overlap("some", rows, false_rate)
     return Overlap("some" if exact.any() else "unknown", exact, exact_rate)
 
@@ -170,12 +177,14 @@ def _cells(patients: Labelled, columns: Sequence[str], outcome: str) -> Hashes:
     return cell_codes(frame, columns, y)
 
 
-def _match_keys(cells: Hashes, identifiers: Identifiers | None, key: str) -> Hashes:
+def _match_keys(
+    cells: Hashes, discrete: Flags, identifiers: Identifiers | None, key: str
+) -> Hashes:
     """(match key, patient), by SipHash. A row with no identifier has 0 for it."""
     count = min(len(cells) - 1, MOST_BLOCKS) if len(cells) > 2 else 0
     parts = np.array([cells[0], *(row_codes(cells[1 + b :: count]) for b in range(count))])
     findings = row_codes(cells[1:])
-    codes = [row_codes(np.array([cells[0], findings])), findings]
+    codes = [row_codes(np.array([cells[0], findings])), findings, row_codes(cells[1:][discrete])]
     codes += [row_codes(np.delete(parts, 1 + block, axis=0)) for block in range(count)]
     texts = np.array(identifiers.texts if identifiers else [""] * cells.shape[1], object)
     messages = [texts, *(each.astype("<u8").view("V8").astype(object) for each in codes)]

@@ -29,6 +29,8 @@ class Roster:
     size: int
     outcomes: Sequence[str]
     columns: Sequence[str]
+    # Those of them that held categories or whole numbers.
+    discrete: Sequence[str]
     # The column that told the patients apart, if there was one.
     identifier: str | None
     key: str = field(repr=False)

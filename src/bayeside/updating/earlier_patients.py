@@ -85,19 +85,20 @@ def recognise(
     lost = [s for s in sources if s.found.extent == "unknown" and not s.found.rows.any()]
     coarse = [s for s in sources if s.found.extent == "unknown" and s not in lost]
     partial = [s for s in sources if s.found.extent == "some"]
-    questions = []
-    if layout.earlier_patients is None:
-        if lost and layout.first_new_row is None:
-            numbered = table is not None and patients.prepared.index.dtype.kind in "iu"
-            questions.append(_absent_question(lost, place, numbered=numbered))
-        if coarse:
-            questions.append(_coarse_question(coarse, place))
-        if partial and learning:
-            questions.append(_partial_question(partial, place))
+    answer, questions = layout.earlier_patients, []
+    if lost and answer != "none" and layout.first_new_row is None:
+        numbered = table is not None and patients.prepared.index.dtype.kind in "iu"
+        questions.append(_absent_question(lost, place, numbered=numbered))
+    if coarse and answer not in ("all", "none"):
+        questions.append(_coarse_question(coarse, place))
+    if partial and learning and answer is None:
+        questions.append(_partial_question(partial, place))
     for question in questions:
-        ask(question if learning else replace(question, blocks=False))
+        ask(
+            question if learning else replace(question, blocks=False, suggested=question.choices[0])
+        )
 
-    whole = {"all", *(("some", "unknown") if layout.earlier_patients == "all" else ())}
+    whole = {"all", *(("some", "unknown") if answer == "all" else ())}
     replaced: list[Roster] = []
     for source in reversed(sources if learning else []):
         roster = source.roster
@@ -106,11 +107,11 @@ def recognise(
         if not set(source.outcomes) <= set(patients.outcomes):
             break
         replaced.insert(0, roster)
-    matched = {*whole, *(() if layout.earlier_patients == "none" else ("some",))}
+    matched = {*whole, *(() if answer == "none" else ("some",))}
     known = {name: np.zeros(len(patients.prepared), bool) for name in patients.outcomes}
     for source in sources[: len(sources) - len(replaced)]:
         rows = source.found.rows & (source.found.extent in matched)
-        if source in lost and layout.first_new_row is not None:
+        if source in lost and layout.first_new_row and table is not None:
             rows = np.asarray(patients.prepared.index < layout.first_new_row)
         for name in known.keys() & set(source.outcomes):
             known[name] |= rows
@@ -174,16 +175,18 @@ def _choice(answer: str) -> Choice:
 
 
 def _absent_question(lost: Sequence[_Source], place: Place, *, numbered: bool) -> Question:
+    new = Choice(Message("updating.earlier.none"), {"file": {"first_new_row": 0}})
     later = Choice(Message("updating.earlier.from_row"), {"file": {"first_new_row": BLANK}})
     asked = Message("updating.earlier.absent", place, size=min(source.size for source in lost))
-    advice = Message("updating.earlier.restore")
-    return Question(asked, (_choice("none"), *[later] * numbered), evidence=(advice,))
+    held = all(source.roster for source in lost)
+    advice = Message("updating.earlier.columns_differ" if held else "updating.earlier.restore")
+    return Question(asked, (new, *[later] * numbered), evidence=(advice,))
 
 
 def _coarse_question(coarse: Sequence[_Source], place: Place) -> Question:
     asked = Message("updating.earlier.coarse", place, size=sum(source.size for source in coarse))
     advice = Message("updating.earlier.number_them")
-    return Question(asked, (_choice("all"), _choice("none")), evidence=(advice,))
+    return Question(asked, (_choice("none"), _choice("all")), evidence=(advice,))
 
 
 def _partial_question(partial: Sequence[_Source], place: Place) -> Question:
