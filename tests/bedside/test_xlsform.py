@@ -9,6 +9,7 @@ from bedside.kinds import AWKWARD, KINDS, model_of, questions, worked
 from lxml import etree
 from pyxform.xls2xform import convert
 
+from bayeside import Study
 from bayeside.bedside.formula import formula
 from bayeside.bedside.xlsform import _names
 from bayeside.model.format.storage import open_model
@@ -83,7 +84,9 @@ def test_update_reads_the_export_with_its_outcome(tmp_path):
     assert set(labelled.prepared) == set(model.inputs) and pd.isna(
         labelled.prepared["meta"].iloc[0]
     )
-    assert open_model(model.update(tmp_path / "rows.csv", outcome="died")).sources[-1].size == 20
+    checked = Study(file={"coding_checked": {"died": True}})
+    after = model.update(tmp_path / "rows.csv", outcome="died", study=checked)
+    assert open_model(after).sources[-1].size == 20 and set(after.inputs) == set(model.inputs)
 
 
 @pytest.mark.parametrize(

@@ -180,9 +180,8 @@ def test_a_released_model_takes_a_further_update(folder, tmp_path):
         model.update(batch, inner.target().name, **given).save(tmp_path / "m.json")
     )
     assert open_model(after).sources[-1].kind == "update"
-    change = (after.predict(folder / "patients.csv") - model.predict(folder / "patients.csv"))[
-        "risk"
-    ]
+    patients = folder / "patients.csv"
+    change = after.predict(patients)["risk"] - model.predict(patients)["risk"]
     assert (change.abs() > 0).all()
 
 

@@ -82,6 +82,8 @@ def test_centrals_export_teaches_what_the_plain_rows_do(file, export, outcome):
     after = model.update(ODK / export, outcome, new_predictors=True)
     plain = model.update(kept[[*model.inputs, outcome]])
     assert set(after.inputs) == set(model.inputs)
+    frame = kept.drop(columns="Status")
+    assert set(model.update(frame, outcome, new_predictors=True).inputs) == set(model.inputs)
     assert after.network[outcome].weights == pytest.approx(plain.network[outcome].weights)
     assert open_model(after.update(ODK / export)).history.states[outcome].patients == len(kept)
 

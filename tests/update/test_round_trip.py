@@ -15,10 +15,10 @@ from bayeside.model.format.storage import open_model
 
 
 def invented(n, seed):
-    """Three of its headings are also the servers'."""
+    """Three of its headings are also the servers', and one is a tick box from REDCap."""
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame({"crp": rng.lognormal(3.5, 0.7, n).round(1)})
-    frame["Edits"], frame["audit"] = rng.choice(["no", "yes"], (2, n))
+    frame["Edits"], frame["audit"], frame["signs___1"] = rng.choice(["no", "yes"], (3, n))
     log_odds = np.log(frame["crp"]) - 4 + (frame["audit"] == "yes")
     return frame.assign(Status=np.where(rng.logistic(size=n) < log_odds, "died", "recovered"))
 
@@ -57,7 +57,7 @@ def model():
 def test_an_export_teaches_what_its_accepted_rows_do(model, server, tmp_path):
     patients, rejected = invented(80, 1), np.arange(80) % 10 == 3
     rows = submissions(converted(model, tmp_path), patients)
-    assert set(model.inputs) == {"crp", "Edits", "audit"}
+    assert set(model.inputs) == {"crp", "Edits", "audit", "signs___1"}
     assert not {"Status", "Edits", "audit"} & set(rows) and "calc_log_odds" in rows
     early = model.update(server(rows[:40], rejected[:40], tmp_path), new_predictors=True)
     after, plain = early.update(server(rows, rejected, tmp_path)), model.update(patients[~rejected])

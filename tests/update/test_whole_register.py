@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from bayeside.workflows.rehearsal import rehearse
+from bayeside.workflows.review import rehearse
 
 import bayeside
 from bayeside import DataError, OpenQuestions, Study

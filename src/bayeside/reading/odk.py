@@ -48,21 +48,37 @@ def submissions(grid: Grid, study: Study, keys: Sequence[str], every_row: bool) 
 
     The date of submission stays too, since it may time a record, and no date is an input.
     """
-    texts, server = grid.texts, []
-    if central := "SubmissionDate" in texts and "KEY" in texts:
+    texts = grid.texts
+    if server := _server_columns(texts):
+        grid = grid if every_row else _without_rejected(grid, server)
+        # Bayeside's form has no groups, so its hyphens are part of a name.
+        if "calc_log_odds" not in texts:
+            grid = replace(
+                grid, header=_ungrouped(texts, server, "-" if _is_central(texts) else "/")
+            )
+        server += _split_lists(grid)
+    reasons = dict.fromkeys([*server, *_workings(grid.texts)], "reading.server_columns")
+    return passed_over(grid, reasons, study, keys)
+
+
+def added_columns(texts: Sequence[str]) -> set[str]:
+    """The headings that a server, or Bayeside's form, put beside the answers."""
+    return {texts[i] for i in (*_server_columns(texts), *_workings(texts))}
+
+
+def _is_central(texts: Sequence[str]) -> bool:
+    return "SubmissionDate" in texts and "KEY" in texts
+
+
+def _server_columns(texts: Sequence[str]) -> list[int]:
+    if _is_central(texts):
         start = len(texts) - 1 - texts[::-1].index("KEY")
         server = [i for i in range(start, len(texts)) if texts[i] in _CENTRAL]
     elif "_uuid" in texts and "_submission_time" in texts:
         server = [i for i, text in enumerate(texts) if _KOBO.fullmatch(text)]
-    if server:
-        grid = grid if every_row else _without_rejected(grid, server)
-        server += [i for i, text in enumerate(texts) if _METADATA.fullmatch(text)]
-        # Bayeside's form has no groups, so its hyphens are part of a name.
-        if "calc_log_odds" not in texts:
-            grid = replace(grid, header=_ungrouped(texts, server, "-" if central else "/"))
-        server += _split_lists(grid)
-    reasons = dict.fromkeys([*server, *_workings(grid.texts)], "reading.server_columns")
-    return passed_over(grid, reasons, study, keys)
+    else:
+        return []
+    return server + [i for i, text in enumerate(texts) if _METADATA.fullmatch(text)]
 
 
 def _without_rejected(grid: Grid, server: Sequence[int]) -> Grid:

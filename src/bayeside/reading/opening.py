@@ -150,7 +150,8 @@ def _of_frame(frame: pd.DataFrame, study: Study) -> Table:
 def _of_grid(
     grid: Grid, path: Path, study: Study, blank_rows: bool, keys: Sequence[str] = ()
 ) -> Table:
-    if redcap.is_export(grid, study.file):
+    # A form keeps the names that its model's variables had in REDCap.
+    if not odk.added_columns(grid.texts) and redcap.is_export(grid, study.file):
         fields = {}
         if study.file.dictionary:
             blocks = _grids(path.parent / study.file.dictionary, Layout(header_row=1))

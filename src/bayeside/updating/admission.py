@@ -21,6 +21,7 @@ from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Labelled, Outcome
 from bayeside.reading.faults import FaultLog
+from bayeside.reading.odk import added_columns
 from bayeside.reading.screening import FOLLOW_UP, IDENTIFIER
 from bayeside.reading.words import level_key, name_key, word
 from bayeside.study import BINARY, Column, Study
@@ -124,6 +125,8 @@ def _screened(
     study, aside, usable = model.study, {}, []
     taken = {table.find(name) for name in (*model.inputs, *outcomes, *study.outcomes)}
     taken |= {table.find(target.name) for target in model.targets}
+    # A file has lost these by now, but a frame has not.
+    taken |= added_columns(table.columns)
     absent = [name for name in model.inputs if name not in prepared]
     problems = reading.Problems()
     for name in (name for name in table.columns if name not in taken):
