@@ -1,5 +1,7 @@
 """Starting the app, or finding the one that is already running."""
 
+import asyncio
+import mimetypes
 import os
 import secrets
 import shutil
@@ -10,7 +12,7 @@ import webbrowser
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from bayeside.core import progress
 from bayeside.core.errors import DataError
@@ -20,7 +22,15 @@ from bayeside.webapp.projects import SCRATCH, Library
 
 LOOPBACK = "127.0.0.1"
 LOCK, ADDRESS, PORT = ".app-lock", ".app-address", ".app-port"
-SECONDS_TO_START = 30
+# A virus scanner reads every library at the first start.
+SECONDS_TO_START = 120
+# Python takes these from Windows' registry, where programs leave wrong ones that browsers refuse.
+TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 def app(
@@ -39,21 +49,21 @@ def app(
     lock = FileLock(home / LOCK)
     try:
         home.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        progress.note(Message("webapp.already_running"))
-        _show(_running_address(home), browser)
-        return
+        running = _running_address(home, lock)
     except OSError as error:
         cause = error.strerror
         raise DataError(Message("core.cannot_write", Place(str(home)), cause=cause)) from None
+    if running:
+        progress.note(Message("webapp.already_running"))
+        _show(running, browser)
+        return
     try:
-        (home / ADDRESS).unlink(missing_ok=True)
+        _withdraw_address(home)
         shutil.rmtree(home / SCRATCH, ignore_errors=True)
         with _listening(home, port) as listener:
             _serve(Library(home), listener, browser, language)
     finally:
-        (home / ADDRESS).unlink(missing_ok=True)
+        _withdraw_address(home)
         lock.release()
 
 
@@ -65,11 +75,17 @@ def _serve(library: Library, listener: socket.socket, browser: bool, language: L
     from bayeside.webapp.site import site
     from bayeside.webapp.warming import warm_up_reading
 
+    def stop() -> None:
+        _withdraw_address(library.folder)
+        server.should_exit = True
+
+    for ending, kind in TYPES.items():
+        mimetypes.add_type(kind, ending)
     port, key = listener.getsockname()[1], secrets.token_urlsafe(24)
     address = f"http://{LOOPBACK}:{port}/?key={key}"
     dispatcher = Dispatcher(library)
     try:
-        pages = site(library, dispatcher, lambda: setattr(server, "should_exit", True))
+        pages = site(library, dispatcher, stop)
         pages.state.language = language
         # No access log: addresses hold the key and the names of files.
         settings = uvicorn.Config(
@@ -87,7 +103,9 @@ def _serve(library: Library, listener: socket.socket, browser: bool, language: L
         progress.note(Message("webapp.running", folder=str(library.folder)))
         threading.Thread(target=_show, args=(address, browser), daemon=True).start()
         threading.Thread(target=warm_up_reading, daemon=True).start()
-        server.run([listener])
+        # Windows' default loop stops listening for good if a browser drops a connection early.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            runner.run(server.serve([listener]))
     finally:
         dispatcher.close()
 
@@ -105,14 +123,23 @@ def _listening(home: Path, port: int | None) -> socket.socket:
     return listener
 
 
-def _running_address(home: Path) -> str:
-    """The other one may itself have only just been started."""
+def _running_address(home: Path, lock: BaseFileLock) -> str | None:
+    """None once the lock is ours. Another that holds it may be still starting, or quitting."""
     for _ in range(10 * SECONDS_TO_START):
-        with suppress(FileNotFoundError):
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
+            return None
+        with suppress(OSError):
             if (address := (home / ADDRESS).read_text()).endswith("\n"):
                 return address.strip()
         time.sleep(0.1)
     raise DataError(Message("webapp.not_answering"))
+
+
+def _withdraw_address(home: Path) -> None:
+    # Windows cannot delete it while another start is reading it.
+    with suppress(FileNotFoundError, PermissionError):
+        (home / ADDRESS).unlink()
 
 
 def _show(address: str, browser: bool) -> None:
