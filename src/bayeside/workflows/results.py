@@ -75,11 +75,13 @@ class Results:
         """Write everything into the folder `out`. `figures` may add "pdf" and "png" copies."""
         from bayeside.bedside.calculator import calculator
         from bayeside.report.page import report_files
+        from bayeside.workflows.tables import tables_workbook
 
         formats = [figures] if isinstance(figures, str) else figures
         for ending in formats:
             check_choice("--figures", ending, ("pdf", "png"))
         files: dict[str, Content] = report_files(self.report, formats)
+        files["tables.xlsx"] = tables_workbook(self.report, self.language)
         files["results.json"] = as_json(self.summary)
         if self.built:
             files |= self.model._files("model.json")

@@ -26,7 +26,6 @@ from bayeside.report.model import curves_section
 from bayeside.report.performance import performance_section
 from bayeside.report.provenance import titled
 
-
 NOTABLE_LOG_ODDS = 0.1
 
 
