@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from bayeside.workflows.review import rehearse
 
 import bayeside
 from bayeside import DataError, OpenQuestions, Study
 from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
+from bayeside.workflows.review import rehearse
 
 CASES = Path(__file__).parents[1] / "cases"
 
