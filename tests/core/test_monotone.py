@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from bayeside.workflows.rehearsal import rehearse
+from bayeside.workflows.review import rehearse
 from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit
 

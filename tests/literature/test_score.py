@@ -191,7 +191,7 @@ def test_exclusive_levels_are_one_input():
     risks = model.predict(pd.DataFrame({"care": ["home", "Ward", "ICU"]}))["risk"].to_numpy()
     assert np.exp(logit(risks) - logit(risks[0])) == pytest.approx([1, 2, 3], rel=1e-5)
     assert risks @ [0.75, 0.2, 0.05] == pytest.approx(0.2)
-    with pytest.warns(Warning, match="no risk"):
+    with pytest.warns(Warning, match="could not be scored"):
         assert model.predict(pd.DataFrame({"care": ["ward and icu"]}))["risk"].isna().all()
 
 

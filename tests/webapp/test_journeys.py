@@ -87,7 +87,7 @@ def test_next_week_she_checks_updates_scores_and_goes_back(her, ward):
     odd.to_csv(later, index=False)
     her.start("predict", later)
     her.press("#continue")
-    assert "Holds patients' data" in her.build() and "One patient has no risk" in her.text()
+    assert "Holds patients' data" in her.build() and "One patient could not be scored" in her.text()
     scored = pd.read_excel(her.download("#list-1").path(), engine="openpyxl")["risk"]
     assert scored[1:].tolist() == pytest.approx(first.predict(odd[1:])["risk"].tolist())
 
@@ -115,7 +115,7 @@ def test_a_typed_panel_gives_bayes_rule_and_combines_with_studies(her, tmp_path)
     her.press("a[href$='/panel']")
     typed = {
         "name-0": "death",
-        "all-0": "4",
+        "all-0": "9",
         "name-1": "=bleeding",
         "with-1": "8",
         "without-1": "2",
@@ -126,6 +126,12 @@ def test_a_typed_panel_gives_bayes_rule_and_combines_with_studies(her, tmp_path)
     her.type("#with-1-3", "12")
     expect(her.page.locator("td:has(#with-1-3)")).to_contain_text("from 0 to 10")
     her.type("#with-1-3", "")
+    her.press("#continue")
+    her.page.go_back()
+    for expert in "12":
+        her.type(f"#all-0-{expert}", "4")
+    her.press("#crumb a")
+    her.press(".history a")
     her.press("#continue")
     her.build()
     found = json.loads((her.project_folder() / "results/1/results.json").read_text())["experts"]

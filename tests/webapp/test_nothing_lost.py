@@ -148,3 +148,25 @@ def test_300_columns_can_be_searched_and_changed_by_keyboard_at_double_zoom(visi
     assert study_of(her)["variables"]["marker_295"] == {"unit": "mg/L", "known": "later"}
     assert her.page.evaluate("document.activeElement.id") == "c300-use"
     expect(her.page.locator("#column-rows tr:visible")).to_have_count(1)
+
+
+def test_what_was_guessed_or_said_by_mistake_does_not_outlast_the_mistake(her, ward):
+    rng = np.random.default_rng(0)
+    creatinine = rng.lognormal(0, 0.3, 200).round(2)
+    her.review(ward(creatinine=creatinine), "fever")
+    assert her.page.input_value("#c5-unit") == "mg/dL"
+    her.press(".steps a")
+    her.tick(".placing tr:has-text('yes') [value=event]")
+    her.give(ward("local.csv", creatinine=(88.4 * creatinine).round()))
+    her.choose("#option-outcome", "exit")
+    her.press("#continue")
+    assert her.page.input_value("#c5-unit") == "µmol/L"
+    assert her.page.input_value("#c3-use") == "yes" and her.page.inner_text("#crumb") == "local"
+
+
+def test_an_answer_can_always_be_changed(her, reference):
+    her.review(reference.parent / "cases/values/impossible_ages.csv", "died")
+    for number in (1, 0, 1, 0):
+        her.page.locator("#questions input").nth(number).check()
+        her.settled()
+        assert her.page.locator("#questions .answered input").nth(number).is_checked()

@@ -89,7 +89,8 @@ class Draft:
         job, given = self.run.job, self.run.files()
         names = [o.name for o in job.options if o.kind == "data" and o.name in given]
         names = [name for name in names if name in ("file", "patients")]
-        return {name: _profile(self._state(name, self.keys), name) for name in names}
+        unread = ("label", "known", "monotone")
+        return {name: _profile(self._state(unread, name, self.keys), name) for name in names}
 
     @cached_property
     def columns(self) -> dict[str, "ColumnProfile"]:
@@ -97,7 +98,7 @@ class Draft:
 
     @cached_property
     def review(self) -> "Review":
-        return _review(self._state(repr(self.run.record.entered)))
+        return _review(self._state(("label",), repr(self.run.record.entered)))
 
     @property
     def problems(self) -> list[Problem]:
@@ -111,7 +112,7 @@ class Draft:
         for answer in self.run.record.answers:
             # It may since have been overruled, in the table of columns or by hand.
             patch_into(patched := deepcopy(declared), _chosen(answer).patch)
-            if patched == declared and not (answer.key in every and answer.blocks):
+            if patched == declared and not every.get(answer.key, answer).is_open:
                 every[answer.key] = answer
         places = {c.heading: place for place, c in enumerate(self.columns.values())}
         return sorted(every.values(), key=lambda q: (places.get(q.column or "", -1), q.text["en"]))
@@ -139,6 +140,11 @@ class Draft:
             self.answer(question, question.suggested)
         return bool(suggested)
 
+    def as_suggested(self) -> "Study":
+        """The study as it will be if she goes on."""
+        asked = self.review.questions if self.run.ready else ()
+        return self.whole_study.answered(*(q.suggested for q in asked if q.suggested))
+
     def rearranged(self) -> "Draft":
         """With the assumptions that split or join columns in its study, so that it shows them."""
         assumed = [question for question in self.review.assumptions if question.rearranges]
@@ -151,10 +157,18 @@ class Draft:
         with FILES:
             return edit_study(self.run.study_file, *edits) if edits else ()
 
-    def _state(self, *more: object) -> _State:
+    def _state(self, unread: tuple[str, ...], *more: object) -> _State:
+        """`unread` are the keys of a variable that this reading does not depend on."""
+        declared = tomllib.loads(self.study_text)
+        variables = {
+            name: kept
+            for name, keys in declared.get("variables", {}).items()
+            if (kept := {key: value for key, value in keys.items() if key not in unread})
+        }
+        study = repr(declared | {"variables": variables, "title": "", "population": ""})
         files = [self.run.path(name) for name in self.run.files()]
         stamps = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
-        return _State((self.run.record_file, self.study_text, *stamps, *more), self)
+        return _State((self.run.record_file, study, *stamps, *more), self)
 
 
 @lru_cache(READINGS_KEPT)

@@ -44,6 +44,10 @@ class Asked(BaseModel):
     # What the answer changed in the study: each key's path, old value and new value.
     changes: list[tuple[list[str], Any, Any]] = []
 
+    @property
+    def is_open(self) -> bool:
+        return self.blocks and self.chosen is None
+
 
 class RunRecord(BaseModel):
     # Empty for a model that was brought in, or for results made on the command line.
@@ -57,6 +61,8 @@ class RunRecord(BaseModel):
     notes: list[Said] = []
     # The run that it began as a copy of.
     copy_of: str = ""
+    # By column: the label and unit that were guessed from the file, and filled in for her.
+    guessed: dict[str, dict[str, Any]] = {}
     # The cells of a table that is typed in, by their names in the form.
     typed: dict[str, str] = {}
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
-from bayeside.core.errors import DataError
+from bayeside.core.errors import DataError, refuse
 from bayeside.core.files import encoding_of, replace_file
 from bayeside.core.messages import Message, Place
 from bayeside.core.questions import Choice, Patch
@@ -18,6 +18,11 @@ Tables = MutableMapping[str, Any]
 Edit = Callable[[Tables], None]
 
 _ANSWER = Place(Message("workflows.your_answer"))
+_PLAINLY = {
+    "reading.invalid_key": "workflows.answer_should",
+    "reading.invalid_value": "workflows.answer_should",
+    "reading.invalid_table": "workflows.answer_problem",
+}
 
 
 class Change(NamedTuple):
@@ -37,7 +42,7 @@ def edit_study(path: Path, *edits: Edit) -> list[Change]:
         edit(document)
     text = tomlkit.dumps(document)
     after = tomlkit.parse(text).unwrap()
-    validated(Study, after, _ANSWER)
+    _check(after)
     replace_file(path, text)
     return list(changes(before, after))
 
@@ -102,8 +107,21 @@ def completed(choice: Choice, typed: str) -> Choice:
         raise DataError(Message("workflows.value_needed"))
     try:
         filled = choice.filled(float(typed.replace(",", ".")))
-        validated(Study, filled.patch, _ANSWER)
+        _check(filled.patch)
     except ValueError:
         filled = choice.filled(typed)
-        validated(Study, filled.patch, _ANSWER)
+        _check(filled.patch)
     return filled
+
+
+def _check(declared: Mapping[str, Any]) -> None:
+    """In words for someone who has typed a value, and has never seen the key that it went to."""
+    try:
+        validated(Study, declared, _ANSWER)
+    except DataError as error:
+        refuse(
+            Message(_PLAINLY[fault.code], problem=fault.parameters["problem"])
+            if fault.code in _PLAINLY
+            else fault
+            for fault in error.messages
+        )

@@ -73,5 +73,6 @@ def _review_of(found: Pass[Any]) -> Review:
     assumed = {question.message: question for question in found.assumptions}
     assumptions = (assumed.get(note) or Question(note, blocks=False) for note in found.notes)
     problems = found.error.messages if found.error else ()
-    aside = found.value.set_aside if isinstance(found.value, Enrolment) else {}
+    # A job that builds on patients reads them, alone or first of several things, as one value.
+    aside = getattr(found.value[0] if type(found.value) is tuple else found.value, "set_aside", {})
     return Review(found.questions, tuple(assumptions), problems, aside)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from starlette.responses import Response
 
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Language, Message, Text, in_language, languages
+from bayeside.core.messages import Language, Message, Text, catalogue, in_language, languages
 from bayeside.webapp.drafts import Draft
 from bayeside.webapp.projects import Missing
 from bayeside.webapp.records import Problem
@@ -36,6 +36,7 @@ class Row:
     column: "ColumnProfile"
     declared: "Variable"
     label: str
+    unit: str
     # A key of USES, "aside" if the job set it aside by itself, or "" if an option names it.
     use: str
     # Why it is set aside, or which option names it.
@@ -57,8 +58,9 @@ def rows(
         for name in (entered[option.name] if option.many else [entered[option.name]])  # type: ignore[union-attr]
     }
     aside, found = draft.review.set_aside if draft.run.ready else {}, []
+    study, units = draft.as_suggested(), catalogue("bedside.unit", language)
     for name, column in draft.columns.items():
-        declared = draft.whole_study.variable(name)
+        declared = study.variable(name)
         use = "later" if declared.known == "later" else "aside" if name in aside else "yes"
         use = declared.role if declared.role in USES else use
         own = draft.whole_study.labels(name)
@@ -67,9 +69,10 @@ def rows(
                 column,
                 declared,
                 in_language(own if own != name else declared.label, language),
+                units.get(declared.unit or "", declared.unit or ""),
                 "" if name in named else str(use),
                 named.get(name) or (aside[name] if use == "aside" else None),
-                [q for q in asked if q.column == column.heading and q.blocks and q.chosen is None],
+                [q for q in asked if q.column == column.heading and q.is_open],
                 [problem for problem in problems if problem.column == column.heading],
             )
         )
@@ -139,7 +142,7 @@ def describe(visit: Visit) -> None:
 def _declared(visit: Visit, old: "Variable", key: str) -> dict[tuple[str, ...], Any]:
     """An emptied label or unit is kept as "", so that it is not suggested again."""
     text = visit.text()
-    items = [item.strip() for item in text.split(";") if item.strip()]
+    items = [item.strip() for item in text.split(";" if ";" in text else ", ") if item.strip()]
     if key == "use" and text in (*USES, "aside"):
         return dict(zip([("role",), ("known",)], USES.get(text, (None, None)), strict=True))
     if key == "label":

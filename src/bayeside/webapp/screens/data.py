@@ -66,8 +66,10 @@ def enter(visit: Visit) -> None:
     value: Entered = bool(given) if option.kind == "flag" else str(given).strip()
     if option.many:
         value = list(dict.fromkeys(str(each) for each in given if each))
+    if option.name == "outcome" and option.many:
+        _forget_outcomes(run, set(run.record.entered.get("outcome") or ()) - set(value))  # type: ignore[arg-type]
     unset = value == bool(option.default) if option.kind == "flag" else not value
-    _set(run, option, None if unset and not (option.many and option.negative) else value)
+    set_option(run, option, None if unset and not (option.many and option.negative) else value)
 
 
 @on("PUT", RUN + "/options/{option}")
@@ -77,9 +79,11 @@ def upload(visit: Visit) -> None:
         saved_model(visit.upload)
     elif option.kind != "data":
         raise Missing(option.name)
+    replaced = Path(run.files().get(option.name, "")).stem
     give_file(run, option, run.project.keep(visit.upload))
     with run.project.changing() as record:
-        record.name = record.name or visit.upload.stem
+        if record.name in ("", replaced) and not record.versions:
+            record.name = visit.upload.stem
 
 
 @on("POST", RUN + "/place")
@@ -107,7 +111,10 @@ def go_on(visit: Visit) -> Response:
     draft, edits = Draft(draft.run), []
     if draft.run.entry_problems() or any(p.table is None for p in draft.profiles.values()):
         raise DataError(Message("webapp.mend_first"))
-    for coding in _codings(draft)[0]:
+    codings, problems = _codings(draft)
+    if problems:
+        raise DataError(Message("webapp.mend_first"))
+    for coding in codings:
         suggested = ((v.value, v.suggestion) for v in coding.values if not v.placement)
         edits += [patching(coding.choice(v, where).patch) for v, where in suggested if where]
     draft.edit(*edits)
@@ -120,16 +127,26 @@ def go_on(visit: Visit) -> Response:
     return visit.go(f"{draft.run.url}/review")
 
 
+def _forget_outcomes(run: Run, names: set[str]) -> None:
+    """A column that the study still called an outcome could not be a predictor."""
+    from bayeside.workflows.editing import setting
+
+    Draft(run).edit(*(setting(("outcomes", name), None) for name in names))
+
+
 def _suggest_wording(draft: Draft) -> None:
     from bayeside.workflows.editing import setting
 
-    edits = []
+    guessed: dict[str, dict[str, object]] = {}
     for name, column in draft.columns.items():
         unit = column.units[0] if len(column.units) == 1 else None
         for key, value in (("label", column.label), ("unit", unit)):
             if value and getattr(draft.study.variable(name), key) is None:
-                edits.append(setting(("variables", name, key), value))
-    draft.edit(*edits)
+                guessed.setdefault(name, {})[key] = value
+    with draft.run.changing() as record:
+        record.guessed |= {n: record.guessed.get(n, {}) | keys for n, keys in guessed.items()}
+    pairs = ((name, *pair) for name, keys in guessed.items() for pair in keys.items())
+    draft.edit(*(setting(("variables", name, key), value) for name, key, value in pairs))
 
 
 def _option(visit: Visit) -> Option:
@@ -139,7 +156,7 @@ def _option(visit: Visit) -> Option:
     return option
 
 
-def _set(run: Run, option: Option, value: Entered | None) -> None:
+def set_option(run: Run, option: Option, value: Entered | None) -> None:
     own = run.own_files()
     with run.changing() as record:
         record.entered.pop(option.name, None)
@@ -152,8 +169,16 @@ def give_file(run: Run, option: Option, path: str) -> None:
     from bayeside.workflows.editing import setting
 
     if option.name == "file" and "file" in run.record.entered:
-        Draft(run).edit(*(setting([key], None) for key in _OF_ONE_FILE))
-    _set(run, option, path)
+        # What was guessed from the old values is guessed again from the new.
+        draft, keys = Draft(run), [(key,) for key in _OF_ONE_FILE]
+        guesses = [
+            ("variables", name, key)
+            for name, guessed in run.record.guessed.items()
+            for key, value in guessed.items()
+            if getattr(draft.study.variable(name), key, None) == value
+        ]
+        draft.edit(*(setting(each, None) for each in (*keys, *guesses)))
+    set_option(run, option, path)
 
 
 def _other_models(library: Library, run: Run) -> dict[str, Message]:

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, catalogue
 from bayeside.webapp.projects import Missing
-from bayeside.webapp.screens.data import give_file
+from bayeside.webapp.screens.data import give_file, set_option
 from bayeside.webapp.visits import RUN, Visit, on
 
 # Cells are named `expert-E`, `name-F` and `with-F-E`, where factor 0 is the outcome.
@@ -25,7 +25,7 @@ def panel(visit: Visit) -> Response:
 
 @on("POST", RUN + "/panel/{cell}")
 def type_in(visit: Visit) -> None:
-    cell = visit.part("cell")
+    cell, named = visit.part("cell"), visit.draft.record.typed.get("name-0")
     with visit.draft.changing() as record:
         if cell in _FIRST:
             record.typed[cell] = str(min(_sizes(record.typed)[cell] + 1, _MOST[cell]))
@@ -33,8 +33,11 @@ def type_in(visit: Visit) -> None:
             record.typed[cell] = visit.text()
         else:
             raise Missing(cell)
+    # The workbook is made anew on going on, so that a stale one is never built from.
+    set_option(visit.run, visit.run.job.options[0], None)
     with visit.project.changing() as about:
-        about.name = about.name or visit.text() * (cell == "name-0")
+        if cell == "name-0" and about.name in ("", named):
+            about.name = visit.text()
     if cell.count("-") == 2 and visit.text() not in ("", *map(str, range(11))):
         raise DataError(Message("webapp.panel.out_of_range"))
 

@@ -71,7 +71,8 @@ def again(visit: Visit) -> Response:
     if old.study_file.exists():
         shutil.copyfile(old.study_file, run.study_file)
     with run.changing() as record:
-        record.copy_of, record.answers, record.typed = old.key, old.record.answers, old.record.typed
+        record.copy_of, record.answers = old.key, old.record.answers
+        record.guessed, record.typed = old.record.guessed, old.record.typed
     return visit.go(run.url)
 
 

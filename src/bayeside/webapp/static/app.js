@@ -200,6 +200,8 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("click", (event) => {
+  // A suggestion is already ticked, so confirming it changes nothing that the browser would report.
+  if (event.target.matches("[type=radio][checked]")) save(event.target.closest("[data-save]"));
   const target = event.target.closest("a, button");
   if (!target) return;
   saveTyping();
