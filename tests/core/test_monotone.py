@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from bayeside.workflows.review import rehearse
 from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit
 
@@ -19,6 +18,7 @@ from bayeside.model import Target
 from bayeside.model.format.storage import open_model
 from bayeside.model.points import scorecard
 from bayeside.study.derived import yes_no
+from bayeside.workflows.review import rehearse
 
 DEMOS = Path(bayeside.__file__).parent / "workflows/demos"
 STAGES = ["none", "local", "spread"]

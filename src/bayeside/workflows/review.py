@@ -10,7 +10,7 @@ from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath
 from bayeside.core.messages import Language, Message
 from bayeside.core.questions import Question
-from bayeside.evidence.cohort.enrolment import Enrolment, read_enrolment
+from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.reading.arguments import Columns, Events
 from bayeside.study import Study
 from bayeside.workflows.answering import Pass, Rehearsed, read_once, rehearsing
