@@ -87,6 +87,14 @@ def test_worker_processes_give_the_serial_result(monkeypatch):
     assert {process for _, process in spread} != {os.getpid()}
 
 
+def test_workers_start_whatever_the_temporary_folder_is_called(monkeypatch, tmp_path):
+    monkeypatch.setattr(parallel, "SECONDS_WORTH_WORKERS", 0)
+    monkeypatch.setenv("JOBLIB_TEMP_FOLDER", str(tmp_path / "Hélène"))
+    rows = np.arange(1_000_000)
+    assert parallel.spread(np.take, rows, [3, 2, 1], jobs=2) == [3, 2, 1]
+    assert list(tmp_path.iterdir()) == []
+
+
 @pytest.mark.parametrize("address", ["127.0.0.1:port", "foo://127.0.0.1:1", "tls://127.0.0.1:1"])
 def test_an_unusable_address_is_refused_before_connecting(address, monkeypatch):
     monkeypatch.setattr(distributed, "Client", None)

@@ -7,6 +7,8 @@ from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any, TypeVar
 
 import numpy as np
@@ -93,7 +95,10 @@ def _results(
             import joblib
 
             calls = (joblib.delayed(_run)(task, shared, later) for later in items[done:])
-            yield from joblib.Parallel(jobs, return_as="generator")(calls)
+            # Arrays go by pipe, not through a temporary folder. joblib names one all the same,
+            # and fails on an accent in its path, as in that of many a Windows user.
+            piped = {"max_nbytes": None, "temp_folder": Path(gettempdir()).anchor}
+            yield from joblib.Parallel(jobs, return_as="generator", **piped)(calls)
             return
 
 
