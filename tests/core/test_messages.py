@@ -81,6 +81,10 @@ def test_a_translation_has_the_placeholders_of_the_english(language):
         assert placeholders(forms) == placeholders(ENGLISH[code]), code
 
 
+def test_everything_has_its_french():
+    assert entries(messages.LOCALES / "fr.po").keys() == ENGLISH.keys()
+
+
 def test_a_third_language_is_one_catalogue(tmp_path, monkeypatch, reference):
     (tmp_path / "pl.po").write_text(
         'msgid ""\nmsgstr "Content-Type: text/plain; charset=utf-8\\n"\n'

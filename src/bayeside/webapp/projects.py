@@ -4,7 +4,7 @@
     data/N/         each file as it was given
     runs/N.json     a job, with what was entered for it
     studies/N.toml  its answers
-    results/N/      what it gave, which holds no patient
+    results/N/      what it gave, which holds no patient's row
     lists/N/        or the patients that it scored
 
 No name that a user gives becomes a folder, and an address only picks from what is there.
