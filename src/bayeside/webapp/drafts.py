@@ -89,7 +89,7 @@ class Draft:
         job, given = self.run.job, self.run.files()
         names = [o.name for o in job.options if o.kind == "data" and o.name in given]
         names = [name for name in names if name in ("file", "patients")]
-        unread = ("label", "known", "monotone")
+        unread = ("label", "role", "known", "monotone")
         return {name: _profile(self._state(unread, name, self.keys), name) for name in names}
 
     @cached_property

@@ -17,7 +17,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
@@ -65,6 +65,11 @@ class Project:
         """Held by each request that changes the project, so that two tabs cannot interleave."""
         with FILES:
             return _editing[self.folder]
+
+    @property
+    def changed(self) -> datetime:
+        records = (self.folder / RECORD, *self.folder.glob("runs/*.json"))
+        return datetime.fromtimestamp(max(path.stat().st_mtime for path in records))
 
     def record(self) -> ProjectRecord:
         """A model that has appeared since the last look is numbered, and put in use."""
@@ -118,11 +123,11 @@ class Library:
     def projects(self) -> list[Project]:
         """The newest first. A folder whose record cannot be read is no project."""
         found = []
-        for record in sorted(self.folder.glob(f"*/{RECORD}"), key=lambda p: -p.stat().st_mtime):
-            with suppress(ValueError):
+        for record in self.folder.glob(f"*/{RECORD}"):
+            with suppress(ValueError, FileNotFoundError):
                 (project := Project(record.parent)).record()
                 found.append(project)
-        return found
+        return sorted(found, key=lambda project: project.changed, reverse=True)
 
     def project(self, key: str) -> Project:
         for record in self.folder.glob(f"*/{RECORD}"):

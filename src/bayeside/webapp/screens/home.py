@@ -23,10 +23,10 @@ TEMPLATE, DEMO = every_job()["template"], every_job()["demo"]
 
 @on("GET", "/")
 def home(visit: Visit) -> Response:
-    projects = [(p, p.record(), runs_of(p)) for p in visit.library.projects()]
+    projects = [(project, project.record()) for project in visit.library.projects()]
     return visit.show(
         "home.html",
-        projects=[(p, about, runs) for p, about, runs in projects if about.name],
+        projects=[(project, about) for project, about in projects if about.name],
         starts=offered("start"),
         templates=TEMPLATE.options[0].choices,
         demo=DEMO,

@@ -10,7 +10,7 @@ const status = document.getElementById("status");
 const main = document.querySelector("main");
 const OURS = { "X-Bayeside": "1" };
 const TYPING_PAUSE = 500;
-const WATCH_EVERY = 300;
+const WATCH_EVERY = 200;
 
 // By the id of what caused each. They last until that succeeds.
 const errors = new Map();
