@@ -58,7 +58,7 @@ def rows(
         for name in (entered[option.name] if option.many else [entered[option.name]])  # type: ignore[union-attr]
     }
     aside, found = draft.review.set_aside if draft.run.ready else {}, []
-    study, units = draft.as_suggested(), catalogue("bedside.unit", language)
+    study, words = draft.as_suggested(), catalogue("bedside", language)
     for name, column in draft.columns.items():
         declared = study.variable(name)
         use = "later" if declared.known == "later" else "aside" if name in aside else "yes"
@@ -69,7 +69,7 @@ def rows(
                 column,
                 declared,
                 in_language(own if own != name else declared.label, language),
-                units.get(declared.unit or "", declared.unit or ""),
+                words.get(f"unit.{declared.unit}", declared.unit or ""),
                 "" if name in named else str(use),
                 named.get(name) or (aside[name] if use == "aside" else None),
                 [q for q in asked if q.column == column.heading and q.is_open],
