@@ -18,7 +18,7 @@ def answers():
 
 @pytest.fixture(scope="session")
 def panel():
-    return bayeside.experts(PANEL, undiscounted=True).model
+    return bayeside.experts(PANEL).model
 
 
 @pytest.fixture(scope="session")

@@ -225,3 +225,10 @@ def test_a_level_that_the_first_batch_lacked_is_no_other_coding(panel, outbreak,
     first = panel.update(outbreak(20).assign(tumour=levels[:2] * 10), new_predictors=True)
     second = first.update(outbreak(21, 1).assign(tumour=levels * 7), new_predictors=True)
     assert set(second.inputs["tumour"].levels) == set(levels)
+
+
+def test_a_check_tells_of_the_cells_that_it_left_out(hospital, wards):
+    patients = wards(300, 5).astype({"crp": object})
+    patients.loc[3, "crp"] = "<5"
+    report = bayeside.validate(hospital, patients).report
+    assert any("crp" in str(note) for note in report.sections[-1].blocks[0].items)

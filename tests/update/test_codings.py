@@ -56,6 +56,16 @@ def test_a_reversed_batch_is_asked_about_once(base, job, heading):
         assert (open_model(results.model).target().event == "yes") == (heading != "death")
 
 
+def test_a_coding_that_was_confirmed_once_is_doubted_in_the_next_file(base):
+    patients = pd.read_csv(CASES / "survived_column.csv").rename(columns={"survived": "death"})
+    with pytest.raises(OpenQuestions) as raised:
+        bayeside.validate(base, patients[:100])
+    study = Study().answered(raised.value.questions[0].choices[1])
+    assert bayeside.validate(base, patients[:100], study=study).performance["death"].n == 100
+    with pytest.raises(OpenQuestions, match="the other way round"):
+        bayeside.load(base).update(patients[100:], study=study)
+
+
 def test_a_model_of_the_first_release_keeps_the_coding_that_it_recorded(tmp_path):
     model = bayeside.load(CASES / "zero_is_death_model.json")
     patients = pd.read_csv(CASES / "zero_is_death_2.csv")

@@ -27,7 +27,7 @@ def rebuilt(information):
 
 def test_ten_rows_come_back_from_exact_sums_but_not_from_the_file(panel, outbreak):
     exact, stored = [], []
-    for seed in range(6):
+    for seed in range(20):
         patients = outbreak(10, seed)
         rows = np.column_stack([np.ones(10), patients[FACTORS]])
         truth = {tuple(row) for row in patients[FACTORS].to_numpy()}

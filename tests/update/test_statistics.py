@@ -105,8 +105,12 @@ def test_the_order_of_rows_and_columns_changes_nothing(panel, outbreak):
     pd.testing.assert_frame_equal(one.predict(patients), other.predict(patients), rtol=0, atol=1e-6)
 
 
-def test_a_wrong_prior_is_overruled_and_a_sound_one_is_worth_patients(panel, outbreak):
-    patients = outbreak(100)
+# The discount widens the panel's intervals, so that it is worth fewer patients.
+@pytest.mark.parametrize(("undiscounted", "worth"), [(True, 20), (False, 10)])
+def test_a_wrong_prior_is_overruled_and_a_sound_one_is_worth_patients(
+    answers, outbreak, undiscounted, worth
+):
+    panel, patients = bayeside.experts(answers, undiscounted=undiscounted).model, outbreak(100)
     sound = summarise(open_model(panel.update(patients, study=CHECKED)), "death")
     wrong = summarise(
         open_model(panel.update(patients.assign(death=1 - patients["death"]), study=CHECKED)),
@@ -114,9 +118,11 @@ def test_a_wrong_prior_is_overruled_and_a_sound_one_is_worth_patients(panel, out
     )
     assert (sound.overruled, wrong.overruled) == (False, True)
     assert sound.component_weights["none"] < 0.1
-    assert -0.7 < wrong.slope < -0.2
-    assert wrong.ess < 5 < 20 < sound.ess < 500
-    assert 0.3 < sound.slope < 0.7
+    # The invented effects are about half of those that the panel stated, before its discount.
+    discount = open_model(panel).sources[0].discount
+    assert -0.7 < wrong.slope * discount < -0.2
+    assert wrong.ess < 5 < worth < sound.ess < 500
+    assert 0.3 < sound.slope * discount < 0.7
 
 
 def test_a_wrong_baseline_does_not_discredit_the_effects(panel, outbreak):

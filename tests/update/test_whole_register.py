@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -175,6 +176,45 @@ def test_validate_scores_only_patients_who_are_new(base, later):
     own = bayeside.validate(base, shuffled(cohort[1:]))
     assert own.summary["outcomes"]["death"]["validation"] == "apparent"
     assert "flatter" in str(own)
+
+
+def test_validate_asks_when_the_private_file_is_absent(base, later, tmp_path):
+    model = shutil.copy(base / "model.json", tmp_path)
+    cohort = pd.read_csv(CASES / "base.csv")
+
+    def kind(patients, choice=None):
+        study = Study().answered(choice) if choice else None
+        results = bayeside.validate(model, patients, study=study)
+        return results.summary["outcomes"]["death"]["validation"], results.performance["death"].n
+
+    assert kind(cohort) == ("apparent", len(cohort))
+    assert kind(later[:100]) == ("external", 100)
+    whole = pd.concat([cohort[1:][::-1], later], ignore_index=True)
+    new, from_row, mixed = question(lambda: bayeside.validate(model, whole, accept=True)).choices
+    assert kind(whole, from_row.filled(len(cohort) - 1)) == ("held-out", len(later))
+    assert (kind(whole, new)[0], kind(whole, mixed)[0]) == ("external", "apparent")
+
+
+def test_an_answer_holds_only_for_the_file_and_model_that_it_was_given_for(score, tmp_path):
+    model, file = score.update(coarse(60, 0)), tmp_path / "register.csv"
+    coarse(200, 1).to_csv(file, index=False)
+    study = Study().answered(question(lambda: model.update(file)).choices[0])
+    after = model.update(file, study=study)
+    assert added(after) == 260
+    shuffled(coarse(60, 0), coarse(200, 1)).to_csv(file, index=False)
+    for each in (model, after):
+        assert question(partial(each.update, file, study=study)).code == "updating.earlier.coarse"
+
+
+def test_saving_over_an_updated_model_keeps_it(base, later, tmp_path):
+    model, file = bayeside.load(base), tmp_path / "ward.json"
+    first = model.update(later[:30])
+    first.save(first.save(file))
+    assert not (tmp_path / "replaced").exists()
+    model.save(file)
+    (kept,) = (tmp_path / "replaced").iterdir()
+    assert text(kept) == text(first)
+    assert added(bayeside.load(kept).update(shuffled(later[:45]))) == 45
 
 
 def test_the_private_file_stays_private_and_reading_writes_nothing(base, later, tmp_path):

@@ -33,7 +33,7 @@ MANIFEST = ".bayeside-files.json"
 LOCK = ".bayeside-lock"
 STAGING = ".bayeside-draft"
 MODEL = "model.json"
-# Where an updated model goes when other results take its place.
+# Where an updated model goes when another file takes its place.
 REPLACED = "replaced"
 # These describe one run together, so `write_file` never replaces one of them.
 RUN_FILES = ("report.html", "results.json", MODEL)
@@ -118,7 +118,9 @@ def _commit(folder: Path, files: Mapping[str, Content], kind: str, inputs: list[
         # While files move, the manifest owns both versions, so a run after a kill can go on.
         during = old | {name: [*old.get(name, ()), *new] for name, new in written.items()}
         after = {name: sums for name, sums in old.items() if name not in stale} | written
-        kept = _updated_model(folder, contents.get(MODEL)) if kind == "results" else {}
+        kept: dict[str, bytes] = {}
+        for name in (*contents, *stale):
+            kept |= _updated_model(folder / name, contents.get(name))
         gone = [name for name in stale if not any(_conflicts(folder, [name], manifest, inputs))]
         changes = [
             *kept.items(),
@@ -138,15 +140,15 @@ def _encoded(name: str, content: Content) -> bytes:
     return content.encode(encoding) if isinstance(content, str) else content
 
 
-def _updated_model(folder: Path, successor: bytes | None) -> dict[str, bytes]:
+def _updated_model(path: Path, successor: bytes | None) -> dict[str, bytes]:
     """Copies to keep, by name. Its batches may be gone, so no run can make such a model again."""
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-        model = (folder / MODEL).read_bytes()
+        model = path.read_bytes()
         kinds = [source["kind"] for source in json.loads(model)["model"]["sources"]]
         if "update" in kinds and model != successor:
             place = f"{REPLACED}/{hashlib.sha256(model).hexdigest()[:12]}"
-            names = (name for name in (MODEL, private_name(MODEL)) if (folder / name).exists())
-            return {f"{place}/{name}": (folder / name).read_bytes() for name in names}
+            files = {MODEL: path, private_name(MODEL): path.with_name(private_name(path.name))}
+            return {f"{place}/{name}": f.read_bytes() for name, f in files.items() if f.exists()}
     return {}
 
 

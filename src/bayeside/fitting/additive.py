@@ -89,7 +89,9 @@ MOST_SWEEPS = 8
 LARGEST_CHANGE = 0.2
 
 
-def balanced(tables: Tables, outcomes: Sequence[tuple[AdditiveNode, float]]) -> Tables:
+def balanced(
+    tables: Tables, outcomes: Sequence[tuple[AdditiveNode, float]], sweeps: int = MOST_SWEEPS
+) -> Tables:
     """`tables`, tilted until each outcome's risk with nothing known equals its prevalence.
 
     A sparse network misses weak links among the inputs, so it understates how much risks vary,
@@ -101,7 +103,7 @@ def balanced(tables: Tables, outcomes: Sequence[tuple[AdditiveNode, float]]) -> 
         (replace(node, terms=tuple(replace(term, reach=None) for term in node.terms)), prevalence)
         for node, prevalence in outcomes
     ]
-    for _ in range(MOST_SWEEPS):
+    for _ in range(sweeps):
         before = tables
         for node, prevalence in outcomes:
             plan = AdditivePlan(tables, node)

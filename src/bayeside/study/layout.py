@@ -23,23 +23,39 @@ class FileLayout(StudyTable):
     last_event: Cells | None = None
 
 
-class Layout(FileLayout):
+class BatchAnswers(StudyTable):
+    """Answers about the patients that a saved model is given, to learn from or be checked on."""
+
+    # How many of the patients that it has learned from are among them, if in doubt.
+    earlier_patients: Literal["all", "some", "none"] | None = None
+    first_new_row: int | None = None
+    # By outcome: it is coded as the study says, though it runs against the model's risks.
+    coding_checked: dict[str, bool] = Field(default_factory=dict)
+
+
+class Layout(BatchAnswers, FileLayout):
     """Answers for a file that could be read in more than one way."""
 
     decimal: Literal[".", ","] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     # REDCap's data dictionary. A relative path starts from the folder of the data.
     dictionary: str | None = None
-    # How many of the patients that a model has learned from are in this file, if in doubt.
-    earlier_patients: Literal["all", "some", "none"] | None = None
-    first_new_row: int | None = None
-    # By outcome: it is coded as the study says, though it runs against the model's risks.
-    coding_checked: dict[str, bool] = Field(default_factory=dict)
+    # Answers that hold for one batch alone, by its checksum.
+    batches: dict[str, BatchAnswers] = Field(default_factory=dict)
     # For a job's second file, by its part: "patients", "cases" or "cohort".
     other: dict[str, FileLayout] = Field(default_factory=dict)
 
     def patch(self, **answers: object) -> Patch:
         return {"file": answers}
+
+    def of_batch(self, key: str) -> BatchAnswers:
+        """That batch's own answers, over those that were declared of any file."""
+        own = self.batches.get(key, BatchAnswers())
+        return BatchAnswers(
+            earlier_patients=own.earlier_patients or self.earlier_patients,
+            first_new_row=self.first_new_row if own.first_new_row is None else own.first_new_row,
+            coding_checked=self.coding_checked | own.coding_checked,
+        )
 
     def of_other(self, part: str) -> "Layout":
         """The layout of a second file, which shares the first's formats of numbers and dates."""

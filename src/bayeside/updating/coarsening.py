@@ -15,8 +15,8 @@ from bayeside.core.arrays import Floats
 # Every pair is kept once there are this many patients per column, if this many bear on each.
 PATIENTS_PER_COLUMN = 2
 FEWEST_BEARING = 5
-# Until then, a pair is kept if its t statistic passes this, which takes at least 5 patients.
-PLAIN_LINK = 2.0
+# Until then, a pair is kept if its t statistic passes this, which takes at least 7 patients.
+PLAIN_LINK = 2.5
 # Fewer patients than this are not cross-tabulated.
 FEWEST_CROSSED = 30
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from bayeside.model import RiskModel
 from bayeside.model.history import Fingerprint
 from bayeside.model.outcome import Labelled
 from bayeside.model.roster import Roster
+from bayeside.updating.batch_answers import Answers
 
 # Leaving out the rows that match is safe to suggest where it would take this few new patients.
 SAFE_FALSE_MATCH_RATE = 0.1
@@ -44,8 +45,8 @@ class Recognised(NamedTuple):
     known: dict[str, Flags]
     # The last batches, which the file holds whole and so replaces.
     replaced: tuple[Roster, ...] = ()
-    # What could not be told, and was assumed.
-    doubts: tuple[Message, ...] = ()
+    # Whether others are said to be among them, who cannot be picked out.
+    mixed: bool = False
 
     @property
     def size(self) -> int:
@@ -75,28 +76,26 @@ def recognise(
     rosters: Sequence[Roster],
     patients: Labelled,
     table: reading.Table | None,
+    answers: Answers,
     *,
     learning: bool,
 ) -> Recognised:
-    """Unless `learning`, no batch is replaced, and a doubt is only an assumption."""
-    layout = model.study.file
+    """Unless `learning`, no batch is replaced, and rows that match are left out unasked."""
+    answer, first_new_row = answers.said.earlier_patients, answers.said.first_new_row
     place = table.where() if table else Place(Message("updating.the_batch"))
-    sources = list(_sources(model, rosters, patients, table))
+    sources = list(_sources(model, rosters, patients, table, whole=answer == "all"))
     lost = [s for s in sources if s.found.extent == "unknown" and not s.found.rows.any()]
     coarse = [s for s in sources if s.found.extent == "unknown" and s not in lost]
     partial = [s for s in sources if s.found.extent == "some"]
-    answer, questions = layout.earlier_patients, []
-    if lost and answer != "none" and layout.first_new_row is None:
+    unplaced = bool(lost) and answer != "none" and first_new_row is None
+    mixed = not learning and answer in ("all", "some") and (unplaced or bool(coarse))
+    if unplaced and not mixed:
         numbered = table is not None and patients.prepared.index.dtype.kind in "iu"
-        questions.append(_absent_question(lost, place, numbered=numbered))
-    if coarse and answer not in ("all", "none"):
-        questions.append(_coarse_question(coarse, place))
+        ask(_absent_question(lost, place, answers, numbered=numbered, learning=learning))
+    if coarse and answer not in ("all", "none") and not mixed:
+        ask(_coarse_question(coarse, place, answers, learning=learning))
     if partial and learning and answer is None:
-        questions.append(_partial_question(partial, place))
-    for question in questions:
-        ask(
-            question if learning else replace(question, blocks=False, suggested=question.choices[0])
-        )
+        ask(_partial_question(partial, place, answers))
 
     whole = {"all", *(("some", "unknown") if answer == "all" else ())}
     replaced: list[Roster] = []
@@ -111,16 +110,20 @@ def recognise(
     known = {name: np.zeros(len(patients.prepared), bool) for name in patients.outcomes}
     for source in sources[: len(sources) - len(replaced)]:
         rows = source.found.rows & (source.found.extent in matched)
-        if source in lost and layout.first_new_row and table is not None:
-            rows = np.asarray(patients.prepared.index < layout.first_new_row)
+        if source in lost and first_new_row and table is not None:
+            rows = np.asarray(patients.prepared.index < first_new_row)
         for name in known.keys() & set(source.outcomes):
             known[name] |= rows
-    doubts = (Message("updating.earlier.not_known"),) * bool(questions)
-    return Recognised(known, tuple(replaced), doubts)
+    return Recognised(known, tuple(replaced), mixed)
 
 
 def _sources(
-    model: RiskModel, rosters: Sequence[Roster], patients: Labelled, table: reading.Table | None
+    model: RiskModel,
+    rosters: Sequence[Roster],
+    patients: Labelled,
+    table: reading.Table | None,
+    *,
+    whole: bool,
 ) -> Iterator[_Source]:
     """In the order in which they were learned. No row is a patient of two, for one outcome."""
     marks, size = model.history.fingerprints, len(patients.prepared)
@@ -136,7 +139,7 @@ def _sources(
             own = (mark for mark in marks[roster.follows :] if mark.n == roster.size)
             if found.extent == "unknown" and (runs := _runs(own, patients, free)):
                 found = Overlap("all", runs[0])
-        assumed = found.extent == "unknown" and model.study.file.earlier_patients != "all"
+        assumed = found.extent == "unknown" and not whole
         for name in shared if found.extent != "none" and not assumed else ():
             taken[name] |= found.rows
         linked.append(_Source(roster.size, roster.outcomes, roster, found))
@@ -170,29 +173,39 @@ def _runs(marks: Iterator[Fingerprint], patients: Labelled, free: Flags) -> list
     return runs
 
 
-def _choice(answer: str) -> Choice:
-    return Choice(Message(f"updating.earlier.{answer}"), {"file": {"earlier_patients": answer}})
+def _choice(answers: Answers, answer: str) -> Choice:
+    return Choice(Message(f"updating.earlier.{answer}"), answers.patch(earlier_patients=answer))
 
 
-def _absent_question(lost: Sequence[_Source], place: Place, *, numbered: bool) -> Question:
-    new = Choice(Message("updating.earlier.none"), {"file": {"first_new_row": 0}})
-    later = Choice(Message("updating.earlier.from_row"), {"file": {"first_new_row": BLANK}})
+def _mixed_choice(answers: Answers) -> Choice:
+    return Choice(Message("updating.earlier.mixed"), answers.patch(earlier_patients="some"))
+
+
+def _absent_question(
+    lost: Sequence[_Source], place: Place, answers: Answers, *, numbered: bool, learning: bool
+) -> Question:
+    new = Choice(Message("updating.earlier.none"), answers.patch(first_new_row=0))
+    later = Choice(Message("updating.earlier.from_row"), answers.patch(first_new_row=BLANK))
     asked = Message("updating.earlier.absent", place, size=min(source.size for source in lost))
     held = all(source.roster for source in lost)
     advice = Message("updating.earlier.columns_differ" if held else "updating.earlier.restore")
-    return Question(asked, (new, *[later] * numbered), evidence=(advice,))
+    choices = (new, *[later] * numbered, *[_mixed_choice(answers)] * (not learning))
+    return Question(asked, choices, evidence=(advice,))
 
 
-def _coarse_question(coarse: Sequence[_Source], place: Place) -> Question:
+def _coarse_question(
+    coarse: Sequence[_Source], place: Place, answers: Answers, *, learning: bool
+) -> Question:
     asked = Message("updating.earlier.coarse", place, size=sum(source.size for source in coarse))
     advice = Message("updating.earlier.number_them")
-    return Question(asked, (_choice("none"), _choice("all")), evidence=(advice,))
+    held = _choice(answers, "all") if learning else _mixed_choice(answers)
+    return Question(asked, (_choice(answers, "none"), held), evidence=(advice,))
 
 
-def _partial_question(partial: Sequence[_Source], place: Place) -> Question:
+def _partial_question(partial: Sequence[_Source], place: Place, answers: Answers) -> Question:
     count, size = sum(int(s.found.rows.sum()) for s in partial), sum(s.size for s in partial)
     asked = Message("updating.earlier.partial", place, count=count, size=size)
     batch = any(source.roster and source.roster.before for source in partial)
     safe = all(source.found.false_match_rate < SAFE_FALSE_MATCH_RATE for source in partial)
-    choices = (_choice("some"), *[_choice("all")] * batch, _choice("none"))
+    choices = tuple(_choice(answers, each) for each in ("some", *["all"] * batch, "none"))
     return Question(asked, choices, choices[0] if safe else None)

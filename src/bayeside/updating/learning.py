@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.logistic import expit, logit, nearest_feasible
-from bayeside.fitting.additive import balanced
+from bayeside.fitting.additive import MOST_SWEEPS, balanced
 from bayeside.fitting.fingerprints import without_lone_values
 from bayeside.model import RiskModel, Source
 from bayeside.model.encoders import code
@@ -40,6 +40,8 @@ from bayeside.updating.mixture_prior import (
 
 # The prior sample size of the network's own overall risk, beside its sources' patients.
 NETWORK_PRIOR_SIZE = 100
+# Frequencies that were judged or borrowed may have far further to go than counted ones.
+JUDGED_SWEEPS = 5 * MOST_SWEEPS
 _NODES, _QUADRATURE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 _QUADRATURE_WEIGHTS = _QUADRATURE_WEIGHTS / _QUADRATURE_WEIGHTS.sum()
 # The search ends when no patient's log-odds would move by more than this.
@@ -132,7 +134,7 @@ def _balanced(model: RiskModel, states: Mapping[str, UpdateState]) -> Sequence[T
             # Frequencies that were judged or borrowed yield whatever chance does not explain.
             share = max(share, 1 - overall * (1 - overall) / state.patients / gap**2)
         aims.append((model.network.additive[name], overall + share * gap))
-    return balanced(_tables(model), aims).nodes
+    return balanced(_tables(model), aims, MOST_SWEEPS if earlier else JUDGED_SWEEPS).nodes
 
 
 def add_likelihood(

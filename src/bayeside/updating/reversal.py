@@ -9,6 +9,7 @@ from bayeside.core.messages import Message, Place
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Labelled
+from bayeside.updating.batch_answers import Answers
 from bayeside.updating.evaluation import as_known
 from bayeside.validation.discrimination import auc
 
@@ -17,11 +18,11 @@ SLOPES, INTERCEPT_SD = (0.0, 0.25, 0.5, 1.0), 1.5
 LEAST_BAYES_FACTOR = 4.0
 
 
-def ask_about_reversal(model: RiskModel, patients: Labelled) -> None:
+def ask_about_reversal(model: RiskModel, patients: Labelled, answers: Answers) -> None:
     for name, outcome in patients.outcomes.items():
         written = patients.written.get(name)
         column = written.column if written else name
-        if model.study.file.coding_checked.get(column) or (written and not written.settled):
+        if answers.said.coding_checked.get(column) or (written and not written.settled):
             continue
         known = outcome.known
         risks, y = model.risks(as_known(model, patients.prepared), name)[known], outcome[known].y
@@ -31,14 +32,14 @@ def ask_about_reversal(model: RiskModel, patients: Labelled) -> None:
         evidence = [Message("updating.reversed.rates", None, **rates)]
         if (area := auc(y, risks).value) < 0.5:
             evidence.insert(0, Message("updating.reversed.ranking", auc=area))
-        checked = {"file": {"coding_checked": {column: True}}}
+        checked = answers.patch(coding_checked={column: True})
         choices = [Choice(Message("updating.reversed.as_it_is"), checked)]
         if written and written.event and written.others:
             event, others = list(written.event), list(written.others)
             choices = [
                 Choice(
                     Message("reading.this_is_the_event", event=one, others=other),
-                    checked | {"outcomes": {column: {"event": one, "no_event": other}}},
+                    {**checked, "outcomes": {column: {"event": one, "no_event": other}}},
                 )
                 for one, other in ((others, event), (event, others))
             ]

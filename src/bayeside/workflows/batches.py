@@ -20,6 +20,7 @@ from bayeside.model.roster import Roster
 from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.study import Study
 from bayeside.updating import admission, extension
+from bayeside.updating.batch_answers import answers_about
 from bayeside.updating.combining import unit_conflicts
 from bayeside.updating.earlier_patients import Recognised, identifiers, recognise
 from bayeside.updating.evaluation import drift
@@ -97,7 +98,8 @@ def read_batch(request: Request, study: Study) -> Reading:
     place = table.where() if table else Place(Message("updating.the_batch"))
     with parallel.one_thread():
         prior, patients, news = _read(request, model, table)
-        earlier = recognise(model, rosters, patients, table, learning=True)
+        answers = answers_about(request.source, model)
+        earlier = recognise(model, rosters, patients, table, answers, learning=True)
         if earlier.replaced:
             start, rosters = earlier.replaced[0].model_before(), rosters[: -len(earlier.replaced)]
             model = replace(start, study=model.study)
@@ -111,7 +113,7 @@ def read_batch(request: Request, study: Study) -> Reading:
             patients = patients._replace(outcomes=rest.outcomes)
         else:
             prior, patients = as_prior(model) if earlier.replaced else prior, rest
-        ask_about_reversal(model, patients)
+        ask_about_reversal(model, patients, answers)
         prior = rewritten(prior, patients)
         if table:
             if len(patients.prepared) < len(table):

@@ -16,6 +16,7 @@ from bayeside.report import Bullets, Report, Section, Verdict, verdict
 from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
 from bayeside.report.provenance import built_from
 from bayeside.study import Study, in_language
+from bayeside.updating.batch_answers import answers_about
 from bayeside.updating.earlier_patients import Recognised, recognise
 from bayeside.updating.reversal import ask_about_reversal
 from bayeside.updating.step import FEWEST_PATIENTS
@@ -65,9 +66,10 @@ def validate(
         found = reader_for(told, patients).labelled(
             source if table is None else table, outcome, event
         )
-        earlier = recognise(told, held._rosters, found, table, learning=False)
+        answers = answers_about(source, told)
+        earlier = recognise(told, held._rosters, found, table, answers, learning=False)
         found, kind, said = _unseen(found, earlier)
-        ask_about_reversal(told, found)
+        ask_about_reversal(told, found, answers)
         return found, kind, said
 
     (labelled, kind, said), study, accepted = answered(
@@ -109,10 +111,11 @@ def validate(
 
 def _unseen(patients: Labelled, earlier: Recognised) -> tuple[Labelled, CheckKind, list[Message]]:
     """The patients to score, and what kind of check they make. The model's own would flatter it."""
+    if earlier.mixed:
+        return patients, "apparent", [Message("updating.earlier.among_them")]
     if not earlier.size:
-        return patients, "external", list(earlier.doubts)
+        return patients, "external", []
     rest = earlier.left_out(patients)
     if min(y.known.sum() for y in rest.outcomes.values()) < FEWEST_PATIENTS:
         return patients, "apparent", [Message("workflows.already_learned", count=earlier.size)]
-    left_out = Message("updating.earlier.left_out", count=earlier.size)
-    return rest, "held-out", [left_out, *earlier.doubts]
+    return rest, "held-out", [Message("updating.earlier.left_out", count=earlier.size)]

@@ -70,13 +70,15 @@ class RowReader:
             target = self.model.target_for(column, alone=len(columns) == 1)
             outcomes[target.name], how = self._outcome(table, column, target, asked.get(column, ()))
             written |= {target.name: how} if how else {}
-        known, notes = np.any([each.known for each in outcomes.values()], axis=0), list(table.notes)
+        known = np.any([each.known for each in outcomes.values()], axis=0)
         if not known.any():
             raise DataError(Message("cohort.no_outcomes", file=table.name, column=columns[0]))
+        # Typing the columns adds to the table's notes.
+        prepared, notes = self.prepare(table), list(table.notes)
         if unknown := (~known).sum():
             notes.append(Message("cohort.rows_without_outcome", count=unknown, total=len(table)))
             progress.note(notes[-1])
-        return Labelled(self.prepare(table), outcomes, notes, written).with_outcome()
+        return Labelled(prepared, outcomes, notes, written).with_outcome()
 
     def _outcome(
         self, table: reading.Table, column: str, target: Target, event: Sequence[str]
