@@ -223,6 +223,44 @@ def transport(data):
         print(f"{name}: {part['default'].mean():.1%} of {len(part)}")
 
 
+def corrected_slope(source, target, *, undiscounted):
+    """Of ratios from one set of patients, corrected by the findings of another and tried on it."""
+    (x, y), options = target, LiteratureOptions(undiscounted=undiscounted)
+    table = published(*source)
+    cells = table.filter(like="events").to_numpy(float)
+    clear = np.abs(np.log(cells) @ [1, -1, -1, 1]) > Z_95 * np.sqrt((1 / cells).sum(axis=1))
+    table = table[clear & (x[table["factor"]].std() > 0).to_numpy()][:MOST_FACTORS]
+    if len(table) < 2:
+        return np.nan
+    effects, study = read_effects(table, Study()), Study().with_options(options)
+    typed = pd.DataFrame({name: yes_no(x[name].to_numpy()) for name in effects.states})
+    pooled = pool_effects(effects, options)
+    model = build(effects, pooled, study, "y", baselines(options, y.mean()), typed).model
+    design = np.column_stack([np.ones(len(y)), logit(model.risks(typed))])
+    return fit_logistic(design, y.to_numpy(float), precision=1e-6).coefficients[1]
+
+
+def correction(data):
+    """With `--cohort`: between the halves of each cohort, and between places."""
+    pairs = []
+    for path in sorted(data.glob("cohorts/*.csv")):
+        x, y = cohort(path)
+        x, y = pd.DataFrame(x).add_prefix("f"), pd.Series(y)
+        half = np.random.default_rng(0).random(len(y)) < 0.5
+        halves = (x[half], y[half]), (x[~half], y[~half])
+        pairs += [("halves of one cohort", *pair) for pair in permutations(halves)]
+    for family, places in settings(data):
+        pairs += [(family, *pair) for pair in permutations(places.values(), 2)]
+    rows = [
+        (family, *(corrected_slope(*pair, undiscounted=flag) for flag in (True, False)))
+        for family, *pair in pairs
+    ]
+    table = pd.DataFrame(rows, columns=["family", "undiscounted", "default"]).dropna()
+    print("Median slope of ratios that a cohort has corrected:")
+    print(table.groupby("family").agg(["median", "size"]).round(2).to_string())
+
+
 if __name__ == "__main__":
     calibration(Path(sys.argv[1]))
     transport(Path(sys.argv[1]))
+    correction(Path(sys.argv[1]))

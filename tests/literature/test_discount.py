@@ -67,11 +67,14 @@ def test_adjusted_ratios_are_not_discounted():
     assert points == pytest.approx(100 * log_ratios(mixed))
 
 
-def test_ratios_that_a_cohort_corrects_are_not_discounted_too():
+def test_ratios_that_a_cohort_corrects_are_discounted_only_for_their_error():
     cohort = pd.DataFrame({"a": [0, 0, 1, 1] * 50, "b": [0, 1, 0, 1] * 50})
     results = bayeside.literature(ALIKE, 0.2, cohort=cohort)
     assert results.summary["literature"]["discounted"] == ["c"]
-    assert (log_ratios(results.model)[:2] >= 1).all()
+    whole = log_ratios(bayeside.literature(ALIKE, 0.2, cohort=cohort, undiscounted=True).model)
+    assert (whole[:2] >= 1).all()
+    # Three factors of nearly equal strength, with a correlation of 0.05 in place of 0.2.
+    assert log_ratios(results.model)[:2] == pytest.approx(whole[:2] / 1.1, rel=0.04)
 
 
 def test_the_papers_scale_and_the_study_key_turn_it_off():
@@ -149,6 +152,10 @@ def test_catanzaro_with_and_without_its_own_frequencies(data):
     study = bayeside.reading.load_study(JUTZELER).answered(*answers)
     local = bayeside.literature(studies, 0.15, study=study, quick=True).model
     assert local.predict(register)["risk"].mean() == pytest.approx(0.15, abs=0.01)
+
+    corrected = bayeside.literature(studies, 0.15, study=JUTZELER, cohort=register, quick=True)
+    checked = bayeside.validate(corrected.model, register, "death")
+    assert 0.8 < checked.performance["death"]["calibration_slope"].value < 1.25
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_a_cohort_corrects_the_double_counting_of_crude_ratios():
     assert np.exp(np.diff(logit(summed.predict(both)["risk"]))) == pytest.approx(5.6627, abs=1e-3)
     assert any("count twice" in caution for caution in summed.describe())
 
-    model = bayeside.literature(ratios, 0.175, cohort=correlated()).model
+    model = bayeside.literature(ratios, 0.175, cohort=correlated(), undiscounted=True).model
     solved = [np.exp(open_model(model).pooled.points[name][1] / 100) for name in "ab"]
     assert solved == pytest.approx([3, 1], abs=0.01)
     assert open_model(model).risks(NOBODY) == pytest.approx(0.175, abs=1e-7)
@@ -116,7 +116,7 @@ def test_the_correction_recovers_the_weights_of_many_weakly_linked_factors():
     crude = [logit(risk[has].mean()) - logit(risk[~has].mean()) for has in present.T]
     ratios = pd.DataFrame({"factor": names, "log_or": crude, "se": 0.1})
     cohort = pd.DataFrame(present.astype(int), columns=names)
-    model = bayeside.literature(ratios, risk.mean(), cohort=cohort).model
+    model = bayeside.literature(ratios, risk.mean(), cohort=cohort, undiscounted=True).model
     assert np.abs(crude - weights).min() > 0.2
     assert model.network["outcome"].weights[1:] == pytest.approx(weights, abs=0.02)
 

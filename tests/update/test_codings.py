@@ -13,6 +13,7 @@ from bayeside.model.format.storage import open_model
 from bayeside.updating import reversal
 
 CASES = Path(__file__).parents[1] / "cases" / "updates"
+NEW = Study(file={"earlier_patients": "none"})
 
 
 def weights(model):
@@ -69,7 +70,7 @@ def test_a_coding_that_was_confirmed_once_is_doubted_in_the_next_file(base):
 def test_a_model_of_the_first_release_keeps_the_coding_that_it_recorded(tmp_path):
     model = bayeside.load(CASES / "zero_is_death_model.json")
     patients = pd.read_csv(CASES / "zero_is_death_2.csv")
-    checked = bayeside.validate(model, patients).performance["final"]
+    checked = bayeside.validate(model, patients, study=NEW).performance["final"]
     assert checked.events == (patients["final"] == 0).sum()
     state = open_model(model.update(patients[:40])).history.states["final"]
     assert state.events == (patients["final"][:40] == 0).sum()

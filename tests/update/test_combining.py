@@ -10,12 +10,6 @@ from bayeside.updating.contrasts import odds_ratios
 from bayeside.updating.mixture_prior import prior_weights
 
 
-@pytest.fixture(scope="module")
-def panel(answers):
-    """Discounted, as by default."""
-    return bayeside.experts(answers).model
-
-
 def score(factors=("f3", "unvaccinated"), outcome="death", **study):
     ratios = pd.DataFrame({"factor": factors, "or": [3, 2], "lo": [1.5, 1], "hi": [6, 4]})
     return bayeside.literature(ratios, 0.5, outcome=outcome, study=Study(**study)).model
@@ -28,18 +22,34 @@ def test_a_shared_factor_counts_once(panel):
     said = odds_ratios(open_model(model), "death").set_index(["factor", "source"])
     logs = np.log(said[["odds_ratio", "low", "high"]])
     ratios, widths = logs["odds_ratio"], logs["high"] - logs["low"]
-    assert ratios["F3", "literature"] < ratios["F3", "now"] < ratios["F3", "experts"]
+    (joint,) = {source.discount for source in open_model(model).sources}
+    judged, published = (joint / open_model(m).sources[0].discount for m in (panel, score()))
+    ends = sorted([published * ratios["F3", "literature"], judged * ratios["F3", "experts"]])
+    assert ends[0] < ratios["F3", "now"] < ends[1]
     assert widths["F3", "now"] >= widths["F3"][["experts", "literature"]].min()
-    assert ratios["F1", "now"] == pytest.approx(ratios["F1", "experts"])
-    assert ratios["unvaccinated", "now"] == pytest.approx(
-        np.log(2) * open_model(score()).sources[0].discount, abs=1e-3
-    )
+    assert ratios["F1", "now"] == pytest.approx(judged * ratios["F1", "experts"])
+    assert ratios["unvaccinated", "now"] == pytest.approx(np.log(2) * joint, abs=1e-3)
     assert 0.5 < open_model(model).risks(pd.DataFrame(index=[0]))[0] < 0.7
     assert storage.dumps(open_model(bayeside.combine(score(), panel).model)) == storage.dumps(
         open_model(model)
     )
     assert "never been checked" in str(results)
     assert "which was assumed: unvaccinated 20%." in str(results)
+
+
+def test_overlap_between_the_two_sources_is_discounted_once(answers, panel):
+    """The discount is that of one source with all the factors; none is added against a wish."""
+    whole = bayeside.experts(answers, undiscounted=True).model
+    published = score(("a", "b"), literature={"undiscounted": True})
+    crude = open_model(bayeside.combine(whole, published).model)
+    weights = crude.network["death"].weights[1:]
+    assert weights[-2:] == pytest.approx(np.log([3, 2]), abs=1e-3)
+    model = open_model(bayeside.combine(panel, score(("a", "b"))).model)
+    shares = np.array([mass[1] for mass in model.plan().additive.masses])
+    spreads = np.abs(weights) * np.sqrt(shares * (1 - shares))
+    expected = 1 / (1 + 0.2 * (spreads.sum() ** 2 / (spreads**2).sum() - 1))
+    assert expected < open_model(panel).sources[0].discount
+    assert model.network["death"].weights[1:] == pytest.approx(expected * weights)
 
 
 def test_the_combined_prior_is_updated_and_remembers_both_sources(panel, outbreak):

@@ -3,7 +3,7 @@
 If standardised factors all have correlation ρ in the direction of harm, the sum of their crude
 effects has calibration slope Σ s² / (Σ s² + ρ Σ_{i≠j} s_i s_j), where s is the standard deviation
 of a factor's effect. That is 1 / (1 + ρ (k − 1)) for k = (Σ s)² / Σ s², the design effect of a
-cluster of k. `benchmarks/discount.py` sets both constants from public cohorts.
+cluster of k. `benchmarks/discount.py` sets the constants from public cohorts.
 """
 
 from collections.abc import Iterable
@@ -14,6 +14,8 @@ from bayeside.core.arrays import Floats
 
 # It also takes in the error of ratios that were chosen for being large, or judged in tenths.
 CORRELATION = 0.2
+# That error alone, for ratios whose overlap a cohort has shown.
+RESIDUAL_CORRELATION = 0.05
 # The variance of the share that one factor should keep, over b (1 − b), the most that it can be.
 DISPERSION = 0.5
 

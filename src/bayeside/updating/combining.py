@@ -15,6 +15,7 @@ from bayeside.core.messages import Message, listing
 from bayeside.core.spelling import fold
 from bayeside.evidence.literature.building import provisional_cautions
 from bayeside.model import RiskModel
+from bayeside.model.discount import effect_deviation, overlap_discount
 from bayeside.model.history import History
 from bayeside.network import AdditiveNode, Gaussian, Network, Term
 from bayeside.network.plan import AdditivePlan, Plan
@@ -61,22 +62,25 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
     flat = Gaussian(np.zeros(size), np.eye(size))
     blank = AdditiveNode(outcome, BINARY, terms, flat.mean, (flat,))
     plan = Plan.of(Network((*tables, blank)), outcome, blank.parents)
-    node, shares = _pooled(plan, panel, score)
+    discount = _joint_discount(plan, panel, score)
+    node, shares = _pooled(plan, panel, score, discount)
     written = max(panel.target(), score.target(), key=lambda target: target.event not in BINARY)
     target = replace(written, evidence=blank.parents, cutoff=panel.target().cutoff)
     study = score.study.overlaid(_declared(panel.study)).overlaid(study).for_model()
     assert score.pooled
     lasting = [text for text in score.cautions if text not in score.history.provisional_cautions]
     # The panel says how common the shared factors are.
-    discount = score.sources[0].discount
-    provisional = tuple(provisional_cautions(score.pooled, discount, study, columns, known=shared))
+    sources = tuple(replace(m.sources[0], discount=_kept(m, discount)) for m in (panel, score))
+    provisional = tuple(
+        provisional_cautions(score.pooled, sources[1].discount, study, columns, known=shared)
+    )
     statements = (*statements_of(panel), *statements_of(score))
     model = RiskModel(
         study=study,
         columns=columns,
         network=Network((*tables, node)),
         targets=(target,),
-        sources=(*panel.sources, *score.sources),
+        sources=sources,
         cautions=(*panel.cautions, *lasting, *provisional),
         history=History(statements=statements, provisional_cautions=provisional),
     )
@@ -89,13 +93,32 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
     )
 
 
-def _pooled(plan: Plan, panel: RiskModel, score: RiskModel) -> tuple[AdditiveNode, Floats]:
+def _summed(model: RiskModel) -> tuple[str, ...]:
+    """The factors that a source discounted for overlap."""
+    names = model.pooled.uncorrected if model.pooled else tuple(model.inputs)
+    return names if model.sources[0].discount < 1 else ()
+
+
+def _kept(model: RiskModel, discount: float) -> float:
+    return discount if _summed(model) else model.sources[0].discount
+
+
+def _joint_discount(plan: Plan, panel: RiskModel, score: RiskModel) -> float:
+    """A panel's factors overlap with published ones as much as with each other."""
+    node, _ = _pooled(plan, panel, score, 1.0)
+    return overlap_discount(map(effect_deviation, node.effects, plan.additive.masses))
+
+
+def _pooled(
+    plan: Plan, panel: RiskModel, score: RiskModel, discount: float
+) -> tuple[AdditiveNode, Floats]:
     """The plan's blank node with its weights, and the panel's share in each."""
     from scipy.optimize import brentq
 
     blank = plan.additive.node
     means, covariances, given = (
-        np.array(part) for part in zip(*(_estimates(m, blank) for m in (panel, score)), strict=True)
+        np.array(part)
+        for part in zip(*(_estimates(m, blank, discount) for m in (panel, score)), strict=True)
     )
     precisions = given / np.diagonal(covariances, axis1=1, axis2=2).clip(1e-12)
     shares = precisions / precisions.sum(axis=0)
@@ -117,8 +140,13 @@ def _pooled(plan: Plan, panel: RiskModel, score: RiskModel) -> tuple[AdditiveNod
     return replace(blank, weights=mean, posterior=(posterior,)), shares[0]
 
 
-def _estimates(model: RiskModel, blank: AdditiveNode) -> tuple[Floats, Floats, Floats]:
-    """A source's overall log-odds and log odds ratios, their covariance, and which it has."""
+def _estimates(
+    model: RiskModel, blank: AdditiveNode, discount: float
+) -> tuple[Floats, Floats, Floats]:
+    """A source's overall log-odds and log odds ratios, their covariance, and which it has.
+
+    `discount` takes the place of the source's own.
+    """
     node = model.network.additive[blank.name]
     rows = np.zeros((len(blank.weights), len(node.weights)))
     rows[0] = average_design(model.plan())
@@ -126,6 +154,8 @@ def _estimates(model: RiskModel, blank: AdditiveNode) -> tuple[Floats, Floats, F
         rows[blank.spans[blank.parents.index(term.parent)], span] = term.basis[1:] - term.basis[0]
     mean = rows @ node.weights
     mean[0] = overall_log_odds(model.plan())
+    for name in _summed(model):
+        mean[blank.spans[blank.parents.index(name)]] *= discount / model.sources[0].discount
     return mean, rows @ new_setting_covariance(node) @ rows.T, rows.any(axis=1).astype(float)
 
 
@@ -189,6 +219,7 @@ def _renamed(model: RiskModel, names: Mapping[str, str]) -> RiskModel:
             pooled,
             assumed_frequencies={new(n): s for n, s in pooled.assumed_frequencies.items()},
             borrowed_frequencies={new(n): s for n, s in pooled.borrowed_frequencies.items()},
+            uncorrected=tuple(map(new, pooled.uncorrected)),
             missed=tuple(map(new, pooled.missed)),
         )
     return replace(

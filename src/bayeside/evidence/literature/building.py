@@ -25,7 +25,12 @@ from bayeside.evidence.literature.overlaps import likely_levels
 from bayeside.evidence.literature.reading.effects import Effects, term_name
 from bayeside.evidence.literature.reading.factors import UNDECLARED, key
 from bayeside.model import RiskModel, Source, Target
-from bayeside.model.discount import effect_deviation, overlap_discount, overlap_variance
+from bayeside.model.discount import (
+    RESIDUAL_CORRELATION,
+    effect_deviation,
+    overlap_discount,
+    overlap_variance,
+)
 from bayeside.model.encoders import code
 from bayeside.model.history import History
 from bayeside.model.pooled import Pooled
@@ -56,6 +61,8 @@ class BuiltScore:
     corrected: tuple[str, ...]
     # The other crude ratios' factors, if they were discounted for overlap instead.
     discounted: tuple[str, ...]
+    # The share of the corrected factors' crude log ratios that was kept.
+    residual: float
     paper_scale: bool
 
     @property
@@ -95,12 +102,14 @@ def build(
 
     as_published = paper_scale or options.undiscounted
     summed = tuple(n for n in crude if n not in corrected and len(effects.states) > 1)
-    discount, baseline_variance = 1.0, options.baseline_spread**2
-    if summed and not as_published:
-        discount = overlap_discount(effect_deviation(*by_state(n, centre)) for n in effects.states)
+    deviations = [effect_deviation(*by_state(name, centre)) for name in effects.states]
+    discount = overlap_discount(deviations) if summed and not as_published else 1.0
+    residual = overlap_discount(deviations, RESIDUAL_CORRELATION)
+    residual = residual if corrected and not as_published else 1.0
+    baseline_variance = options.baseline_spread**2
     discounted = summed if discount < 1 else ()
     overlapping = np.isin(owners, discounted)
-    kept = np.where(overlapping, discount, 1.0)
+    kept = np.select([overlapping, np.isin(owners, corrected)], [discount, residual], 1.0)
     if not as_published:
         borrowed = (by_state(node.name, kept * centre) for node in inputs.not_local)
         baseline_variance += case_mix_variance(borrowed)
@@ -148,13 +157,22 @@ def build(
         columns=columns,
         network=Network((*parents, random.node)),
         targets=(Target(outcome, random.node.parents, _event(study, outcome)),),
-        sources=(Source("literature", len(effects.results), discount=discount),),
+        sources=(Source("literature", len(effects.results), discount=min(discount, residual)),),
         cautions=(*_lasting_cautions(effects, study), *provisional),
         pooled=pooled,
         history=History(provisional_cautions=provisional),
     )
     return BuiltScore(
-        model, pooled, effects, pooling, inputs, baselines, corrected, discounted, paper_scale
+        model,
+        pooled,
+        effects,
+        pooling,
+        inputs,
+        baselines,
+        corrected,
+        discounted,
+        residual,
+        paper_scale,
     )
 
 
@@ -254,7 +272,7 @@ def provisional_cautions(
     if borrowed := [name for name in pooled.borrowed_frequencies if name not in known]:
         yield Message("literature.caution.counted", factors=map(with_share, borrowed))
         yield Message("literature.caution.borrowed")
-    if discount < 1:
+    if pooled.uncorrected and discount < 1:
         yield Message("literature.caution.discounted")
     elif pooled.uncorrected:
         yield Message("literature.caution.summed")

@@ -101,6 +101,12 @@ def _points_caption(built: BuiltScore) -> str:
             "Points are 100 times the log odds ratio after correction: with these weights, "
             "patients like the cohort's would show the published crude ratios."
         )
+        if built.residual < 1:
+            caption = (
+                "Points are in proportion to the log odds ratios after correction: with these "
+                "weights, patients like the cohort's would show the published crude ratios raised "
+                f"to the power {built.residual:.2f}, since such ratios seldom hold in full."
+            )
     if len(built.discounted) == len(built.pooled.points):
         caption = (
             "Points are 100 times the published log odds ratio. The odds ratios in the model are "
