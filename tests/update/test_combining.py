@@ -60,7 +60,7 @@ def test_the_combined_prior_is_updated_and_remembers_both_sources(panel, outbrea
 
 def test_outcomes_and_factors_can_be_declared_the_same(panel):
     other = score(("bleeding", "unvaccinated"), "mortality")
-    with pytest.raises(DataError, match=r"'death'.*'mortality'.*--outcome death"):
+    with pytest.raises(DataError, match=r"'death'.*'mortality'.*giving it a name"):
         bayeside.combine(panel, other)
     study = Study(rename={"bleeding": "F3"})
     model = bayeside.combine(panel, other, outcome="died", study=study).model
@@ -90,7 +90,7 @@ def test_other_kinds_of_model_are_refused(panel, tmp_path, bayeside_command):
     file = panel.save(tmp_path / "model.json")
     ran = bayeside_command("combine", file, file, "--out", tmp_path / "out")
     assert ran.code == 2
-    assert "one from `bayeside literature`" in ran.err
+    assert "one from published studies" in ran.err
 
 
 def test_a_combined_prior_outgrows_the_cautions_of_its_score(panel, outbreak):
