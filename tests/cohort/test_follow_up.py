@@ -36,6 +36,14 @@ def test_a_censored_register_asks_for_a_horizon_and_is_then_refused():
         read_enrolment(CENSORED, "status", None, Study().answered(question.choices[0].filled(365)))
 
 
+@pytest.mark.parametrize(("first", "advice"), [(1, "would not help"), (40, "horizon of 40 would")])
+def test_a_shorter_horizon_is_advised_only_if_it_leaves_enough_events(first, advice):
+    frame = pd.DataFrame({"time": [*range(1, 61), first, *[400] * 59], "dead": [1] * 60 + [0] * 60})
+    study = Study.model_validate({"outcomes": {"dead": {"time": "time", "horizon": 365}}})
+    with pytest.raises(DataError, match=advice):
+        read_enrolment(frame.assign(age=[50, 60, 70] * 40), "dead", None, study)
+
+
 @pytest.mark.parametrize("heading", ["time", "Durée de suivi", "Beobachtungszeit"])
 def test_each_answer_settles_it_under_any_heading(heading):
     frame = followed(heading=heading)

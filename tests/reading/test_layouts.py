@@ -15,9 +15,9 @@ from bayeside.core.errors import DataError
 from bayeside.core.questions import OpenQuestions, collecting
 from bayeside.network import interchange
 from bayeside.reading import chunks, read_table
-from bayeside.reading.naming import band_of
 from bayeside.reading.screening import timing_of
 from bayeside.study import Study
+from bayeside.study.headings import band_in
 
 CASES = Path(__file__).parents[1] / "cases"
 
@@ -32,7 +32,7 @@ def saved(tmp_path):
 
 
 def bands(table):
-    return {name: band_of(table, name) for name in table.columns}
+    return {name: band_in(table.labels.get(name, "")) for name in table.columns}
 
 
 def codes(table):
@@ -267,7 +267,7 @@ def test_the_forms_own_sums_go_and_a_variable_of_the_same_name_stays(saved):
 def test_groups_become_bands(saved, text):
     table = read_table(saved(text))
     assert table.columns[1:] == ("age", "il-6", "signs/fever", "Status")
-    assert (table.text("Status").tolist(), band_of(table, "Status")) == (["dead"], "exit")
+    assert (table.text("Status").tolist(), bands(table)["Status"]) == (["dead"], "exit")
 
 
 def test_a_slash_in_a_kobo_label_may_be_a_units(saved):
@@ -316,3 +316,58 @@ def test_a_redcap_export_may_have_been_through_another_program(tmp_path):
     path = CASES / "layouts/redcap_events.csv"
     pd.read_csv(path).rename(columns=str.upper).to_csv(tmp_path / "a.csv", index=False, na_rep="NA")
     assert read_table(tmp_path / "a.csv").numbers("died").equals(read_table(path).numbers("died"))
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        ("_submitted_by",),
+        ("_index", "__version__"),
+        ("SubmitterName", "ReviewState", "FormVersion"),
+    ],
+)
+def test_a_servers_columns_are_known_though_some_were_deleted(saved, added):
+    frame = pd.DataFrame({"age": [50, 60], "died": [0, 1], **dict.fromkeys(added, ("a", "b"))})
+    for source in (frame, saved(frame.to_csv(index=False))):
+        assert read_table(source).columns == ("age", "died")
+
+
+def test_a_rejected_submission_is_left_out_of_a_frame_too():
+    frame = pd.read_csv(path := CASES / "odk/central.csv")
+    table = read_table(frame)
+    assert table.columns == read_table(path).columns
+    assert table.index.tolist() == frame.index[frame.ReviewState != "rejected"].tolist()
+
+
+def test_sheets_with_the_same_headings_can_be_read_as_one(tmp_path):
+    sheets = {
+        "2023": [["age", "died"], *([50 + n, n % 2] for n in range(9)), ["Total", 4]],
+        "2024": [["Died", "Age"], *([n % 2, 70 + n] for n in range(9))],
+    }
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    with pytest.raises(OpenQuestions) as raised:
+        read_table(path)
+    study = Study().answered(raised.value.questions[0].choices[-1])
+    table = read_table(path, study.patched({"file": {"totals": "skip"}}))
+    assert table.numbers("age").tolist() == [*range(50, 59), *range(70, 79)]
+    assert table.index.tolist() == [*range(2, 11), *range(102, 111)]
+
+
+def test_the_question_about_hindsight_names_the_band():
+    found = bayeside.review(CASES / "hindsight/band_above_header.xlsx", "died")
+    assert ["At discharge" in question.heading() for question in found.questions] == [True, True]
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice writes the XLS file")
+def test_fractions_in_a_format_whose_percentages_are_unseen_are_pointed_out(saved, tmp_path):
+    path = saved("age,sat,died\n50,0.95,0\n60,0.9,1\n")
+    own = f"-env:UserInstallation={(tmp_path / 'office').as_uri()}"
+    command = ["soffice", own, "--headless", "--convert-to", "xls", "--outdir", tmp_path, path]
+    subprocess.run(command, check=True, capture_output=True)
+    (note,) = read_table(path.with_suffix(".xls")).notes
+    assert "values of 'sat' lie between 0 and 1" in note.text()
+    assert not read_table(path).notes

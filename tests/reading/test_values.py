@@ -62,7 +62,7 @@ MESSY = {
     "third answer": {"a": ["yes", "no"] * 9 + ["yse"]},
     "misspelt": {"a": ["pneumonia", "sepsis"] * 20 + ["pnuemonia"] * 3},
     "tick boxes": {"a": planted([None] * 40, "ja", 9), "b": planted([None] * 40, "✓", 9)},
-    "foreign unit": {"Alter": ["8 Monate", "3 Wochen", *range(20, 80)]},
+    "foreign unit": {"Leeftijd": ["8 maanden", "3 weken", *range(20, 80)]},
     "coded unit": {"age": [*range(1, 41)], "sex": ["f", "m"] * 20, "age_unit": [1, 2] * 20},
     "blank ticks": {"a": ["a", "b", "c", "a b", "a c", "b c", None] * 9},
     "unreadable pressure": {"TA": ["12/8", "13/7", "11/6", "14/9"] * 9 + ["imprenable"]},
@@ -173,7 +173,7 @@ def test_units_that_the_dictionary_lacks_are_asked_about_and_remembered():
     new = pd.DataFrame({"age": [6, 6, 6], "age_unit": [2, 1, 3]})
     read = conform(new, [Column("age", usual=(0.2, 39), median=3)], answer.study, asks=False)
     np.testing.assert_allclose(read.frame.age, [0.5, 6, np.nan], 1e-4)
-    assert after(MESSY["foreign unit"], 0).Alter[:3].tolist() == [0.008, 0.003, 20]
+    assert after(MESSY["foreign unit"], 0).Leeftijd[:3].tolist() == [0.008, 0.003, 20]
 
 
 def test_ages_in_words_convert():
@@ -293,7 +293,7 @@ MODEL = [
 
 def test_faults_are_data_by_row_and_column():
     given = {
-        "albumin": [3, 12, 2.5, 2, "clotted", 999],
+        "albumin": [3, 32, 2.5, 2, "clotted", 999],
         "age": [40, 50, 430, "6 months", 70, 80],
         "fever": ["yes", "no", "no", "maybe", None, "no"],
     }
@@ -320,3 +320,40 @@ def test_a_new_file_in_another_unit_converts_by_its_heading_or_an_answer():
         answer = answered(lambda s: conform(pd.DataFrame({"albumin": values}), MODEL, s), Study())
     np.testing.assert_allclose(answer.value.frame.albumin, values / 10)
     assert conform(pd.DataFrame({"albumin": [3]}), MODEL, answer.study).frame.albumin[0] == 3
+
+
+def test_values_that_cannot_be_in_the_stated_unit_are_asked_about():
+    values = lab(90)
+    declared = Study.model_validate({"variables": {"Kreatinin": {"unit": "mg/dL"}}})
+    for heading, study in (("Kreatinin", declared), ("Kreatinin (mg/dL)", Study())):
+        read = reader({heading: values})
+        (question,) = read_once(read, study).questions
+        assert question.code == "reading.not_in_unit"
+        for choice in question.choices[:-1]:
+            assert not read_once(read, study.answered(choice)).questions
+        converted = study.answered(question.choices[-3])
+        assert answered(read, converted).value[heading].to_numpy() == pytest.approx(values / 88.42)
+        # Later patients, who are in the stated unit, stay as they are.
+        later = answered(reader({heading: lab(1.0)}), converted).value
+        assert later[heading].tolist() == lab(1.0).tolist()
+    assert not questions({"Kreatinin (µmol/L)": values, "Age (days)": lab(12, digits=0)})
+
+
+def test_an_answer_about_words_leaves_the_question_about_a_unit():
+    read = reader({"Créatinine": ["hémolysé", "1,2 mg", *lab(1.0, digits=2)]})
+    one, other = read_once(read, Study()).questions
+    for first, second in ((one, other), (other, one)):
+        (left,) = read_once(read, Study().answered(first.choices[-1])).questions
+        assert left.message == second.message
+
+
+def test_signs_among_yeses_and_noes_can_be_read_as_answers():
+    found = after({"Fièvre": ["+", "-", "neg", *["oui", "non"] * 30]}, 0)["Fièvre"]
+    assert found[:5].tolist() == ["yes", "no", "no", "yes", "no"]
+
+
+def test_units_of_time_are_said_in_the_language_of_the_message():
+    notes = read_once(
+        reader({"Alter": ["8 Monate", *(f"{n} Jahre" for n in range(2, 60))]}), Study()
+    )
+    assert any("en années" in note.text("fr") for note in notes.notes)

@@ -71,7 +71,10 @@ def _signs(column: pd.Series, outcome: Outcome, called: Sequence[str]) -> Iterat
     levels, codes = _levels(column)
     timings = set(map(headings.timing, called)) - {None}
     if "later" in timings or (timings and _related(column, codes, outcome)):
-        yield Message("fitting.hindsight.by_name")
+        if (band := headings.band_in(called[-1])) and not headings.timing(called[0]):
+            yield Message("fitting.hindsight.by_band", band=band)
+        else:
+            yield Message("fitting.hindsight.by_name")
     if levels and (deciding := list(_deciding_levels(levels, codes, outcome))):
         yield from deciding[:3]
     elif (value := lone_auc(column, outcome)) >= LEAKING_AUC:

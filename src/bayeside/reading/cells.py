@@ -217,10 +217,12 @@ class Field:
         cells = self.cells
         values = np.unique(cells.codes[rows])
         common = values[cells.counts[values] >= FEWEST_TO_NAME]
-        keys: dict[str, object] = {"unreadable": "missing"} if len(common) < len(values) else {}
+        # Rare text cannot be named, so its answer covers all such cells, but of this kind only.
+        key = "unknown_unit" if kind == "unit" else "unreadable"
+        keys: dict[str, object] = {key: "missing"} if len(common) < len(values) else {}
         keys |= {"missing": [as_text(cells.values[i]) for i in common]} if len(common) else {}
         choices = (*others, self.choice(Message("reading.choice.not_measured"), **keys))
-        self.fault(kind, rows, message, choices, excused=bool(self.declared.unreadable))
+        self.fault(kind, rows, message, choices, excused=bool(getattr(self.declared, key)))
 
     def quote(self, flagged: Flags, code: str, **parameters: Any) -> Message:
         """A message about these rows. The first is the `cell`, and `also` names more."""

@@ -25,6 +25,7 @@ from bayeside.reading.rare import of_patients
 from bayeside.reading.table import Table
 from bayeside.reading.units import check_scale
 from bayeside.study import BINARY, Column, Study, dictionary, disclosure
+from bayeside.study.dictionary import unit_label
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +182,8 @@ def _measurement(table: Table, name: str, column: Column) -> Floats:
 def _name_likely_unit(table: Table, name: str, values: Floats, column: Column) -> None:
     entry, units = likely_units(name, table.study.variable(name), values, column)
     if entry and (others := [unit for unit in entry.fitting_units(values) if unit not in units]):
-        progress.note(Message("reading.likely_unit", table.where(name), others=others, own=units))
+        likely, own = (list(map(unit_label, each)) for each in (others, units))
+        progress.note(Message("reading.likely_unit", table.where(name), others=likely, own=own))
 
 
 def _possible(

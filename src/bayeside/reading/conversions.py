@@ -12,7 +12,7 @@ from bayeside.core.questions import BLANK, Choice, Question, ask
 from bayeside.reading.cells import Field
 from bayeside.reading.words import Quantity, word
 from bayeside.study import dictionary
-from bayeside.study.dictionary import Entry
+from bayeside.study.dictionary import Entry, unit_label
 
 # Registers of children count in months up to the age of five.
 _MOST_MONTHS = 60
@@ -76,7 +76,8 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
     own = own_unit(field) or (None if field.model else heading)
     unit, *others = [own] if own else _candidates(field, entry, numbers[bare], written, heading)
     if others:
-        message = field.describe("reading.which_unit", units=listing(spelled or [heading]))
+        units = listing(map(unit_label, spelled or [heading or ""]))
+        message = field.describe("reading.which_unit", units=units)
         ask(Question(message, unit_choices(field, [unit, *others])))
     written[bare] = heading or unit
     foreign = []
@@ -87,9 +88,8 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
         if unit and (scale := scale_for((other, unit), entry)):
             old, new = (str(unit_in(scale, each)) for each in (other, unit))
             numbers[chosen] = scale.converted(numbers[chosen], old, new).round(10)
-            field.note(
-                "reading.converted", count=field.cells.counts[chosen].sum(), old=old, new=new
-            )
+            count = field.cells.counts[chosen].sum()
+            field.note("reading.converted", count=count, old=unit_label(old), new=unit_label(new))
         elif other in spelled:
             numbers[chosen] = np.nan
             foreign.append(other)
@@ -98,7 +98,8 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
         # The unit in a heading is shown beside the label from now on, so not in it too.
         stem = without_unit(field.name)
         label = {"label": stem} if stem != field.name and not field.declared.label else {}
-        field.assume(field.describe("reading.unit_taken", unit=unit), {"unit": unit, **label})
+        taken = field.describe("reading.unit_taken", unit=unit_label(unit))
+        field.assume(taken, {"unit": unit, **label})
     return numbers
 
 
@@ -113,7 +114,7 @@ def _ask_sizes(field: Field, entry: Entry | None, foreign: Mapping[str, Flags], 
         sizes: dict[Message, dict[str, object]]
         if entry and own:
             sizes = {
-                Message("reading.choice.unit_is", other=other, unit=each): {
+                Message("reading.choice.unit_is", other=other, unit=unit_label(each)): {
                     "times": float(f"{entry.converted(1, each, own):.6g}")
                 }
                 for each in entry.units
@@ -180,7 +181,9 @@ def _size(entry: Entry, unit: str) -> float:
 
 
 def unit_choices(field: Field, units: Sequence[str]) -> tuple[Choice, ...]:
-    return tuple(field.choice(Message("reading.choice.unit", unit=u), unit=u) for u in units)
+    return tuple(
+        field.choice(Message("reading.choice.unit", unit=unit_label(u)), unit=u) for u in units
+    )
 
 
 def as_declared(field: Field, numbers: Floats) -> Floats:
@@ -201,7 +204,9 @@ def conversion(field: Field, entry: Entry, old: str, new: str, side: str, cut: f
     zero, one = entry.converted([0, 1], new, old)
     rule = {side: float(f"{cut:.3g}"), "divide_by": float(f"{one - zero:.6g}")}
     rule |= {"subtract": float(f"{zero:.6g}")} if zero else {}
-    label = Message(f"reading.choice.convert.{side}", cut=rule[side], old=old, new=new)
+    label = Message(
+        f"reading.choice.convert.{side}", cut=rule[side], old=unit_label(old), new=unit_label(new)
+    )
     return field.choice(label, convert=rule, unit=field.declared.unit or new)
 
 

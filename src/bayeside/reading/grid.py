@@ -75,12 +75,17 @@ def stacked(grids: Sequence[Grid]) -> Grid:
     return replace(grids[0], columns=columns, rows=rows, notes=notes)
 
 
-def which_sheet(place: Place, sheets: Sequence[str], layout: Layout) -> str:
-    """The only one of these sheets, or else a question."""
+def which_sheet(
+    place: Place, sheets: Sequence[str], layout: Layout, alike: Iterable[list[str]] = ()
+) -> str:
+    """The only one of these sheets, or else a question. Those `alike` may be read as one."""
     if len(sheets) > 1:
         choices = tuple(
             Choice(Message("reading.choice.sheet", sheet=name), layout.patch(sheet=name))
             for name in sheets
+        ) + tuple(
+            Choice(Message("reading.choice.sheets", sheets=listing(run)), layout.patch(sheets=run))
+            for run in alike
         )
         ask_first(Question(Message("reading.which_sheet", place, sheets=listing(sheets)), choices))
     return sheets[0]

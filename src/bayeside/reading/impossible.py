@@ -6,8 +6,9 @@ import numpy as np
 
 from bayeside.core.arrays import Flags, Floats
 from bayeside.core.messages import Message
+from bayeside.core.questions import Question, ask
 from bayeside.reading.cells import Field
-from bayeside.reading.conversions import entry_of, unit_choices, unit_in
+from bayeside.reading.conversions import conversion, entry_of, unit_choices, unit_in
 from bayeside.reading.faults import FaultKind
 from bayeside.study import Column, Variable, dictionary
 
@@ -45,6 +46,45 @@ def possible_range(
     # A model's own patients were possible, whatever the dictionary says.
     ends = np.append([entry.possible_in(unit) for unit in units], (model and model.usual) or [])
     return min(ends.min(), 0) if "stops" in entry.traits else ends.min(), ends.max()
+
+
+def check_stated_unit(field: Field, values: Floats) -> bool:
+    """Ask if many values cannot be in the unit of the study or heading. Says whether they can."""
+    declared, entry = field.declared, entry_of(field.name, field.place.column)
+    written = dictionary.split_unit(field.place.column or field.name)[1]
+    if not entry or not (unit := unit_in(entry, declared.unit or written)):
+        return True
+    values = values[values > 0]
+    if declared.range or declared.convert or declared.impossible == "real" or not len(values):
+        return True
+    low, high = entry.possible_in(unit)
+    fitting = entry.fitting_units(values)
+    if unit in fitting or np.mean((values < low) | (values > high)) <= _MOST_TO_SUGGEST:
+        return True
+    least, most = values.min(), values.max()
+    # The unit in a heading has the last word on what its cells are in, unless they are converted.
+    choices = [] if written else list(unit_choices(field, fitting))
+    for other in fitting:
+        # The model remembers the rule, so its cut must spare later values in the right unit.
+        new_least, new_most = entry.converted([least, most], other, unit)
+        if new_most < most:
+            side, cut = "above", min(np.sqrt(least * max(new_most, 0)), 0.9 * least)
+        else:
+            side, cut = "below", max(np.sqrt(most * new_least), 1.1 * most)
+        choices.append(conversion(field, entry, other, unit, side, cut))
+    choices.append(field.choice(Message("reading.choice.real"), impossible="real"))
+    choices.append(field.choice(Message("reading.choice.ignore_column"), role="ignore"))
+    low, high = (float(f"{end:.3g}") for end in (low, high))
+    what = field.describe(
+        "reading.not_in_unit",
+        unit=dictionary.unit_label(unit),
+        least=least,
+        most=most,
+        low=low,
+        high=high,
+    )
+    ask(Question(what, tuple(choices)))
+    return False
 
 
 def without_impossible(

@@ -26,6 +26,9 @@ RESULTS = dict.fromkeys(("pos", "positive", "positif", "positivo"), "positive") 
     ("neg", "negative", "negatif", "negativo"), "negative"
 )
 _BINARY_SPELLINGS = (*BINARY, "oui", "non")
+# What a sign or a test's result most likely means among yeses and noes. It is asked, never assumed.
+_SIGNS = {"+": YES} | dict.fromkeys("-−", NO)
+_SIGNS |= {key: YES if result == "positive" else NO for key, result in RESULTS.items()}
 _MOST_OFFERED = 6
 CODES = ("99", "999", "-1", "-9", "-99", "-999")
 
@@ -164,10 +167,17 @@ def _unseen(
 def _readings(field: Field, unknown: Sequence[int], levels: Sequence[str]) -> list[Choice]:
     """What unknown values may have meant: each its nearest level, or a lone one any of a few."""
     texts = [field.cells.texts[i] for i in unknown]
-    if len(near := _slips(texts, _BINARY_SPELLINGS if levels == BINARY else levels)) == len(texts):
+    near = _as_answers(texts) if levels == BINARY else _slips(texts, levels)
+    if near:
         return [_mending(field, near)]
     few = len(texts) == 1 and len(levels) <= _MOST_OFFERED
     return [_mending(field, {texts[0]: level}) for level in levels if few]
+
+
+def _as_answers(texts: Sequence[str]) -> dict[str, str]:
+    """The texts that are likely a yes or a no, each with its answer."""
+    signs = {text: _SIGNS[level_key(text)] for text in texts if level_key(text) in _SIGNS}
+    return _slips(texts, _BINARY_SPELLINGS) | signs
 
 
 def _slips(texts: Iterable[str], levels: Sequence[str]) -> dict[str, str]:
@@ -214,4 +224,4 @@ def check_spellings(field: Field) -> None:
 
 
 def _is_stray(key: str, count: int, slips: Container[str]) -> bool:
-    return key in (*CODES, "9") or (count <= 2 and (key.isdigit() or key in slips))
+    return key in (*CODES, "9", *_SIGNS) or (count <= 2 and (key.isdigit() or key in slips))

@@ -8,24 +8,17 @@ import pandas as pd
 from bayeside.core.errors import refuse
 from bayeside.core.messages import Message, Place
 from bayeside.core.questions import BLANK, Choice, Question, ask
+from bayeside.reading.extents import column_letters
 from bayeside.reading.grid import Grid
 from bayeside.reading.headers import Heading
 from bayeside.reading.names import Names, mentioned, study_names
 from bayeside.reading.table import Table
 from bayeside.reading.words import word
-from bayeside.reading.workbooks import column_letters
 from bayeside.study import Study, dictionary
-from bayeside.study.headings import timing
+from bayeside.study.headings import UNDER, timing
 
-# Between a band and the rest of a column's description.
-_UNDER = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
 # In a description, it raises the question about hindsight whatever the column is called.
 _LATER = " (at follow-up)"
-
-
-def band_of(table: Table, column: str) -> str:
-    """What stands over a column, or "": a band such as "At discharge", a group or an event."""
-    return table.labels.get(table.require(column), "").rpartition(_UNDER)[0]
 
 
 def named_table(grid: Grid, study: Study) -> Table:
@@ -41,7 +34,7 @@ def named_table(grid: Grid, study: Study) -> Table:
         if name != (written := heading.text and (heading.written or text)):
             headings[name] = written
         if heading.band:
-            labels[name] = heading.band + _UNDER + (heading.label or heading.text)
+            labels[name] = heading.band + UNDER + (heading.label or heading.text)
             if heading.later or timing(heading.band) or dictionary.meaning(heading.band):
                 labels[name] += _LATER
         elif heading.label:

@@ -18,6 +18,8 @@ _CENTRAL = frozenset(
     {"KEY", "SubmitterID", "SubmitterName", "AttachmentsPresent", "AttachmentsExpected", "Status"}
     | {"ReviewState", "DeviceID", "Edits", "FormVersion", "DeletedAt", "isValidated"}
 )
+_SIGNS_OF_CENTRAL = ("KEY", "SubmitterID", "SubmitterName", "ReviewState", "SubmissionDate")
+_SUBMITTERS = ("SubmitterID", "SubmitterName", "_submitted_by")
 _KOBO = re.compile(
     r"_(id|uuid|validation_status|notes|status|submitted_by|tags|index|_?version__?(_?\d+)?"
     r"|xform_id|duration|parent_index|parent_table_name|submission__\w+|submission_meta/\w+)"
@@ -67,17 +69,19 @@ def added_columns(texts: Sequence[str]) -> set[str]:
 
 
 def _is_central(texts: Sequence[str]) -> bool:
-    return "SubmissionDate" in texts and "KEY" in texts
+    """Two signs are enough, here and for KoBo, since people delete some of a server's columns."""
+    return sum(name in texts for name in _SIGNS_OF_CENTRAL) >= 2
 
 
 def _server_columns(texts: Sequence[str]) -> list[int]:
     if _is_central(texts):
-        start = len(texts) - 1 - texts[::-1].index("KEY")
+        first = next(name for name in _SIGNS_OF_CENTRAL if name in texts)
+        start = len(texts) - 1 - texts[::-1].index(first)
         server = [i for i in range(start, len(texts)) if texts[i] in _CENTRAL]
-    elif "_uuid" in texts and "_submission_time" in texts:
-        server = [i for i, text in enumerate(texts) if _KOBO.fullmatch(text)]
     else:
-        return []
+        server = [i for i, text in enumerate(texts) if _KOBO.fullmatch(text)]
+        if len(server) + ("_submission_time" in texts) < 2:
+            return [i for i, text in enumerate(texts) if text in _SUBMITTERS]
     return server + [i for i, text in enumerate(texts) if _METADATA.fullmatch(text)]
 
 

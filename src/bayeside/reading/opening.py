@@ -13,8 +13,10 @@ from bayeside.core.errors import DataError, Problems
 from bayeside.core.files import file_errors
 from bayeside.core.messages import DATA_FRAME, Message, Place, listing
 from bayeside.reading import odk, redcap
+from bayeside.reading.cells import cells_of
 from bayeside.reading.delimited import read_delimited, read_zipped
 from bayeside.reading.grid import Grid, stacked
+from bayeside.reading.headers import Heading
 from bayeside.reading.labelled import read_labelled
 from bayeside.reading.limits import check_shape
 from bayeside.reading.names import study_names
@@ -77,7 +79,7 @@ def every_row(
         return source
     study = study or Study()
     if isinstance(source, pd.DataFrame):
-        return _of_frame(source, study)
+        return _of_frame(source, study, blank_rows, keys)
     if not isinstance(source, str | PathLike):
         raise DataError(Message("reading.not_a_source", given=type(source).__name__))
     path, layout = Path(source), study.file
@@ -137,9 +139,15 @@ def _grids(path: Path, layout: Layout) -> Iterator[Grid]:
             yield from read_delimited(path, layout)
 
 
-def _of_frame(frame: pd.DataFrame, study: Study) -> Table:
+def _of_frame(frame: pd.DataFrame, study: Study, blank_rows: bool, keys: Sequence[str]) -> Table:
     check_shape(DATA_FRAME, len(frame), frame.shape[1], cells=frame.size)
     headings = [str(heading) for heading in frame.columns.tolist()]
+    if odk.added_columns(headings):
+        columns = [cells_of(column) for _, column in frame.items()]
+        grid = Grid(DATA_FRAME, list(map(Heading, headings)), columns, frame.index.to_numpy())
+        table = named_table(odk.submissions(grid, study, keys, blank_rows), study)
+        index = frame.index if len(table) == len(frame) else table.index.rename(frame.index.name)
+        return _filled_down(replace(table, index=index))
     names = study_names(headings, study)
     check_distinct(Place(DATA_FRAME), names, names)
     sources = {name: column for name, (_, column) in zip(names, frame.items(), strict=True)}

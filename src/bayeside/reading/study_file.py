@@ -15,7 +15,6 @@ from bayeside.core import progress
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.files import encoding_of, file_errors
 from bayeside.core.messages import Message, Place, catalogue, listing, suggestion
-from bayeside.core.questions import Choice
 from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.kinds import Kind
 from bayeside.reading.limits import check_size
@@ -25,7 +24,7 @@ from bayeside.reading.rare import of_patients, patients_of, patients_with
 from bayeside.reading.screening import reason_to_set_aside
 from bayeside.reading.table import Table
 from bayeside.study import Study, disclosure
-from bayeside.study.study import options_tables, patch_into
+from bayeside.study.study import options_tables
 from bayeside.study.syntax import toml_key, toml_text
 
 Declared = TypeVar("Declared", bound=BaseModel)
@@ -60,20 +59,6 @@ def load_study(source: str | PathLike[str] | Study | None) -> Study:
     if isinstance(version := declared.get("format"), int) and version > known:
         raise DataError(Message("reading.study_newer", place, version=version, known=known))
     return validated(Study, declared, place)
-
-
-def save_answer(path: Path, choice: Choice) -> None:
-    """Add one answer to a study file, which keeps its comments, or start the file with it."""
-    import tomlkit
-
-    content = path.read_bytes() if path.exists() else b""
-    document = tomlkit.parse(content.decode(encoding_of(content, path.name)))
-    patch_into(document, choice.patch)
-    # Moved into place whole, so that a full disk cannot cost the earlier answers.
-    draft = path.with_name(f".{path.name}.draft")
-    with file_errors(path):
-        draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
-        draft.replace(path)
 
 
 def validated(table: type[Declared], declared: Mapping[str, Any], place: Place) -> Declared:

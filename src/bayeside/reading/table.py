@@ -17,7 +17,7 @@ from bayeside.reading.compound import ask_about_blank_ticks, rearranged, survey
 from bayeside.reading.conversions import check_one_unit
 from bayeside.reading.dates import orders_shown, read_dates
 from bayeside.reading.faults import FaultLog, together
-from bayeside.reading.impossible import possible_range, without_impossible
+from bayeside.reading.impossible import check_stated_unit, possible_range, without_impossible
 from bayeside.reading.kinds import Kind, kind_of
 from bayeside.reading.levels import check_spellings, read_categories
 from bayeside.reading.limits import MOST_LEVELS
@@ -47,6 +47,8 @@ class Table:
     log: FaultLog = field(default_factory=FaultLog)
     # What becomes of categories that were found in the cells, and not given.
     pool: "Callable[[Table, pd.Series], pd.Series] | None" = None
+    # The column that says what each row measured. There, "Na" is sodium and not a gap.
+    names_in: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sources", rearranged(self.sources, self.study))
@@ -170,6 +172,7 @@ class Table:
 
     def field(self, column: str, keep: Sequence[str] = (), *, gap_words: bool = True) -> Field:
         name = self.require(column)
+        gap_words = gap_words and name != self.names_in
         if (key := (name, tuple(keep), gap_words)) not in self._fields:
             whole = self._field(name, self.cells(name))
             self._fields[key] = whole.without_missing(keep, gap_words=gap_words)
@@ -244,6 +247,8 @@ class Table:
             numbers = without_zeros(found, without_codes(found, numbers))
             one_unit = check_one_unit(found, numbers)
         values = found.cells.spread(numbers, np.nan)
+        if sentinels and one_unit:
+            one_unit = check_stated_unit(found, values)
         if one_unit and (sentinels or found.declared.range):
             bounds = possible_range(found.name, found.declared, values)
             values = without_impossible(values, bounds, lambda: found)

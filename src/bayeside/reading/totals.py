@@ -17,7 +17,7 @@ _TOTAL = re.compile(
 
 
 def without_totals(table: Table) -> Table:
-    if table.study.file.totals == "keep" or not (rows := check_no_totals(table)):
+    if table.study.file.totals == "keep" or not (rows := _totals_of_each_sheet(table)):
         return table
     table.note(
         Message(
@@ -28,6 +28,15 @@ def without_totals(table: Table) -> Table:
         )
     )
     return table.take(np.delete(np.arange(len(table)), rows))
+
+
+def _totals_of_each_sheet(table: Table) -> list[int]:
+    if (count := len(table.study.file.sheets)) < 2 or table.study.file.sheet:
+        return check_no_totals(table)
+    # Row numbers leap furthest from one sheet to the next.
+    starts = np.sort(np.argsort(np.diff(table.index))[1 - count :] + 1)
+    sheets = np.split(np.arange(len(table)), starts)
+    return [int(rows[at]) for rows in sheets for at in check_no_totals(table.take(rows))]
 
 
 def check_no_totals(table: Table) -> list[int]:

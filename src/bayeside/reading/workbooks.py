@@ -1,37 +1,31 @@
 """Excel and OpenDocument workbooks."""
 
-import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
-from bayeside.core.errors import DataError, LimitError
+from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.reading.appearance import (
     Appearance,
-    OdsCursor,
-    column_number,
     ods_appearance,
     xlsx_appearance,
 )
-from bayeside.reading.grid import TOP_ROWS, Grid, grids, which_sheet
+from bayeside.reading.extents import check_extents
+from bayeside.reading.grid import TOP_ROWS, Grid, grids, stacked, which_sheet
 from bayeside.reading.headers import Merge, filled, find_header
-from bayeside.reading.limits import MOST_WORKBOOK_CELLS, check_shape, check_size
+from bayeside.reading.limits import MOST_WORKBOOK_CELLS, check_shape
 from bayeside.reading.words import is_figure, name_key
 from bayeside.study.layout import Layout
-
-_BLOCK = 1 << 20
-_SHEET_MEMBER = re.compile(r"content\.xml|xl/worksheets/[^/]+\.xml")
-_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 
 
 def visible_sheets(path: Path) -> list[str]:
@@ -40,22 +34,46 @@ def visible_sheets(path: Path) -> list[str]:
 
 
 def read_workbook(path: Path, layout: Layout) -> Iterator[Grid]:
-    place, sheet = Place(path.name), layout.sheet
     with _opened(path) as book:
-        if sheet is None:
-            chosen = _only_table(path, book, layout)
-        elif found := [name for name in book.sheet_names if name_key(name) == name_key(sheet)]:
-            chosen = _sheet(book, sheet if sheet in found else found[0], path)
-        else:
-            sheets = listing(book.sheet_names)
-            raise DataError(Message("reading.no_sheet", place, sheet=sheet, sheets=sheets))
-        name: str | Message = path.name
-        if len(book.sheet_names) > 1:
-            name = Message("core.place.sheet", file=name, sheet=chosen.name)
-        last_row, last_column = chosen.end or (0, 0)
-        check_shape(name, last_row, last_column + 1, MOST_WORKBOOK_CELLS)
-        rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
-        shown = _appearance(path, chosen)
+        named = [layout.sheet] if layout.sheet else layout.sheets
+        sheets = [_named_sheet(path, book, name) for name in named]
+        sheets = sheets or [_only_table(path, book, layout)]
+        several = len(book.sheet_names) > 1
+        read = {sheet.name: _read_sheet(path, sheet, layout, several) for sheet in sheets}
+    if len(read) > 1:
+        return _end_to_end(path.name, {name: stacked(blocks) for name, blocks in read.items()})
+    return chain(*read.values())
+
+
+def _named_sheet(path: Path, book: Any, sheet: str) -> Any:
+    if found := [name for name in book.sheet_names if name_key(name) == name_key(sheet)]:
+        return _sheet(book, sheet if sheet in found else found[0], path)
+    sheets = listing(book.sheet_names)
+    raise DataError(Message("reading.no_sheet", Place(path.name), sheet=sheet, sheets=sheets))
+
+
+def _end_to_end(file: str, sheets: dict[str, Grid]) -> Iterator[Grid]:
+    """Sheets with the same headings, in any order. Each numbers its rows from a round number."""
+    (first, model), *_ = sheets.items()
+    keys = [name_key(text) for text in model.texts]
+    step = 10 ** len(str(2 * max(grid.rows.max(initial=0) for grid in sheets.values())))
+    for number, (name, grid) in enumerate(sheets.items()):
+        own = [name_key(text) for text in grid.texts]
+        if sorted(own) != sorted(keys):
+            raise DataError(Message("reading.unlike_sheets", Place(file), one=first, other=name))
+        order = np.argsort(own, kind="stable")[np.argsort(np.argsort(keys, kind="stable"))]
+        columns, added = [grid.columns[i] for i in order], number * step
+        joined = Grid(file, model.header, columns, grid.rows + added, grid.notes)
+        note = Message("reading.sheet_joined", Place(file), sheet=name, row=str(added + 2))
+        yield joined.noting(note) if number else joined
+
+
+def _read_sheet(path: Path, sheet: Any, layout: Layout, several: bool) -> list[Grid]:
+    name = Message("core.place.sheet", file=path.name, sheet=sheet.name) if several else path.name
+    last_row, last_column = sheet.end or (0, 0)
+    check_shape(name, last_row, last_column + 1, MOST_WORKBOOK_CELLS)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    shown = _appearance(path, sheet)
     from python_calamine import CellError
 
     for row in rows:
@@ -67,8 +85,21 @@ def read_workbook(path: Path, layout: Layout) -> Iterator[Grid]:
     header = layout.header_row - 1 if layout.header_row else find_header(rows[:TOP_ROWS])
     notes = _fill_merged(Place(name), rows, shown.merges, header or 0)
     blocks = list(grids(name, rows, layout, shown.merges))
+    if _is_binary(path):
+        notes += _maybe_percentages(stacked(blocks))
     blocks[0] = replace(blocks[0], notes=[*blocks[0].notes, *notes])
-    return iter(_hidden_rows(blocks, shown.hidden, layout))
+    return _hidden_rows(blocks, shown.hidden, layout)
+
+
+def _maybe_percentages(grid: Grid) -> list[Message]:
+    """The formats of XLS and XLSB cells are not read, so 95% cannot be told from 0.95."""
+    names = []
+    for text, cells in zip(grid.texts, grid.columns, strict=True):
+        numbers = cells.plain[~np.isnan(cells.plain)]
+        if (numbers % 1).any() and numbers.min() >= 0 and numbers.max() <= 1:
+            names.append(text)
+    note = Message("reading.maybe_percentages", Place(grid.name), columns=listing(names))
+    return [note] if names else []
 
 
 def _appearance(path: Path, sheet: Any) -> Appearance:
@@ -127,7 +158,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
     try:
         if zipfile.is_zipfile(path):
-            _check_extents(path)
+            check_extents(path)
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             yield book
     except (CalamineError, zipfile.BadZipFile, ParseError) as error:
@@ -136,8 +167,11 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _sheet(book: Any, name: str, path: Path) -> Any:
-    binary = not {"content.xml", "xl/workbook.xml"} & set(_members(path))
-    return book.get_sheet_by_name(name, load_merged_cells=binary)
+    return book.get_sheet_by_name(name, load_merged_cells=_is_binary(path))
+
+
+def _is_binary(path: Path) -> bool:
+    return not {"content.xml", "xl/workbook.xml"} & set(_members(path))
 
 
 def _members(path: Path) -> list[str]:
@@ -169,7 +203,13 @@ def _only_table(path: Path, book: Any, layout: Layout) -> Any:
     # KoBoToolbox gives each repeated group of a form a sheet of its own.
     roots = [sheet for sheet in tables if "_parent_index" not in chain(*sheet.to_python(nrows=1))]
     by_name = {sheet.name: sheet for sheet in roots or tables}
-    return by_name[which_sheet(place, list(by_name), layout)]
+    alike = defaultdict(list)
+    for name, sheet in by_name.items():
+        top = sheet.to_python(nrows=TOP_ROWS)
+        if (header := find_header(top)) is not None:
+            alike[frozenset(map(name_key, filled(top[header])))].append(name)
+    together = [names for names in alike.values() if len(names) > 1]
+    return by_name[which_sheet(place, list(by_name), layout, together)]
 
 
 def _holds_records(sheet: Any) -> bool:
@@ -177,50 +217,3 @@ def _holds_records(sheet: Any) -> bool:
     with_figures = sum(any(map(is_figure, row)) for row in wide[1:])
     repeats = len(wide) > 20 and len({cell for row in wide for cell in row}) < len(wide)
     return repeats or (with_figures >= len(wide) / 2 > 0 and (len(wide) > 5 or sheet.width > 2))
-
-
-def _check_extents(path: Path) -> None:
-    """A sheet is loaded as a full rectangle, so one distant cell could exhaust memory.
-
-    An XLS sheet needs no check: its format stops short of the limit.
-    """
-    with zipfile.ZipFile(path) as archive:
-        check_size(path.name, sum(member.file_size for member in archive.infolist()))
-        for member in filter(_SHEET_MEMBER.fullmatch, archive.namelist()):
-            with archive.open(member) as stream:
-                extents = _ods_extents if member == "content.xml" else _xlsx_extents
-                for rows, columns in extents(stream):
-                    if rows * columns > (limit := MOST_WORKBOOK_CELLS):
-                        place, last = Place(path.name), column_letters(columns - 1)
-                        raise LimitError(
-                            Message("reading.far_cell", place, column=last, row=rows, limit=limit)
-                        )
-
-
-def column_letters(position: int) -> str:
-    """A spreadsheet's name for a column, counted from 0."""
-    before, last = divmod(position, 26)
-    return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
-
-
-def _xlsx_extents(stream: IO[bytes]) -> Iterator[tuple[int, int]]:
-    """The last row and column that hold a value, so far."""
-    block = stream.read(_BLOCK)
-    stated = _EXTENT.search(block)
-    if stated and column_number(stated[1]) * int(stated[2]) <= MOST_WORKBOOK_CELLS:
-        return
-    rows = columns = 0
-    while block:
-        if found := _FILLED_CELL.findall(block):
-            rows = max(rows, int(found[-1][1]))
-            columns = max(columns, *map(column_number, {letters for letters, _ in found}))
-        yield rows, columns
-        more = stream.read(_BLOCK)
-        block = more and block[-200:] + more
-
-
-def _ods_extents(stream: IO[bytes]) -> Iterator[tuple[int, int]]:
-    """The same for the largest sheet of an OpenDocument file."""
-    cursor = OdsCursor()
-    cursor.read(stream)
-    yield cursor.largest

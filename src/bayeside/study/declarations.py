@@ -81,6 +81,7 @@ class Variable(StudyTable):
     # Answers to the questions about its cells.
     read_as: dict[str, Cell] = Field(default_factory=dict)
     unreadable: Literal["missing"] | None = None
+    unknown_unit: Literal["missing"] | None = None
     impossible: Literal["missing", "real"] | None = None
     # Numbers that look like codes for "not measured", and are not.
     real: tuple[float, ...] = ()

@@ -10,10 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from bayeside.core.arrays import Floats
+from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
 
 # The values fit a unit if this share of them are possible in it, around a typical median.
 LEAST_POSSIBLE = 0.5
+TIME_UNITS = ("hours", "days", "weeks", "months", "years")
 # What follows a name in a heading, as in "Creatinine (µmol/L)" or "Weight [kg]".
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*")
 
@@ -77,6 +79,11 @@ def split_unit(heading: str) -> tuple[Entry | None, str | None]:
 def unit_name(text: str) -> str | None:
     """The dictionary's spelling of a unit."""
     return _units().get(_unit_key(text))
+
+
+def unit_label(unit: str) -> Message | str:
+    """A unit for a sentence. Only those of time are words, which differ between languages."""
+    return Message(f"study.unit.{unit}") if unit in TIME_UNITS else unit
 
 
 def meaning(value: str) -> str | None:

@@ -15,6 +15,8 @@ from bayeside.study import dictionary
 # A time under observation; the length of a stay; how either ended; normally known only later;
 # and perhaps so.
 Timing = Literal["follow_up", "stay", "ending", "later", "doubtful"]
+# In a column's description, between its band and the rest.
+UNDER = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
 _OF_TIME = {"link", "until", "origin", "span", "clock", "date", "stay", "follow_up", "stay_length"}
 _OF_ENDINGS = {"ending", "vague", "status"}
 _LONGEST_PHRASE, _LONGEST_GLUED = 4, 24
@@ -37,6 +39,11 @@ def terms(heading: str) -> tuple[tuple[str, frozenset[str]], ...]:
         found += _unglued(term) or [term]
     digits = frozenset({"link"})
     return tuple((t, digits if t.isdigit() else _classes().get(t, frozenset())) for t in found)
+
+
+def band_in(description: str) -> str:
+    """What stands over a column, or "": a band such as "At discharge", a group or an event."""
+    return description.rpartition(UNDER)[0]
 
 
 def mentions(heading: str, *classes: str) -> bool:

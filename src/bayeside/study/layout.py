@@ -15,6 +15,8 @@ class FileLayout(StudyTable):
 
     # A workbook's sheet, or one of the tables in a zip file.
     sheet: str | None = None
+    # Several sheets with the same headings, read one below the other.
+    sheets: Cells = ()
     header_row: int | None = Field(default=None, ge=1, le=10_000)
     hidden_rows: Literal["keep", "skip"] | None = None
     # Last rows that look like totals.

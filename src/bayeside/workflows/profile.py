@@ -12,13 +12,13 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Text
 from bayeside.core.progress import holding_notes
 from bayeside.core.questions import Question, collecting
+from bayeside.evidence.timeline.reading.measurements import measurement_columns
 from bayeside.study import Study, dictionary
 from bayeside.workflows.answering import read_once
 
 ROWS_SHOWN = 6
 MOST_BARS = 14
 MOST_LEVELS_SHOWN = 30
-_LONG = ("variable", "value")
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class Profile:
     notes: tuple[Message, ...]
     # Where there is a row per measurement: what was measured, in place of its two columns.
     measured: tuple[ColumnProfile, ...] = ()
+    paired: tuple[str, ...] = ()
 
     @property
     def variables(self) -> tuple[ColumnProfile, ...]:
-        paired = [self.table.find(name) for name in _LONG] if self.table and self.measured else []
-        return (*(column for column in self.columns if column.name not in paired), *self.measured)
+        return (*(each for each in self.columns if each.name not in self.paired), *self.measured)
 
 
 def profile(source: reading.Source, study: Study, keys: Sequence[str] = ()) -> Profile:
@@ -68,10 +68,12 @@ def profile(source: reading.Source, study: Study, keys: Sequence[str] = ()) -> P
     notes = table.notes
     # A job asks about the columns that it uses, so the doubts raised here are dropped.
     with collecting(), holding_notes():
+        paired = measurement_columns(table, keys) if keys else ()
+        table = replace(table, names_in=paired[0]) if paired else table
         columns = tuple(_column(table, name) for name in table.columns)
-        parts = table.split(*_LONG) if keys and all(map(table.find, _LONG)) else ()
+        parts = table.split(*paired) if paired else ()
         measured = tuple(replace(_column(part, name), heading=name) for name, _, part in parts)
-    return Profile(table, columns, asked, (), notes, measured)
+    return Profile(table, columns, asked, (), notes, measured, paired)
 
 
 def _column(table: reading.Table, name: str) -> ColumnProfile:

@@ -17,6 +17,8 @@ from bayeside.study import YES, dictionary
 from bayeside.validation.discrimination import auc
 
 MOST_OFFERED = 4
+# A horizon with fewer events is not worth advising.
+FEWEST_EVENTS = 20
 # Under an unknown heading, a time is told by its shape: it is shorter with the event, by this
 # AUC; the first tenth of events come within this share of the others' median; and few of the
 # others have none.
@@ -45,17 +47,7 @@ def statuses(table: Table, coding: Coding) -> Floats:
     over = coding.rows("competing") | (coding.rows("no_event") & coding.holding(recovered))
     at_risk = coding.rows("no_event", "censored") & ~over
     if (early := at_risk & (time < horizon)).any():
-        values = [v.value for v in coding.values if (early & coding.holding([v.value])).any()]
-        raise DataError(
-            Message(
-                "cohort.follow_up.censored",
-                table.where(declared.time),
-                count=early.sum(),
-                values=values,
-                horizon=horizon,
-                shortest=time[early].min(),
-            )
-        )
+        raise DataError(_censored(table, coding, time, early))
     event, timed = coding.rows("event"), ~np.isnan(time)
     if untimed := int(((event | at_risk) & ~timed).sum()):
         table.note(Message("cohort.follow_up.untimed", table.where(declared.time), count=untimed))
@@ -65,12 +57,26 @@ def statuses(table: Table, coding: Coding) -> Floats:
     return np.where(known, event & (time <= horizon), np.nan)
 
 
+def _censored(table: Table, coding: Coding, time: Floats, early: Flags) -> Message:
+    """A shorter horizon is advised only if enough events come before anyone is censored."""
+    values = [v.value for v in coding.values if (early & coding.holding([v.value])).any()]
+    shortest, horizon = time[early].min(), coding.declared.horizon[0]
+    kept, events = (
+        int((coding.rows("event") & (time <= end)).sum()) for end in (shortest, horizon)
+    )
+    advice = Message("cohort.follow_up.no_horizon")
+    if kept >= min(FEWEST_EVENTS, max(events, 1)):
+        advice = Message("cohort.follow_up.shorter", shortest=shortest, count=kept)
+    facts = {"count": early.sum(), "values": values, "horizon": horizon, "advice": advice}
+    return Message("cohort.follow_up.censored", table.where(coding.declared.time), **facts)
+
+
 def by_horizon(table: Table, coding: Coding) -> Message:
     """The horizon in words, with its unit where that is known."""
     name, horizon = table.require(coding.declared.time or ""), coding.declared.horizon[0]
     unit = table.study.variable(name).unit or dictionary.split_unit(name)[1]
     unit = "days" if table.kind(name) == "date" else dictionary.unit_name(unit or name)
-    if unit in ("hours", "days", "weeks", "months", "years"):
+    if unit in dictionary.TIME_UNITS:
         return Message(f"cohort.horizon.{unit}", count=horizon)
     return Message("cohort.horizon.bare", horizon=horizon, column=name)
 

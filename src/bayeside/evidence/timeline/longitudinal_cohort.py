@@ -12,6 +12,7 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
 from bayeside.core.questions import BLANK, Choice, Question, ask
 from bayeside.evidence.timeline.options import Duration
+from bayeside.evidence.timeline.reading.intervals import likely_end
 from bayeside.evidence.timeline.reading.long_table import LongTable
 from bayeside.evidence.timeline.reading.outcomes import (
     StayOutcome,
@@ -84,8 +85,7 @@ def read_longitudinal_cohort(
     table.ask_about_compound_columns(repeated=True)
     table.check_study(also=long_table.entries)
     (first, event), *others = events.items()
-    declared = declaration(study, first).horizon
-    stays = _stays(long_table, headings, width, horizon, landmark, declared)
+    stays = _stays(long_table, headings, width, horizon, landmark, first)
     problems = Problems()
     with problems.gather():
         records, aside = learn_records(long_table, stays, list(events))
@@ -143,11 +143,14 @@ def _stays(
     width: Duration,
     horizon: Duration | None,
     landmark: Duration | None,
-    declared: Sequence[float],
+    outcome: str,
 ) -> Stays:
     table = long_table.table
     time = table.require(headings.time)
     clock = read_clock(table, time, width)
+    if not headings.end:
+        headings = replace(headings, end=likely_end(long_table, time, clock, outcome))
+    declared = declaration(table.study, outcome).horizon
     if landmark is not None:
         clock = replace(clock, landmark=duration(landmark, clock, "--landmark"))
     if horizon is None and declared and headings.end:

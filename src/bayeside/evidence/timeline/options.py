@@ -67,6 +67,10 @@ class TimelineOptions(EvidenceOptions):
     static: tuple[str, ...] = ()
     # The column that time is counted from. The column of times means the first record.
     start: str | None = None
+    # The column where each row stops, in a file of intervals; or "", where one only seems to.
+    end: str | None = None
+    # With a row per measurement, the columns of names and of results. Empty, with a row per visit.
+    measurements: Cells | None = None
     # Values of the outcome that mean "no longer followed", all others ending the stay.
     censored: Cells | None = None
     # A stay this long is real, however far it is from the others.
@@ -77,7 +81,9 @@ class TimelineOptions(EvidenceOptions):
     scenarios: tuple[Scenario, ...] = ()
 
     @model_validator(mode="after")
-    def _named_apart(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.measurements and not len(self.measurements) == len(set(self.measurements)) == 2:
+            raise DataError(Message("timeline.options.measurements"))
         if len({scenario.name for scenario in self.scenarios}) < len(self.scenarios):
             raise DataError(Message("timeline.options.scenario_names"))
         return self

@@ -1,6 +1,6 @@
 """Files of repeated measurements, whatever their layout, as the cells of each variable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing, suggestion
+from bayeside.evidence.timeline.reading.measurements import measurement_columns
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
 from bayeside.reading.rare import of_patients
@@ -56,7 +57,7 @@ class LongTable:
     # Whose each record is.
     patient: Integers
     entries: dict[str, Entry]
-    # The columns beside `variable` and `value`, in a file with a row per measurement.
+    # The columns beside the names and results, in a file with a row per measurement.
     beside: frozenset[str]
     patients: Table | None
 
@@ -91,8 +92,8 @@ def read_long_table(
     patient, spellings, ids = _identify(table, keys[0])
     _of_patients(table, keys[0], patient)
     entries, beside = {}, []
-    layout = [found for name in ("variable", "value") if (found := table.find(name))]
-    if len(layout) == 2:
+    if layout := measurement_columns(table, keys):
+        table = replace(table, names_in=layout[0])
         keys += layout
         beside = [name for name in table.columns if name not in keys]
         for name, rows, part in table.split(*layout):

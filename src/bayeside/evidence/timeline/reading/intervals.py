@@ -1,0 +1,51 @@
+"""Noticing that each row runs from a start to a stop, where the user named no end."""
+
+import numpy as np
+
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message
+from bayeside.core.questions import Choice, Question, ask, collecting
+from bayeside.evidence.timeline.options import TimelineOptions
+from bayeside.evidence.timeline.reading.long_table import LongTable, extremes
+from bayeside.evidence.timeline.reading.stays import DECIMALS, one_day, read_times
+from bayeside.model.encoders import Clock
+
+# This share of a patient's later rows start where the one before stopped, or on the morrow.
+LEAST_JOINED = 0.9
+
+
+def likely_end(long_table: LongTable, time: str, clock: Clock, outcome: str) -> str | None:
+    """The column of stops, as the study says or else as is asked."""
+    table, patient = long_table.table, long_table.patient
+    if (declared := TimelineOptions.of(table.study).end) is not None:
+        return declared or None
+    starts, kind = read_times(table, time, clock), table.kind(time)
+    order = np.lexsort([starts, patient])
+    steps = (np.diff(patient[order]) == 0) & (np.diff(starts[order]) > 0)
+    earlier, later = order[:-1][steps], order[1:][steps]
+    for name, entry in long_table.entries.items() if len(earlier) else ():
+        if not isinstance(entry.rows, slice) or table.kind(name) != kind:
+            continue
+        try:
+            with collecting():
+                stops = read_times(table, name, clock)
+        except DataError:
+            continue
+        gaps, lengths = np.round(starts[later] - stops[earlier], DECIMALS), stops - starts
+        joined = (gaps >= 0) & (gaps <= one_day(clock))
+        if joined.mean() < LEAST_JOINED or (lengths < 0).any() or not (lengths > 0).any():
+            continue
+        # With daily rows, the number of the visit is the next row's day too.
+        if np.nanstd(lengths) or _changes(long_table, outcome):
+            stop = Choice(Message("timeline.choice.stop"), {"timeline": {"end": name}})
+            other = Choice(Message("timeline.choice.no_stop"), {"timeline": {"end": ""}})
+            ask(Question(Message("timeline.stop", entry.place, time=time), (stop, other), stop))
+            return name
+    return None
+
+
+def _changes(long_table: LongTable, column: str) -> bool:
+    entry = long_table.require(column)
+    codes = entry.table.cells(entry.name).codes
+    low, high = extremes(np.where(codes < 0, np.nan, codes), entry.patient, len(long_table.ids))
+    return bool((low < high).any())
