@@ -293,7 +293,7 @@ MODEL = [
 
 def test_faults_are_data_by_row_and_column():
     given = {
-        "albumin": [3, 32, 2.5, 2, "clotted", 999],
+        "albumin": [3, 12, 2.5, 2, "clotted", 999],
         "age": [40, 50, 430, "6 months", 70, 80],
         "fever": ["yes", "no", "no", "maybe", None, "no"],
     }
@@ -302,7 +302,7 @@ def test_faults_are_data_by_row_and_column():
     read = conform(pd.DataFrame(given), MODEL, asks=False)
     kinds = read.fault_kinds().stack().dropna().to_dict()
     assert kinds == {
-        (1, "albumin"): "unit",
+        (1, "albumin"): "impossible",
         (2, "age"): "impossible",
         (3, "fever"): "category",
         (4, "albumin"): "unreadable",
