@@ -44,7 +44,7 @@ def test_a_shorter_horizon_is_advised_only_if_it_leaves_enough_events(first, adv
         read_enrolment(frame.assign(age=[50, 60, 70] * 40), "dead", None, study)
 
 
-@pytest.mark.parametrize("heading", ["time", "Durée de suivi", "Beobachtungszeit"])
+@pytest.mark.parametrize("heading", ["time", "Durée de suivi", "Observatietijd"])
 def test_each_answer_settles_it_under_any_heading(heading):
     frame = followed(heading=heading)
     horizon, final, no_time = only_question(frame).choices
@@ -95,9 +95,9 @@ def test_validation_keeps_the_horizon():
 
 
 def test_an_update_takes_no_time_of_follow_up_for_a_new_predictor():
-    study = Study.model_validate({"outcomes": {"status": {"time": "Zeit", "horizon": 90}}})
-    model = bayeside.cohort(followed(0, "Zeit"), "status", study=study, quick=True).model
-    assert "Zeit" not in model.update(followed(1, "Zeit")).inputs
+    study = Study.model_validate({"outcomes": {"status": {"time": "Tijd", "horizon": 90}}})
+    model = bayeside.cohort(followed(0, "Tijd"), "status", study=study, quick=True).model
+    assert "Tijd" not in model.update(followed(1, "Tijd")).inputs
 
 
 def test_public_registers_ask_only_where_there_is_follow_up(data):

@@ -51,7 +51,7 @@ def grid(cells, **declared):
         ("died,lost", {"event": "died"}, "event,?censored"),
         ("died,cured,improved", {"event": "cured"}, "no_event,event,?event"),
         ("relapse,died,alive", {"event": "relapse"}, "event,?,no_event"),
-        ("verstorben,entlassen,verlegt", {"event": "verstorben"}, "event,?,?"),
+        ("overleden,ontslagen,overgeplaatst", {"event": "overleden"}, "event,?,?"),
         ("died,ltx,alive", {"competing": "LTX"}, "event,competing,no_event"),
     ],
 )

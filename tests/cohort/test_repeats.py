@@ -64,7 +64,7 @@ def test_chance_twins_among_linked_coarse_columns_are_left_alone(seed):
     ("heading", "spelt"),
     [
         ("patient_id", lambda n: n),
-        ("Fallnummer", lambda n: n + 5000),
+        ("Dossiernummer", lambda n: n + 5000),
         ("Akte", lambda n: f"{n * 7919 + 0xA00000:x}"),
         ("Wer", lambda n: f"Invented {'abcdefghijklm'[n % 13]} {'nopqrstuvwxyz'[n // 13]}"),
     ],

@@ -154,7 +154,7 @@ def test_a_unit_in_the_next_column_converts():
         ("age", ["3", "4", "6m", "9 months old"], [3, 4, 0.5, 0.75]),
         ("Age (months)", ["7", "2 y", "11"], [7, 24, 11]),
         ("temp", ["37.5", "98.6 F", "39 °C"], [37.5, 37, 39]),
-        ("Gewicht", ["2500 g", *(f"{n} kg" for n in range(3, 11))], [2.5, *range(3, 11)]),
+        ("Paino", ["2500 g", *(f"{n} kg" for n in range(3, 11))], [2.5, *range(3, 11)]),
         ("creatinine", ["90", "70", "2 mg/dL"], [90, 70, 176.84]),
     ],
 )

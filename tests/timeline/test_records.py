@@ -139,8 +139,8 @@ def test_admission_is_to_the_hospital_and_not_to_intensive_care(invent, read):
     frame = frame.assign(date_admitted=first, admission_icu=frame["end"])
     assert read(frame, width="1d").stays.headings.start == "date_admitted"
     assert (
-        read(frame.rename(columns={"date_admitted": "Aufnahme"}), width="1d").stays.headings.start
-        == "Aufnahme"
+        read(frame.rename(columns={"date_admitted": "Opname"}), width="1d").stays.headings.start
+        == "Opname"
     )
     frame["triage"] = first - pd.Timedelta(days=1)
     with pytest.raises(OpenQuestions, match="could be the admission") as raised:
