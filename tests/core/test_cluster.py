@@ -95,6 +95,22 @@ def test_workers_start_whatever_the_temporary_folder_is_called(monkeypatch, tmp_
     assert list(tmp_path.iterdir()) == []
 
 
+KILLED = """
+import time
+from bayeside.core import parallel
+parallel.SECONDS_WORTH_WORKERS = 0
+parallel.spread(lambda _, n: (print(flush=True), time.sleep(n)), None, [0, 100, 100], jobs=2)
+"""
+
+
+def test_workers_end_with_a_run_that_is_killed():
+    run = subprocess.Popen([sys.executable, "-c", KILLED], stdout=subprocess.PIPE)
+    assert run.stdout.read(3) == b"\n" * 3
+    run.kill()
+    # The output ends only once no worker holds it.
+    assert run.communicate(timeout=30)[0] == b""
+
+
 @pytest.mark.parametrize("address", ["127.0.0.1:port", "foo://127.0.0.1:1", "tls://127.0.0.1:1"])
 def test_an_unusable_address_is_refused_before_connecting(address, monkeypatch):
     monkeypatch.setattr(distributed, "Client", None)

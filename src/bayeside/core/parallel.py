@@ -1,14 +1,17 @@
 """Running folds, bootstraps and simulations in this process, in workers or on a Dask cluster."""
 
+import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
+from multiprocessing import Pipe
 from pathlib import Path
 from tempfile import gettempdir
+from threading import Thread
 from typing import Any, TypeVar
 
 import numpy as np
@@ -92,14 +95,42 @@ def _results(
         yield _run(task, shared, item)
         remaining = (time.perf_counter() - started) * (len(items) - done)
         if jobs != 1 and len(items) - done > 1 and remaining > SECONDS_WORTH_WORKERS:
-            import joblib
-
-            calls = (joblib.delayed(_run)(task, shared, later) for later in items[done:])
-            # Arrays go by pipe, not through a temporary folder. joblib names one all the same,
-            # and fails on an accent in its path, as in that of many a Windows user.
-            piped = {"max_nbytes": None, "temp_folder": Path(gettempdir()).anchor}
-            yield from joblib.Parallel(jobs, return_as="generator", **piped)(calls)
+            yield from _in_workers(task, shared, items[done:], jobs)
             return
+
+
+def _in_workers(
+    task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], jobs: int
+) -> Iterator[Result]:
+    import joblib
+
+    yield from joblib.Parallel(
+        jobs,
+        return_as="generator",
+        # Arrays go by pipe, not through a temporary folder. joblib names one all the same,
+        # and fails on an accent in its path, as in that of many a Windows user.
+        max_nbytes=None,
+        temp_folder=Path(gettempdir()).anchor,
+        initializer=_end_with_parent,
+        initargs=(_lifeline()[0],),
+    )(joblib.delayed(_run)(task, shared, item) for item in items)
+
+
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe that is never written to, and closes when this process ends, however it does."""
+    return Pipe(duplex=False)
+
+
+def _end_with_parent(lifeline: Any) -> None:
+    """Or the workers of a killed run would stay, and on Windows lock the program's folder."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(
