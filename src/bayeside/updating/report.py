@@ -18,7 +18,6 @@ from bayeside.report.model import curves_section
 from bayeside.report.performance import coverage_table, performance_section
 from bayeside.report.provenance import NEVER_CHECKED, built_from
 from bayeside.report.verdict import SETTLED_EVENTS
-from bayeside.study import in_language
 from bayeside.updating.combining import Combined
 from bayeside.updating.contrasts import NOW, PATIENTS, PRESENT, UpdateSummary, odds_ratios
 from bayeside.updating.converting import is_naive
@@ -87,10 +86,10 @@ def update_report(
         aside = pd.DataFrame(list(step.set_aside.items()), columns=["Column", "Why not"])
         blocks.append(ReportTable("set_aside", "Columns that did not enter the model.", aside))
     sections.append(Section("The data", blocks))
-    subject = in_language(study.title) or study.label(summaries[0].outcome)
+    heading = Message("updating.title", subject=study.title or study.labels(summaries[0].outcome))
     verdict = Verdict([*findings, built_from(model)], list(dict.fromkeys(cautions)))
     entries = {"outcomes": details, "new_predictors": entered, "set_aside": dict(step.set_aside)}
-    return Report(f"Update: {subject}", verdict, sections, study.credit), {"update": entries}
+    return Report(heading, verdict, sections, study.credit), {"update": entries}
 
 
 def _findings(step: Update, summary: UpdateSummary) -> Iterator[Message]:
@@ -237,7 +236,7 @@ def combine_report(combined: Combined) -> tuple[Report, dict[str, Any]]:
         _factors_section(model, outcome, odds_ratios(model, outcome)),
         Section("How they were combined", [METHOD]),
     ]
-    title = f"Combined prior: {in_language(study.title) or study.label(outcome)}"
+    title = Message("updating.combined.title", subject=study.title or study.labels(outcome))
     entries = {"outcome": outcome, "panel_share": combined.shared, "overall_risk": overall}
     return Report(title, Verdict(findings, cautions), sections, study.credit), {"combine": entries}
 

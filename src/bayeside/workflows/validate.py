@@ -15,7 +15,7 @@ from bayeside.reading.arguments import Columns, Events
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
 from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
 from bayeside.report.provenance import built_from
-from bayeside.study import Study, in_language
+from bayeside.study import Study
 from bayeside.updating.batch_answers import answers_about
 from bayeside.updating.earlier_patients import Recognised, recognise
 from bayeside.updating.reversal import ask_about_reversal
@@ -99,10 +99,11 @@ def validate(
     coverage = coverage_table(model, labelled.prepared)
     sections.append(Section("The data", [Bullets(labelled.notes), coverage]))
 
-    subject = in_language(model.study.title) or model.study.label(performance[0].outcome)
+    subject = model.study.title or model.study.labels(performance[0].outcome)
+    title = Message("workflows.validation_title", subject=subject)
     findings += model.encoder.scope()
     opening = Verdict([*findings, built_from(model)], list(dict.fromkeys(cautions)))
-    report = Report(f"Validation: {subject}", opening, sections, model.study.credit)
+    report = Report(title, opening, sections, model.study.credit)
     results = Results.of(
         model, report, performance, details=details, built=False, inputs=inputs, language=language
     )
