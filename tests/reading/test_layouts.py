@@ -371,3 +371,11 @@ def test_fractions_in_a_format_whose_percentages_are_unseen_are_pointed_out(save
     (note,) = read_table(path.with_suffix(".xls")).notes
     assert "values of 'sat' lie between 0 and 1" in note.text()
     assert not read_table(path).notes
+
+
+@pytest.mark.parametrize("name", ["redcap_unfilled_form", "redcap_events"])
+def test_a_redcap_export_is_the_same_table_as_a_frame(name):
+    path = CASES / f"layouts/{name}.csv"
+    tables = [read_table(source) for source in (path, pd.read_csv(path))]
+    of_file, of_frame = (t.typed_frame(t.columns).reset_index(drop=True) for t in tables)
+    pd.testing.assert_frame_equal(of_frame, of_file)

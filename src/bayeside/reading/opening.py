@@ -103,7 +103,7 @@ def chunks(source: Source, study: Study | None = None, rows: int = 100_000) -> I
     for grid in _grids(path, study.file.model_copy(update={"hidden_rows": "keep"})):
         pending.append(grid)
         waiting += len(grid.rows)
-        whole = whole or redcap.is_export(grid, study.file)
+        whole = whole or redcap.is_export(grid.texts, grid.columns[-1], study.file)
         # A few last rows stay with those before, which show how their cells are to be read.
         if not whole and waiting - len(pending[-2:][0].rows) - len(grid.rows) >= rows:
             table = _of_grid(stacked(pending[:-2]), path, study, blank_rows=True)
@@ -142,12 +142,13 @@ def _grids(path: Path, layout: Layout) -> Iterator[Grid]:
 def _of_frame(frame: pd.DataFrame, study: Study, blank_rows: bool, keys: Sequence[str]) -> Table:
     check_shape(DATA_FRAME, len(frame), frame.shape[1], cells=frame.size)
     headings = [str(heading) for heading in frame.columns.tolist()]
-    if odk.added_columns(headings):
+    from_redcap = bool(headings) and redcap.is_export(headings, frame.iloc[:, -1], study.file)
+    if from_redcap or odk.added_columns(headings):
         columns = [cells_of(column) for _, column in frame.items()]
         grid = Grid(DATA_FRAME, list(map(Heading, headings)), columns, frame.index.to_numpy())
-        table = named_table(odk.submissions(grid, study, keys, blank_rows), study)
+        table = _of_grid(grid, Path(), study, blank_rows, keys)
         index = frame.index if len(table) == len(frame) else table.index.rename(frame.index.name)
-        return _filled_down(replace(table, index=index))
+        return replace(table, index=index)
     names = study_names(headings, study)
     check_distinct(Place(DATA_FRAME), names, names)
     sources = {name: column for name, (_, column) in zip(names, frame.items(), strict=True)}
@@ -159,7 +160,9 @@ def _of_grid(
     grid: Grid, path: Path, study: Study, blank_rows: bool, keys: Sequence[str] = ()
 ) -> Table:
     # A form keeps the names that its model's variables had in REDCap.
-    if not odk.added_columns(grid.texts) and redcap.is_export(grid, study.file):
+    if not odk.added_columns(grid.texts) and redcap.is_export(
+        grid.texts, grid.columns[-1], study.file
+    ):
         fields = {}
         if study.file.dictionary:
             blocks = _grids(path.parent / study.file.dictionary, Layout(header_row=1))

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core.arrays import Flags
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
-from bayeside.reading.cells import Cells
+from bayeside.reading.cells import Cells, as_cells
 from bayeside.reading.grid import Grid, passed_over
 from bayeside.reading.headers import Heading
 from bayeside.reading.names import Names
@@ -49,17 +50,17 @@ class RedcapField:
     calculated: bool
 
 
-def is_export(grid: Grid, layout: Layout) -> bool:
-    texts, last = grid.texts, grid.columns[-1]
+def is_export(texts: Sequence[str], last: Cells | pd.Series, layout: Layout) -> bool:
+    """By its headings, and the cells of its `last` column."""
     return bool(
         layout.dictionary
         or "Complete?" in texts
         or any(
             word(text).startswith(("redcap_", "redcap ")) or _BOX.fullmatch(text) for text in texts
         )
-        or (texts[0] == "Record ID" and texts[1:2] in (["Event Name"], ["Repeat Instrument"]))
+        or (texts[0] == "Record ID" and list(texts[1:2]) in (["Event Name"], ["Repeat Instrument"]))
         or (texts[0] == "record_id" and any(text.endswith("_complete") for text in texts))
-        or (texts[-1].endswith("_complete") and {"2"} <= set(last.texts) <= _STATUSES)
+        or (texts[-1].endswith("_complete") and {"2"} <= set(as_cells(last).texts) <= _STATUSES)
     )
 
 
