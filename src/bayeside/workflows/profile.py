@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayeside import reading
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, Text
+from bayeside.core.messages import Message, Text, languages
 from bayeside.core.progress import holding_notes
 from bayeside.core.questions import Question, collecting
 from bayeside.evidence.timeline.reading.measurements import measurement_columns
@@ -118,4 +118,6 @@ def _suggested(found: ColumnProfile, values: pd.Series) -> ColumnProfile:
     elif values.dtype != "category":
         entry = None
     label = found.label or (entry.label if entry else None)
+    if found.kind == "binary" and dictionary.meaning(found.name) == "death":
+        label = label or {code: Message("workflows.death").text(code) for code in languages()}
     return replace(found, label=label, units=(written,) if written else tuple(filter(None, units)))

@@ -57,6 +57,8 @@ def rows(
         if option.kind == "column" and option.asked == "first" and option.name in entered
         for name in (entered[option.name] if option.many else [entered[option.name]])  # type: ignore[union-attr]
     }
+    if draft.model and not entered.get("outcome"):
+        named |= {target.name: Message("webapp.column.outcome") for target in draft.model.targets}
     aside, found = draft.review.set_aside if draft.run.ready else {}, []
     study, words = draft.as_suggested(), catalogue("bedside", language)
     for name, column in draft.columns.items():
