@@ -302,7 +302,7 @@ def test_faults_are_data_by_row_and_column():
     read = conform(pd.DataFrame(given), MODEL, asks=False)
     kinds = read.fault_kinds().stack().dropna().to_dict()
     assert kinds == {
-        (1, "albumin"): "impossible",
+        (1, "albumin"): "unit",
         (2, "age"): "impossible",
         (3, "fever"): "category",
         (4, "albumin"): "unreadable",

@@ -72,3 +72,18 @@ def test_an_answer_is_undone_without_losing_later_ones_or_comments(tmp_path):
     with pytest.raises(bayeside.DataError):
         edit_study(path, setting(["title"], "B"), setting(["variables", "crp", "tier"], -1))
     assert path.read_text() == kept
+
+
+def test_a_first_look_gives_the_model_and_figures_of_a_quick_study(reference):
+    job = every_job()["cohort"]
+    values = {"file": reference.parent / "cases/base.csv", "outcome": ["death"], "quick": True}
+    quick, first = job.run(values), job.run(values, **dict.fromkeys(job.first_look, True))
+    assert first.summary["outcomes"] == quick.summary["outcomes"]
+    assert first.model.predict(values["file"]).equals(quick.model.predict(values["file"]))
+
+
+def test_a_french_draft_is_a_valid_study(bayeside_command, reference, tmp_path):
+    file, draft = reference.parent / "cases/base.csv", tmp_path / "study.toml"
+    assert bayeside_command("init", file, "--out", draft, "--language", "fr").code == 0
+    assert "Une mesure" in draft.read_text("utf-8")
+    assert not bayeside.review(file, "death", study=draft).questions

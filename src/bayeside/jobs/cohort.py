@@ -29,5 +29,5 @@ JOB = Job(
     ),
     offered="start",
     reads_patients=True,
-    resamples=True,
+    first_look=("quick", "model_only"),
 )

@@ -86,8 +86,8 @@ class Job:
     rank: int = 0
     # Whether its data hold patients, whose columns can be reviewed one by one.
     reads_patients: bool = False
-    # Whether `quick` saves enough time for a first verdict to be worth giving.
-    resamples: bool = False
+    # Keywords of the Python call that give the same model, and a first verdict much sooner.
+    first_look: tuple[str, ...] = ()
     # Where `out` is a file and not a folder: the name that the app gives it.
     file_name: Callable[[Values], str] | None = None
 
@@ -103,7 +103,7 @@ class Job:
         own = ".".join(("jobs", self.name, *parts))
         return Message(own if is_worded(own) else ".".join(("jobs", "option", *parts)))
 
-    def run(self, values: Values) -> Any:
+    def run(self, values: Values, **overruling: Any) -> Any:
         call = self.call or getattr(bayeside, self.name)
         positional, keywords = [], {}
         if patch := self.study_patch(values):
@@ -123,7 +123,7 @@ class Job:
             del keywords["language"]
         address = keywords.pop("cluster", None)
         with bayeside.cluster(address) if address else nullcontext():
-            return call(*positional, **keywords)
+            return call(*positional, **(keywords | overruling))
 
     def study_patch(self, values: Values) -> dict[str, dict[str, str]]:
         patch: dict[str, dict[str, str]] = {}

@@ -35,5 +35,5 @@ JOB = Job(
     offered="start",
     rank=1,
     reads_patients=True,
-    resamples=True,
+    first_look=("quick",),
 )

@@ -33,5 +33,5 @@ JOB = Job(
     offered="next",
     rank=2,
     reads_patients=True,
-    resamples=True,
+    first_look=("quick",),
 )

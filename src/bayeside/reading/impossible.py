@@ -116,9 +116,11 @@ def without_impossible(
     in_other_unit = np.zeros(len(rows), dtype=bool)
     # An age of 430 would be possible in months, but is a slip.
     if entry and field.model and entry.key != "age":
+        own = np.min([entry.oddness(values, unit) for unit in units], axis=0)
         for unit in (unit for unit in entry.units if unit not in units):
-            ends = entry.converted(entry.typical, next(iter(entry.units)), unit)
-            in_other_unit |= (ends[0] <= values) & (values <= ends[1])
+            ends = entry.possible_in(unit)
+            possible = (ends[0] <= values) & (values <= ends[1])
+            in_other_unit |= possible & ~(entry.oddness(values, unit) > own)
     # Just past the dictionary's bounds lies a slip, which training leaves out too. Further past
     # them than they are apart, or past the study's own, the whole row is in doubt.
     slips = (max(2 * low - high, min(low, 0)) <= values) & (values <= 2 * high - low)

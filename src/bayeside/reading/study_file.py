@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from bayeside.core import progress
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.files import encoding_of, file_errors
-from bayeside.core.messages import Message, Place, catalogue, listing, suggestion
+from bayeside.core.messages import Language, Message, Place, catalogue, listing, suggestion
 from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.kinds import Kind
 from bayeside.reading.limits import check_size
@@ -127,7 +127,7 @@ def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _sections(argument)
 
 
-def draft_study(source: Source) -> str:
+def draft_study(source: Source, language: Language = "en") -> str:
     """Commented TOML that changes no result until it is edited, and holds no patient's row.
 
     What the user must look at is also added to the notes of `source`, if that is a `Table`.
@@ -140,12 +140,15 @@ def draft_study(source: Source) -> str:
     for note, codes in _NOTES.items():
         if marked := [name for name, said in comments.items() if codes & {m.code for m in said}]:
             table.note(Message(note, table.where(), columns=listing(marked, 30)))
-    lines = [Message("reading.draft.opening").text()]
+    lines = [Message("reading.draft.opening").text(language)]
     for name, said in comments.items():
         label = table.labels.get(name)
         lines.append(f"[variables.{toml_key(name)}]")
         lines.append(f"label = {toml_text(label)}" if label else f"# label = {toml_text(name)}")
-        lines += [*(f"# {line}" for comment in said for line in comment.text().split("\n")), ""]
+        lines += [
+            *(f"# {line}" for comment in said for line in comment.text(language).split("\n")),
+            "",
+        ]
     return "\n".join(lines)
 
 

@@ -47,6 +47,12 @@ class Entry:
         """The lowest and highest value that a living patient can have."""
         return self.converted(self.possible, next(iter(self.units)), unit)
 
+    def oddness(self, values: Floats, unit: str) -> Floats:
+        """How far each lies from the middle of the typical range, on a log scale, or else NaN."""
+        standard = self.converted(values, unit, next(iter(self.units)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(np.abs(np.log(standard) - np.log(self.typical).mean()))
+
     def fitting_units(self, values: Floats) -> list[str]:
         """The units in which these could be a cohort's values. None means that it is no match."""
         known, fitting = values[~np.isnan(values)], []

@@ -61,6 +61,8 @@ def app(
         _withdraw_address(home)
         shutil.rmtree(home / SCRATCH, ignore_errors=True)
         with _listening(home, port) as listener:
+            # Or each answer's body waits 40 ms behind its headers.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             _serve(Library(home), listener, browser, language)
     finally:
         _withdraw_address(home)

@@ -58,9 +58,9 @@ def _ending(pipe: Any, name: str, values: Values) -> tuple[str, list[Problem]]:
 
 def _run(pipe: Any, name: str, values: Values) -> None:
     job = every_job()[name]
-    if job.resamples and not values.get("quick"):
+    if job.first_look and not values.get("quick"):
         with progress.holding_notes():
-            first = job.run({**values, "quick": True, "out": None})
+            first = job.run(values, out=None, **dict.fromkeys(job.first_look, True))
         pipe.send(("verdict", first.summary["verdict"]))
     job.run(values)
 

@@ -43,12 +43,14 @@ def cohort(
     seed: int = 0,
     jobs: int = 1,
     quick: bool = False,
+    model_only: bool = False,
     figures: Sequence[str] = (),
     language: Language = "en",
 ) -> Results:
     """Build a model from one row per patient, validate it, and report the whole study.
 
     The options from `method` to `bootstraps` overrule those of the study's `[cohort]` table.
+    `model_only` validates neither the card nor any other method, for a verdict sooner.
     """
     inputs = (source, study)
     if out is not None:
@@ -67,7 +69,7 @@ def cohort(
     )
     read = partial(read_enrolment, source, outcome, event, directions=is_rehearsal())
     enrolment, _, accepted = answered(read, study, accept=accept)
-    analysis = analyse(enrolment, seed=seed, jobs=jobs, quick=quick)
+    analysis = analyse(enrolment, seed=seed, jobs=jobs, quick=quick, model_only=model_only)
     for note in scaled_down(analysis):
         progress.note(note)
     performance = [found.performance for found in analysis.outcomes.values()]

@@ -22,7 +22,7 @@ from bayeside.validation import bootstrap, robustness
 from bayeside.validation.cohort_table import cohort_table
 from bayeside.validation.comparison import Comparison, compare
 from bayeside.validation.performance import Performance, assess
-from bayeside.validation.resampling import FOLDS, assign_folds, strata_of
+from bayeside.validation.resampling import CROSS_VALIDATING, FOLDS, assign_folds, strata_of
 from bayeside.validation.sample_size import SampleSize, cox_snell, riley
 from bayeside.validation.subgroups import by_subgroup
 
@@ -83,7 +83,15 @@ class Analysis:
     associations: Associations
 
 
-def analyse(enrolment: Enrolment, *, seed: int = 0, jobs: int = 1, quick: bool = False) -> Analysis:
+def analyse(
+    enrolment: Enrolment,
+    *,
+    seed: int = 0,
+    jobs: int = 1,
+    quick: bool = False,
+    model_only: bool = False,
+) -> Analysis:
+    """With `model_only`, neither its card nor any other method is tried."""
     frame, recipe, outcomes = enrolment.frame, enrolment.recipe, enrolment.outcomes
     incomplete = int(enrolment.gaps.any(axis=1).sum())
     sizes = len(frame), incomplete, len(recipe.inputs), len(outcomes)
@@ -99,10 +107,16 @@ def analyse(enrolment: Enrolment, *, seed: int = 0, jobs: int = 1, quick: bool =
         counts = short_sizes(recipe) if effort.short_repeats else []
         ranking = recipe.ranked(frame, max(counts)) if counts else []
 
-    scored, cards = trials.with_cards(recipe)
+    if model_only:
+        scored, cards = trials.run(recipe.scorer, CROSS_VALIDATING), dict.fromkeys(outcomes)
+    else:
+        scored, cards = trials.with_cards(recipe)
     performance = {name: assess(name, scored[name], "cross-validation") for name in outcomes}
     cutoffs = {name: found.cutoff for name, found in performance.items()}
-    comparators = trials.against_comparators(recipe, scored, rows, effort.comparator_repeats, seed)
+    comparators: dict[str, dict[str, Comparison]] = {name: {} for name in outcomes}
+    if not model_only:
+        repeats = effort.comparator_repeats
+        comparators = trials.against_comparators(recipe, scored, rows, repeats, seed)
     shorter = trials.first(effort.short_repeats).shortened(recipe, counts, scored)
     stresses, refits = {}, None
     if effort.draws:

@@ -35,12 +35,10 @@ class Trials:
     def run(self, fit: Fit, label: Message) -> dict[str, Scored]:
         return self._run(fit, self.outcomes, label)
 
-    def with_cards(
-        self, recipe: Recipe
-    ) -> tuple[Mapping[str, Scored], dict[str, Comparison | None]]:
+    def with_cards(self, recipe: Recipe) -> tuple[dict[str, Scored], dict[str, Comparison | None]]:
         """The model's risks, and how the card that is made from each fold's model fares."""
         model, card = self._forms(partial(_model_and_card, recipe), 2, Message("core.stage.folds"))
-        return model, {name: compare(model[name], card[name].risks) for name in model}
+        return dict(model), {name: compare(model[name], card[name].risks) for name in model}
 
     def against_comparators(
         self, recipe: Recipe, scored: Mapping[str, Scored], rows: Integers, repeats: int, seed: int
