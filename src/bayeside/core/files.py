@@ -61,10 +61,7 @@ def replace_file(path: Path, content: Content) -> None:
     draft = path.with_name(f".{path.name}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as stream:
-            stream.write(content.encode() if isinstance(content, str) else content)
-            stream.flush()
-            fsync(stream.fileno())
+        _write_to_disk(draft, content.encode() if isinstance(content, str) else content)
         draft.replace(path)
     except OSError as error:
         place = Place(str(path))
@@ -140,6 +137,13 @@ def _encoded(name: str, content: Content) -> bytes:
     return content.encode(encoding) if isinstance(content, str) else content
 
 
+def _write_to_disk(path: Path, content: bytes) -> None:
+    with path.open("wb") as stream:
+        stream.write(content)
+        stream.flush()
+        fsync(stream.fileno())
+
+
 def _updated_model(path: Path, successor: bytes | None) -> dict[str, bytes]:
     """Copies to keep, by name. Its batches may be gone, so no run can make such a model again."""
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
@@ -161,10 +165,7 @@ def _apply(folder: Path, changes: Sequence[tuple[str, bytes | None]]) -> None:
     try:
         for number, (_, content) in enumerate(changes):
             if content is not None:
-                with (staging / str(number)).open("wb") as staged:
-                    staged.write(content)
-                    staged.flush()
-                    fsync(staged.fileno())
+                _write_to_disk(staging / str(number), content)
         with _uninterrupted(), ExitStack() as undo:
             for number, (name, content) in enumerate(changes):
                 path, backup = folder / name, staging / f"{number}.old"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from bayeside.core import progress
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.reading.faults import Fault, FaultKind, FaultLog
@@ -175,10 +174,6 @@ class Field:
         chosen = np.zeros(len(self.cells.values), dtype=bool)
         chosen[list(values)] = True
         return self.cells.spread(chosen, False)
-
-    def reject(self, values: Iterable[int], code: str, **parameters: Any) -> NoReturn:
-        """Refuse the cells that hold these values."""
-        raise DataError(self.quote(self.holding(values), code, **parameters))
 
     def fault(
         self,

@@ -6,9 +6,9 @@ Whatever reads data is imported where it is used, so that the first page does no
 import hashlib
 import json
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,13 +37,7 @@ class _State:
     """All that a reading depends on. Equal states share one reading."""
 
     key: tuple[object, ...]
-    draft: "Draft"
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _State) and self.key == other.key
+    draft: "Draft" = field(compare=False)
 
 
 @dataclass
@@ -64,6 +58,15 @@ class Draft:
 
         with FILES:
             return load_study(self.run.study_file if self.study_text else None)
+
+    @property
+    def study_error(self) -> DataError | None:
+        """What is wrong with a study file that was spoilt by hand."""
+        try:
+            self.study  # noqa: B018
+        except DataError as error:
+            return error
+        return None
 
     @cached_property
     def model(self) -> "RiskModel | None":
@@ -98,6 +101,11 @@ class Draft:
 
     @cached_property
     def review(self) -> "Review":
+        """Empty until the job can be tried."""
+        from bayeside.workflows.review import Review
+
+        if not self.run.ready:
+            return Review((), ())
         return _review(self._state(("label",), repr(self.run.record.entered)))
 
     @property
@@ -132,23 +140,23 @@ class Draft:
                 answer.changes = [(list(keys), old, new) for keys, old, new in made]
                 record.answers.append(answer)
 
-    def take_suggestions(self, asked: Iterable[Question], form: Mapping[str, Any]) -> bool:
-        """Those of the questions that the form lists as shown. Gives whether there were any."""
-        shown = (q for q in map(_shown, asked) if q.key in form.get("shown", ()))
-        suggested = [question for question in shown if question.suggested is not None]
+    def take_suggestions(self, asked: Iterable[Question], keys: Collection[str] | None) -> bool:
+        """Of the questions with these keys, or else of all. Gives whether there were any."""
+        chosen = (q for q in map(_shown, asked) if keys is None or q.key in keys)
+        suggested = [question for question in chosen if question.suggested is not None]
         for question in suggested:
             self.answer(question, question.suggested)
         return bool(suggested)
 
     def as_suggested(self) -> "Study":
         """The study as it will be if she goes on."""
-        asked = self.review.questions if self.run.ready else ()
+        asked = self.review.questions
         return self.whole_study.answered(*(q.suggested for q in asked if q.suggested))
 
     def rearranged(self) -> "Draft":
         """With the assumptions that split or join columns in its study, so that it shows them."""
         assumed = [question for question in self.review.assumptions if question.rearranges]
-        self.take_suggestions(assumed, {"shown": [_shown(question).key for question in assumed]})
+        self.take_suggestions(assumed, None)
         return Draft(self.run)
 
     def edit(self, *edits: "Edit") -> Sequence["Change"]:

@@ -171,3 +171,10 @@ class Library:
 
 def next_number(paths: Iterable[Path]) -> int:
     return 1 + max((int(path.stem) for path in paths if path.stem.isdecimal()), default=0)
+
+
+def safe_name(text: str) -> str:
+    """A file's name that is safe on every system."""
+    from pathvalidate import sanitize_filename
+
+    return sanitize_filename(text[-80:], "_", platform="universal").strip(". ") or "data"

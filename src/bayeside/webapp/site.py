@@ -18,7 +18,7 @@ from bayeside.core.errors import DataError, LimitError
 from bayeside.core.messages import Message, Place
 from bayeside.webapp.dispatcher import Dispatcher
 from bayeside.webapp.pages import in_app, language_of, page
-from bayeside.webapp.projects import Library, Missing
+from bayeside.webapp.projects import Library, Missing, safe_name
 from bayeside.webapp.screens import columns, data, home, panel, project, result, review  # noqa: F401
 from bayeside.webapp.visits import SCREENS, Elsewhere, Screen, Visit
 
@@ -82,13 +82,10 @@ async def _form(request: Request) -> dict[str, object]:
 
 
 async def _received(request: Request, scratch: Path) -> Path:
-    """The body as a file, under a name that is safe on every system."""
-    from pathvalidate import sanitize_filename
-
     from bayeside.reading.limits import check_size
 
     given = request.query_params.get("name", "").replace("\\", "/").rpartition("/")[2]
-    name = sanitize_filename(given[-80:], "_", platform="universal").strip(". ") or "data"
+    name = safe_name(given)
     check_size(name, int(request.headers.get("content-length", 0)))
     try:
         with (scratch / name).open("wb") as file:

@@ -59,6 +59,11 @@ class Visit:
             raise DataError(Message("webapp.already_started"))
         return self.run
 
+    @property
+    def shown(self) -> list[str]:
+        """The keys of the questions that were on her screen."""
+        return list(self.form.get("shown") or ())
+
     def part(self, name: str) -> str:
         return str(self.request.path_params[name])
 

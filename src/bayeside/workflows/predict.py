@@ -1,6 +1,5 @@
 """Risks for a file of any length. Each row is judged on its own."""
 
-import codecs
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
@@ -48,7 +47,7 @@ def predict(
 
     scoring, parts = answered(read, reading.load_study(study), accept=accept).value
     if out is not None:
-        content = scoring.workbook(parts, language) if workbook else _for_excel(_csv(parts))
+        content = scoring.workbook(parts, language) if workbook else "".join(_csv(parts))
         write_file(out, content, inputs=(model, source, patients, study))
     scoring.warn()
     return pd.concat([risks for _, risks in parts])
@@ -90,7 +89,7 @@ def write_predictions(
                 return scoring, list(parts)
             held.truncate(held.seek(0))
             for text in _csv(parts):
-                held.write(text)
+                held.write(text.encode())
             return scoring, []
 
         scoring, parts = answered(read, reading.load_study(study), accept=accept).value
@@ -98,7 +97,7 @@ def write_predictions(
         if out is None:
             _copy_whole(held, stream)
         else:
-            content = scoring.workbook(parts, language) if workbook else _for_excel([held.read()])
+            content = scoring.workbook(parts, language) if workbook else held.read().decode()
             write_file(out, content, inputs=(model, file, patients, study))
     for line in scoring.cautions:
         progress.note(line)
@@ -155,13 +154,9 @@ def _is_workbook(out: StrPath | None) -> bool:
     return out is not None and Path(out).suffix.lower() == ".xlsx"
 
 
-def _csv(parts: Iterable[Part]) -> Iterator[bytes]:
+def _csv(parts: Iterable[Part]) -> Iterator[str]:
     for number, (found, risks) in enumerate(parts):
-        yield to_csv(pd.concat([found.ids, risks], axis="columns"), header=not number).encode()
-
-
-def _for_excel(csv: Iterable[bytes]) -> bytes:
-    return b"".join([codecs.BOM_UTF8, *csv])
+        yield to_csv(pd.concat([found.ids, risks], axis="columns"), header=not number)
 
 
 def _copy_whole(source: IO[bytes], stream: BinaryIO) -> None:

@@ -59,7 +59,7 @@ def rows(
     }
     if draft.model and not entered.get("outcome"):
         named |= {target.name: Message("webapp.column.outcome") for target in draft.model.targets}
-    aside, found = draft.review.set_aside if draft.run.ready else {}, []
+    aside, found = draft.review.set_aside, []
     study, words = draft.as_suggested(), catalogue("bedside", language)
     for name, column in draft.columns.items():
         declared = study.variable(name)

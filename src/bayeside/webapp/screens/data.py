@@ -12,7 +12,7 @@ from bayeside.core.messages import Message
 from bayeside.jobs import every_job
 from bayeside.jobs.declaring import PATHS, Option
 from bayeside.webapp.drafts import Draft, saved_model
-from bayeside.webapp.projects import Library, Missing
+from bayeside.webapp.projects import Library, Missing, safe_name
 from bayeside.webapp.records import Problem
 from bayeside.webapp.runs import Entered, Run, runs_of
 from bayeside.webapp.visits import RUN, Elsewhere, Visit, on
@@ -27,10 +27,8 @@ _OF_ONE_FILE = ("file", "exclude")
 def opened(visit: Visit) -> Draft:
     """A study file that was spoilt by hand must be mended before anything can be read."""
     draft = Draft(visit.draft)
-    try:
-        draft.study  # noqa: B018
-    except DataError:
-        raise Elsewhere(f"{draft.run.url}/study") from None
+    if draft.study_error:
+        raise Elsewhere(f"{draft.run.url}/study")
     return draft
 
 
@@ -48,9 +46,7 @@ def data(visit: Visit) -> Response:
         codings=codings,
         outcome_problems=problems,
         entry_problems=draft.run.entry_problems(),
-        problems=draft.problems
-        if draft.run.ready and "checked" in visit.request.query_params
-        else [],
+        problems=draft.problems if "checked" in visit.request.query_params else [],
         other_models=_other_models(visit.library, draft.run),
         has_template=draft.run.job.name in every_job()["template"].options[0].choices,
     )
@@ -104,7 +100,7 @@ def go_on(visit: Visit) -> Response:
     from bayeside.workflows.editing import patching
 
     draft = opened(visit)
-    draft.take_suggestions((q for p in draft.profiles.values() for q in p.questions), visit.form)
+    draft.take_suggestions((q for p in draft.profiles.values() for q in p.questions), visit.shown)
     if lacking := draft.run.lacking():
         labels = [draft.run.job.wording(option.name, "label") for option in lacking]
         raise DataError(Message("webapp.lacking", labels=labels))
@@ -199,13 +195,11 @@ def _other_models(library: Library, run: Run) -> dict[str, Message]:
 
 def _copied_model(visit: Visit, chosen: str) -> str:
     """A copy, so that the project is whole in itself."""
-    from pathvalidate import sanitize_filename
-
     if (title := _other_models(visit.library, visit.run).get(chosen)) is None:
         raise Missing(chosen)
     project, _, key = chosen.partition("/")
     model = visit.library.project(project).folder / "results" / key / "model.json"
-    name = sanitize_filename(title.text(visit.language)[-80:], "_", platform="universal")
+    name = safe_name(title.text(visit.language))
     with visit.library.scratch() as scratch:
         return visit.project.keep(Path(copyfile(model, scratch / f"{name}.json")))
 

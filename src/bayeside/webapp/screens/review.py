@@ -20,7 +20,7 @@ def review(visit: Visit) -> Response:
     if draft.run.lacking():
         raise Elsewhere(f"{draft.run.url}/data")
     every = draft.questions(_all_asked(draft))
-    problems = draft.problems if draft.run.ready else []
+    problems = draft.problems
     return visit.show(
         "review.html",
         draft=draft,
@@ -59,9 +59,9 @@ def build(visit: Visit) -> Response:
     if visit.run.done or visit.dispatcher.task(visit.run):
         return visit.go(visit.run.url)
     draft = opened(visit)
-    if draft.run.ready and draft.take_suggestions(draft.review.questions, visit.form):
+    if draft.take_suggestions(draft.review.questions, visit.shown):
         draft = Draft(draft.run)
-    if draft.run.ready and (left := len(draft.review.questions)):
+    if left := len(draft.review.questions):
         raise DataError(Message("webapp.answer_first", count=left))
     if not draft.run.ready or draft.review.problems:
         raise DataError(Message("webapp.mend_first"))
@@ -74,11 +74,8 @@ def build(visit: Visit) -> Response:
 
 @on("GET", RUN + "/study")
 def study(visit: Visit) -> Response:
-    draft, problem = Draft(visit.draft), ""
-    try:
-        draft.study  # noqa: B018
-    except DataError as error:
-        problem = error.text(visit.language)
+    draft = Draft(visit.draft)
+    problem = error.text(visit.language) if (error := draft.study_error) else ""
     return visit.show("study.html", text=draft.study_text, problem=problem)
 
 
@@ -105,6 +102,4 @@ def study_file(visit: Visit) -> Response:
 
 def _all_asked(draft: Draft) -> list[Question]:
     asked = [question for found in draft.profiles.values() for question in found.questions]
-    if draft.run.ready:
-        asked += [*draft.review.questions, *draft.review.assumptions]
-    return asked
+    return [*asked, *draft.review.questions, *draft.review.assumptions]
