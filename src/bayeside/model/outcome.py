@@ -1,7 +1,7 @@
 """Patients' outcomes as one value: status, time, weight and group."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -15,6 +15,8 @@ from bayeside.core.messages import Message, Place
 from bayeside.model.encoders import code
 from bayeside.study import BINARY, Column
 
+_FOLLOW_UP = ("status", "time", "horizon")
+
 
 class Status(IntEnum):
     UNKNOWN = -1
@@ -27,7 +29,11 @@ class Status(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """An entry per row. These are patients' data: never write them out."""
+    """An entry per row. These are patients' data: never write them out.
+
+    With a `horizon`, rows hold the whole follow-up, NO_EVENT being a competing event, and it is
+    the risk by then that is judged: see `at_horizon`.
+    """
 
     status: Integers
     # When the row ceased to be at risk, or to be followed. 0 where outcomes have no time.
@@ -36,6 +42,7 @@ class Outcome:
     weight: Floats
     # Rows of one group, such as a patient's visits, are never parted by resampling.
     group: Integers
+    horizon: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for array in (self.status, self.time, self.weight, self.group):
@@ -59,6 +66,21 @@ class Outcome:
         groups = np.arange(len(status)) if group is None else np.array(group)
         return cls(status, times, weights, groups, **more)
 
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, name: str) -> Self:
+        """From the columns of `follow_up_columns`, or else from the yes/no column itself."""
+        status, time, horizon = (f"({part}) {name}" for part in _FOLLOW_UP)
+        if status not in frame:
+            return cls.of(frame[name])
+        return cls.of(frame[status], time=frame[time], horizon=float(frame[horizon].max()))
+
+    def follow_up_columns(self, name: str) -> dict[str, ArrayLike]:
+        """What a frame must carry for follow-up to be resampled with its rows."""
+        if self.horizon is None:
+            return {}
+        values = self.status, self.time, self.horizon
+        return {f"({part}) {name}": each for part, each in zip(_FOLLOW_UP, values, strict=True)}
+
     def __len__(self) -> int:
         return len(self.status)
 
@@ -80,16 +102,33 @@ class Outcome:
         return np.asarray(self.event | (self.status == Status.NO_EVENT))
 
     @cached_property
+    def observed(self) -> Flags:
+        """Whether the row says anything of the risk: it is `known`, or was followed for a time."""
+        return self.known if self.horizon is None else np.asarray(self.status != Status.UNKNOWN)
+
+    @cached_property
+    def at_horizon(self) -> "Outcome":
+        """With no horizon, and the statuses as they then stood. Only those lost before it are
+        censored, so its `known` rows are no fair sample without censoring weights.
+        """
+        return self if self.horizon is None else self._by(self.horizon, self.observed, 0.0)
+
+    def at(self, horizon: float | None) -> Self:
+        """The same follow-up, to be judged at another horizon."""
+        return replace(self, horizon=horizon)
+
+    @cached_property
     def y(self) -> Floats:
         """1 for the event and 0 for none. Only for rows that are all `known`."""
-        if not self.known.all():
-            raise ValueError("An unknown or censored outcome is neither 0 nor 1.")
+        if self.horizon is not None or not self.known.all():
+            raise ValueError("An unknown, censored or timed outcome is neither 0 nor 1.")
         return self.event.astype(np.float64)
 
     @property
     def counts(self) -> tuple[int, int]:
-        """How many rows had the event, and how many did not."""
-        return int(self.event.sum()), int((self.status == Status.NO_EVENT).sum())
+        """How many rows had the event by the horizon, and how many are known not to have."""
+        seen = self.at_horizon
+        return int(seen.event.sum()), int((seen.status == Status.NO_EVENT).sum())
 
     def weighted(self, weight: ArrayLike) -> Self:
         return replace(self, weight=np.full(len(self), weight, float))
@@ -107,9 +146,12 @@ class Outcome:
 
     def within(self, horizon: float | None, since: Floats | float = 0.0) -> "Outcome":
         """The status at `horizon` after `since`, of those then at risk. None is no horizon."""
-        left, reach = np.round(self.time - since, 6), np.inf if horizon is None else horizon
+        return self._by(np.inf if horizon is None else horizon, self.at_risk(since), since)
+
+    def _by(self, reach: float, rows: Flags, since: Floats | float) -> "Outcome":
+        left = np.round(self.time - since, 6)
         status = np.select(
-            [~self.at_risk(since), self.censored & (left < reach), self.event & (left <= reach)],
+            [~rows, self.censored & (left < reach), self.event & (left <= reach)],
             [Status.UNKNOWN, Status.CENSORED, Status.EVENT],
             Status.NO_EVENT,
         )
@@ -138,7 +180,7 @@ class Labelled(NamedTuple):
 
     def with_outcome(self) -> "Labelled":
         """Without the patients of whom no outcome is known."""
-        rows = np.any([outcome.known for outcome in self.outcomes.values()], axis=0)
+        rows = np.any([outcome.observed for outcome in self.outcomes.values()], axis=0)
         outcomes = {name: outcome[rows] for name, outcome in self.outcomes.items()}
         return self._replace(prepared=self.prepared[rows], outcomes=outcomes)
 
