@@ -77,7 +77,7 @@ def test_the_cohort_table_withholds_the_values_of_a_few_and_uses_fishers_test():
 
 def test_ties_leave_no_calibration_band_of_a_few_patients():
     risk = np.concatenate([np.full(120, 0.1), [0.2], np.full(78, 0.3), [0.9]])
-    bands = calibration_bands(1.0 * (np.arange(200) % 4 == 0), risk)
+    bands = calibration_bands(Outcome.of(np.arange(200) % 4 == 0), risk)
     assert bands["n"].tolist() == [120, 80]
 
 

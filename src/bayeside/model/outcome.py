@@ -78,7 +78,7 @@ class Outcome:
         """What a frame must carry for follow-up to be resampled with its rows."""
         if self.horizon is None:
             return {}
-        values = self.status, self.time, self.horizon
+        values: tuple[ArrayLike, ...] = self.status, self.time, self.horizon
         return {f"({part}) {name}": each for part, each in zip(_FOLLOW_UP, values, strict=True)}
 
     def __len__(self) -> int:
@@ -183,8 +183,3 @@ class Labelled(NamedTuple):
         rows = np.any([outcome.observed for outcome in self.outcomes.values()], axis=0)
         outcomes = {name: outcome[rows] for name, outcome in self.outcomes.items()}
         return self._replace(prepared=self.prepared[rows], outcomes=outcomes)
-
-    def thinned(self) -> "Labelled":
-        """Without the outcomes that have no weight, so that the rest can be learned from as is."""
-        outcomes = {name: each.only(each.weight > 0) for name, each in self.outcomes.items()}
-        return self._replace(outcomes=outcomes).with_outcome()

@@ -47,7 +47,7 @@ def cautions(found: Performance) -> list[Message]:
     if abs(intercept.value) > 0.1 and intercept.low * intercept.high > 0:
         code = "report.verdict.too_low" if intercept.value > 0 else "report.verdict.too_high"
         said.append(Message(code, advice=advice, **_rates(found)))
-    if (fewer := min(found.events, found.n - found.events)) < SETTLED_EVENTS:
+    if (fewer := min(found.events, found.without)) < SETTLED_EVENTS:
         code = (
             "report.verdict.few_events" if fewer == found.events else "report.verdict.few_without"
         )
@@ -60,7 +60,7 @@ def cautions(found: Performance) -> list[Message]:
 
 
 def _rates(found: Performance) -> dict[str, Any]:
-    share = found.events / found.n
+    share = found.observed.value
     exact = Message("report.figure", value=share, spec=".0%")
     observed = risk_figure(share) if 0 < share < 1 else exact
     return {"predicted": risk_figure(found.mean_risk), "observed": observed}

@@ -164,12 +164,10 @@ def _runs(marks: Iterator[Fingerprint], patients: Labelled, free: Flags) -> list
     """The unchanged runs of rows that the model file's own checksums know."""
     runs = []
     for mark in (mark for mark in marks if mark.outcome in patients.outcomes):
-        y = patients.outcomes[mark.outcome]
-        for rows in (free, free & (y.weight > 0))[: 1 + (y.weight == 0).any()]:
-            if (run := fingerprints.repeated(mark, patients.prepared, y.only(rows))) is not None:
-                runs.append(np.isin(np.arange(len(free)), run))
-                free = free & ~runs[-1]
-                break
+        y = patients.outcomes[mark.outcome].only(free)
+        if (run := fingerprints.repeated(mark, patients.prepared, y)) is not None:
+            runs.append(np.isin(np.arange(len(free)), run))
+            free = free & ~runs[-1]
     return runs
 
 

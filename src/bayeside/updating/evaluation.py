@@ -17,6 +17,7 @@ from bayeside.model.outcome import Outcome
 from bayeside.updating.admission import Candidates, admitted
 from bayeside.updating.learning import learn
 from bayeside.validation import calibration
+from bayeside.validation.censoring import Weighted
 from bayeside.validation.discrimination import Estimate, auc
 from bayeside.validation.performance import Performance
 from bayeside.validation.resampling import assign_folds
@@ -43,7 +44,8 @@ def batch_record(prior: RiskModel, frame: pd.DataFrame, y: Outcome, found: Perfo
     z = Σ x (y − p) / se, for x = 1 and the centred log-odds. The variance is binomial plus that
     due to the posterior, so that an uncertain model is not flagged for being so.
     """
-    known, node = y.known, prior.network.additive[found.outcome]
+    known, node = y.observed, prior.network.additive[found.outcome]
+    seen = Weighted.of(y[known])
     parts = [part for _, part in prior.evaluations(frame, found.outcome)]
     risk = np.concatenate([part.risk for part in parts])[known]
     gradient = np.concatenate([part.gradient for part in parts])[known]
@@ -52,13 +54,17 @@ def batch_record(prior: RiskModel, frame: pd.DataFrame, y: Outcome, found: Perfo
     # Score tests of the calibration intercept and slope.
     along = np.array([np.ones(len(risk)), log_odds - np.average(log_odds, weights=information)])
     moves = (along * information) @ gradient
-    errors = np.sqrt(along**2 @ information + ((moves @ node.moments.covariance) * moves).sum(1))
+    inflation = [seen.inflation(terms) for terms in along * (seen.y - risk)]
+    sampling = along**2 @ information * inflation
+    errors = np.sqrt(sampling + ((moves @ node.moments.covariance) * moves).sum(1))
     # With few expected events the normal tail is too thin; half an event makes up for it.
-    scores = along @ (y[known].y - risk)
+    scores = along @ (seen.weight * (seen.y - risk))
     scores -= np.sign(scores) * np.minimum(np.abs(scores), 0.5 * np.abs(along).max(axis=1))
     baseline_z, slope_z = (scores / (errors + 1e-9)).round(1).tolist()
-    summary, expected = found.summary(), found.mean_risk * found.n
-    reach = Z_95 * float(errors[0]) + 0.5
+    # Events are expected as they are counted: without those that censoring hides.
+    visible = 1 / seen.weight[seen.cases].mean() if seen.cases.any() else 1.0
+    summary, expected = found.summary(), float(visible * found.mean_risk * found.n)
+    reach = float(Z_95 * visible * errors[0]) + 0.5
     figures = {name: summary[name] for name in ("log_loss", "brier", "auc", "auc_low", "auc_high")}
     decimals = _decimals(found.n)
     return Batch(
@@ -129,12 +135,12 @@ def compare(
     sources = _sources_alone(prior)
     figures = {}
     for name, y in outcomes.items():
-        risks, known = np.empty((len(ARMS), len(y))), y.known
+        risks, seen = np.empty((len(ARMS), len(y))), Weighted.of(y)
         risks[0] = sources.risks(frame, name)
         for rows, part in zip(held, parts, strict=True):
             risks[1:, rows] = part[name]
         figures[name] = {
-            arm: {key: measure(y[known].y, risk[known]) for key, measure in MEASURES.items()}
+            arm: {key: measure(seen, risk) for key, measure in MEASURES.items()}
             for arm, risk in zip(ARMS, risks, strict=True)
         }
     return ArmComparison(count, figures)

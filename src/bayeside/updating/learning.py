@@ -37,6 +37,7 @@ from bayeside.updating.mixture_prior import (
     RobustMixturePrior,
     prior_weights,
 )
+from bayeside.validation.censoring import Weighted
 
 # The prior sample size of the network's own overall risk, beside its sources' patients.
 NETWORK_PRIOR_SIZE = 100
@@ -80,14 +81,23 @@ def learn(
     history, states = model.history, dict(model.history.states)
     mixture_weights = prior_weights(model.sources) if borrowing else NO_BORROWING
     for name, y in outcomes.items():
-        known = y.known
+        seen = Weighted.of(y)
+        known = seen.weight > 0
+        # Censoring weights add no patients: they are scaled to Kish's effective size.
+        weight = seen.weight[known] * seen.weight.sum() / (seen.weight @ seen.weight)
         frame = shared if known.all() else without_lone_values(shared[known])
         constraints = constraints_of(model, name) @ history.states[name].reparameterisation
         # With gaps, the design depends on the weights: so once more, from the better ones.
         for _ in range(2):
             design, offset = linearised(model, frame, name)
             states[name] = add_likelihood(
-                history.states[name], mixture_weights, design, offset, y[known].y, constraints
+                history.states[name],
+                mixture_weights,
+                design,
+                offset,
+                seen.y[known],
+                constraints,
+                weight,
             )
             found = RobustMixturePrior(states[name], mixture_weights).converged()
             found = _bound(found, constraints)
@@ -144,6 +154,7 @@ def add_likelihood(
     offset: Floats,
     y: Floats,
     constraints: Floats | None = None,
+    weight: Floats | float = 1.0,
 ) -> UpdateState:
     """The state with these patients' information and natural parameter added, as coarse sums.
 
@@ -156,8 +167,8 @@ def add_likelihood(
     variances, found, damping, before = np.zeros(len(y)), None, 1.0, np.zeros(len(y))
     for step in range(MOST_STEPS):
         risks = expit(log_odds[:, None] + np.sqrt(variances)[:, None] * _NODES)
-        curvatures = (risks * (1 - risks)) @ _QUADRATURE_WEIGHTS
-        residuals = y - risks @ _QUADRATURE_WEIGHTS
+        curvatures = weight * ((risks * (1 - risks)) @ _QUADRATURE_WEIGHTS)
+        residuals = weight * (y - risks @ _QUADRATURE_WEIGHTS)
         information = state.information + (design.T * curvatures) @ design
         natural = state.natural_parameter + (residuals + curvatures * (log_odds - offset)) @ design
         # Early parabolas are too rough to give up on any prior, or to learn scales from.

@@ -97,7 +97,7 @@ def _findings(step: Update, summary: UpdateSummary) -> Iterator[Message]:
     yield Message("updating.verdict.learned", outcome=label, count=found.n, events=found.events)
     auc = found["auc"]
     code = "updating.verdict.no_auc" if math.isnan(auc.value) else "updating.verdict.auc"
-    rates = {"predicted": found.mean_risk, "observed": found.events / found.n}
+    rates = {"predicted": found.mean_risk, "observed": found.observed.value}
     yield Message("updating.verdict.before", None, ranking=Message(code, auc=auc), **rates)
     if summary.overruled:
         yield Message("updating.verdict.overruled")

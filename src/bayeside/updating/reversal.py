@@ -11,6 +11,7 @@ from bayeside.model import RiskModel
 from bayeside.model.outcome import Labelled
 from bayeside.updating.batch_answers import Answers
 from bayeside.updating.evaluation import as_known
+from bayeside.validation.censoring import Weighted
 from bayeside.validation.discrimination import auc
 
 # In new patients a model's calibration slope may be any of these, and its intercept has this SD.
@@ -24,13 +25,15 @@ def ask_about_reversal(model: RiskModel, patients: Labelled, answers: Answers) -
         column = written.column if written else name
         if answers.said.coding_checked.get(column) or (written and not written.settled):
             continue
-        known = outcome.known
-        risks, y = model.risks(as_known(model, patients.prepared), name)[known], outcome[known].y
-        if not len(y) or log_bayes_factor(risks, y) < np.log(LEAST_BAYES_FACTOR):
+        risks, seen = model.risks(as_known(model, patients.prepared), name), Weighted.of(outcome)
+        known = seen.weight > 0
+        if not known.any() or log_bayes_factor(risks[known], seen.y[known]) < np.log(
+            LEAST_BAYES_FACTOR
+        ):
             continue
-        rates = {"predicted": float(risks.mean()), "observed": float(y.mean())}
+        rates = {"predicted": float(risks[outcome.observed].mean()), "observed": seen.mean(seen.y)}
         evidence = [Message("updating.reversed.rates", None, **rates)]
-        if (area := auc(y, risks).value) < 0.5:
+        if (area := auc(seen, risks).value) < 0.5:
             evidence.insert(0, Message("updating.reversed.ranking", auc=area))
         checked = answers.patch(coding_checked={column: True})
         choices = [Choice(Message("updating.reversed.as_it_is"), checked)]

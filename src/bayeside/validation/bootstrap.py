@@ -19,6 +19,7 @@ from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
 from bayeside.study import BINARY
 from bayeside.validation.calibration import brier
+from bayeside.validation.censoring import Weighted
 from bayeside.validation.cohort_table import quartiles
 from bayeside.validation.discrimination import auc
 from bayeside.validation.resampling import resampled
@@ -96,7 +97,7 @@ def refit(
         optimism, effects, risks = parts
         own = model.risks(frame, name)
         outcomes[name] = Stability(
-            _optimism(_measured(Outcome.of(frame[name]), own), optimism),
+            _optimism(_measured(Outcome.from_frame(frame, name), own), optimism),
             _effects(asked[name], log_odds_ratios(model, name, asked[name]), effects),
             _instability(own[rows], risks, cutoff),
             float(np.abs(risks - own[rows]).mean()),
@@ -119,15 +120,15 @@ def _refit(
     drawn = resampled(group, np.random.default_rng(seed))
     model, found = learn(frame.iloc[drawn]), {}
     for name, wanted in asked.items():
-        outcome, risks = Outcome.of(frame[name]), model.risks(frame, name)
+        outcome, risks = Outcome.from_frame(frame, name), model.risks(frame, name)
         optimism = _measured(outcome[drawn], risks[drawn]) - _measured(outcome, risks)
         found[name] = _Refit(optimism, log_odds_ratios(model, name, wanted), risks[rows])
     return found, model.network.edges, list(model.inputs)
 
 
 def _measured(outcome: Outcome, risks: Floats) -> Floats:
-    y, risks = outcome[outcome.known].y, risks[outcome.known]
-    return np.array([auc(y, risks).value, brier(y, risks).value])
+    seen = Weighted.of(outcome)
+    return np.array([auc(seen, risks).value, brier(seen, risks).value])
 
 
 def _optimism(apparent: Floats, optimism: Floats) -> pd.DataFrame:

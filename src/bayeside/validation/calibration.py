@@ -8,50 +8,66 @@ import pandas as pd
 from scipy.special import chdtrc, chdtri
 
 from bayeside.core.arrays import Floats, Integers
-from bayeside.core.logistic import fit_logistic, logit
-from bayeside.validation.decisions import proportion
+from bayeside.core.logistic import expit, fit_logistic, logit
+from bayeside.model.outcome import Outcome
+from bayeside.validation.censoring import Observed, Weighted
+from bayeside.validation.decisions import observed_risk
 from bayeside.validation.discrimination import UNKNOWN, Estimate
 
 FEWEST_PER_BAND = 20
 MOST_BANDS = 10
 
 
-def brier(outcome: Floats, risk: Floats) -> Estimate:
+def brier(outcome: Observed, risk: Floats) -> Estimate:
     """Σ(p − y)² / n, with a normal interval over independent patients.
 
     Brier (1950), Monthly Weather Review 78:1-3.
     """
-    return _mean((risk - outcome) ** 2).clipped()
+    seen = Weighted.of(outcome)
+    return weighted_mean(seen, (risk - seen.y) ** 2).clipped()
 
 
-def log_loss(outcome: Floats, risk: Floats) -> Estimate:
+def log_loss(outcome: Observed, risk: Floats) -> Estimate:
     """−Σ[y ln p + (1 − y) ln(1 − p)] / n, with a normal interval over independent patients."""
-    return _mean(np.logaddexp(0, logit(risk) * (1 - 2 * outcome)))
+    seen = Weighted.of(outcome)
+    return weighted_mean(seen, np.logaddexp(0, logit(risk) * (1 - 2 * seen.y)))
 
 
-def calibration_intercept(outcome: Floats, risk: Floats) -> Estimate:
+def calibration_intercept(outcome: Observed, risk: Floats) -> Estimate:
     """a in logit P(y = 1) = a + logit p, with a Wald interval. Above 0, the risks are too low.
 
     Cox (1958), Biometrika 45:562-565.
     """
-    return _last_coefficient(np.ones((len(risk), 1)), outcome, offset=logit(risk))
+    return _last_coefficient(np.ones((len(risk), 1)), Weighted.of(outcome), offset=logit(risk))
 
 
-def calibration_slope(outcome: Floats, risk: Floats) -> Estimate:
+def calibration_slope(outcome: Observed, risk: Floats) -> Estimate:
     """b in logit P(y = 1) = a + b logit p (Cox 1958). Below 1, the risks are too extreme."""
-    log_odds = logit(risk)
-    cases, controls = log_odds[outcome == 1], log_odds[outcome == 0]
+    log_odds, seen = logit(risk), Weighted.of(outcome)
+    cases, controls = log_odds[seen.cases], log_odds[seen.controls]
     # Unless each kind of patient somewhere outranks the other, the slope has no finite estimate.
     pairs = (cases, controls), (controls, cases)
     if any(one.max(initial=-np.inf) < other.min(initial=np.inf) + 1e-9 for one, other in pairs):
         return UNKNOWN
     design = np.column_stack([np.ones(len(risk)), log_odds - log_odds.mean()])
-    return _last_coefficient(design, outcome, offset=np.zeros(len(risk)))
+    return _last_coefficient(design, seen, offset=np.zeros(len(risk)))
 
 
-def calibration_bands(outcome: Floats, risk: Floats) -> pd.DataFrame:
+def calibration_bands(outcome: Outcome, risk: Floats) -> pd.DataFrame:
     """Predicted against observed risk, in up to ten bands of about equal size."""
-    count = int(np.clip(len(risk) // FEWEST_PER_BAND, 1, MOST_BANDS))
+    count = int(np.clip(sum(outcome.counts) // FEWEST_PER_BAND, 1, MOST_BANDS))
+    band = risk_bands(risk, count)
+    rows = []
+    for members in (band == number for number in np.unique(band)):
+        n, events = int(members.sum()), outcome[members].counts[0]
+        seen = observed_risk(outcome[members])
+        predicted = np.average(risk[members], weights=outcome.weight[members])
+        rows.append((n, events, predicted, seen.value, seen.low, seen.high))
+    return pd.DataFrame(rows, columns=["n", "events", "predicted", "observed", "low", "high"])
+
+
+def risk_bands(risk: Floats, count: int) -> Integers:
+    """Each patient's band of rising risk, among at most `count` of about equal size."""
     ordered, edges, below = np.sort(risk), [], 0
     # Tied risks stay together, which could leave a band so small as to show a patient's own.
     for edge in np.quantile(risk, np.arange(1, count) / count):
@@ -59,29 +75,26 @@ def calibration_bands(outcome: Floats, risk: Floats) -> pd.DataFrame:
         if min(reached - below, len(risk) - reached) >= FEWEST_PER_BAND / 2:
             edges.append(edge)
             below = reached
-    band = np.searchsorted(edges, risk, "left")
-    rows = []
-    for members in (band == number for number in np.unique(band)):
-        n, events = int(members.sum()), int(outcome[members].sum())
-        seen = proportion(events, n)
-        rows.append((n, events, risk[members].mean(), seen.value, seen.low, seen.high))
-    return pd.DataFrame(rows, columns=["n", "events", "predicted", "observed", "low", "high"])
+    return np.searchsorted(edges, risk, "left")
 
 
-def _mean(values: Floats) -> Estimate:
-    variance = values.var(ddof=1) / len(values) if len(values) > 1 else np.nan
-    return Estimate.normal(values.mean(), variance)
+def weighted_mean(seen: Weighted, values: Floats) -> Estimate:
+    """With a normal interval over independent patients."""
+    mean, count = seen.mean(values), np.count_nonzero(seen.weight)
+    spread = seen.variance((values - mean) / seen.weight.sum())
+    return Estimate.normal(mean, spread * count / (count - 1) if count > 1 else np.nan)
 
 
-def _last_coefficient(design: Floats, outcome: Floats, offset: Floats) -> Estimate:
+def _last_coefficient(design: Floats, seen: Weighted, offset: Floats) -> Estimate:
     """The last coefficient of an unpenalised logistic regression, if it is finite."""
-    if not 0 < outcome.sum() < len(outcome):
+    if not (seen.cases.any() and seen.controls.any()):
         return UNKNOWN
     try:
-        fit = fit_logistic(design, outcome, offset=offset)
+        fit = fit_logistic(design, seen.y, weight=seen.weight, offset=offset)
     except ArithmeticError:
         return UNKNOWN
-    return Estimate.normal(fit.coefficients[-1], fit.covariance[-1, -1])
+    scores = (seen.y - expit(design @ fit.coefficients + offset)) * (design @ fit.covariance[-1])
+    return Estimate.normal(fit.coefficients[-1], fit.covariance[-1, -1] * seen.inflation(scores))
 
 
 @dataclass(frozen=True)

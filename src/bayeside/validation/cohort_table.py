@@ -23,14 +23,15 @@ def cohort_table(frame: pd.DataFrame, names: Sequence[str], outcome: Outcome) ->
 
     Each of GROUPS has `n` recorded, and a level's `count` or a measurement's quartiles. A
     variable's test is on its first row, and `p_bonferroni` allows for the number of tests.
+    Patients censored before a horizon are among `all`, but on neither side.
     """
-    known = outcome.known
-    happened, rows = outcome.event[known], []
+    known, seen = outcome.observed, outcome.at_horizon
+    sides, rows = (seen.event[known], (seen.known & ~seen.event)[known]), []
     for name in names:
         column = frame[name][known]
         describe = _category if column.dtype == "category" else _measurement
         shared = {"variable": name, "missing": int(column.isna().sum())}
-        rows += [shared | row for row in describe(column, happened)]
+        rows += [shared | row for row in describe(column, *sides)]
     figures = [f"{group}_{figure}" for group in GROUPS for figure in _FIGURES]
     columns = ["variable", "level", "missing", *figures, "shapiro_p", "test", "p"]
     table = pd.DataFrame(rows, columns=columns)
@@ -46,12 +47,12 @@ def quartiles(values: Floats) -> Floats:
     return np.round(found, max(0, 1 - math.floor(math.log10(size))))
 
 
-def _measurement(column: pd.Series, happened: Any) -> Iterator[dict[str, Any]]:
+def _measurement(column: pd.Series, happened: Any, spared: Any) -> Iterator[dict[str, Any]]:
     from scipy import stats
 
     values = column.to_numpy(float)
     recorded = ~np.isnan(values)
-    parts = values[recorded], values[recorded & happened], values[recorded & ~happened]
+    parts = values[recorded], values[recorded & happened], values[recorded & spared]
     row: dict[str, Any] = {}
     for group, part in zip(GROUPS, parts, strict=True):
         row[f"{group}_n"] = len(part)
@@ -65,14 +66,14 @@ def _measurement(column: pd.Series, happened: Any) -> Iterator[dict[str, Any]]:
     yield row
 
 
-def _category(column: pd.Series, happened: Any) -> Iterator[dict[str, Any]]:
+def _category(column: pd.Series, happened: Any, spared: Any) -> Iterator[dict[str, Any]]:
     codes, levels = column.cat.codes.to_numpy(), column.cat.categories.tolist()
-    sides = (codes[(codes >= 0) & side] for side in (happened, ~happened))
+    sides = (codes[(codes >= 0) & side] for side in (True, happened, spared))
     counts = np.array([np.bincount(side, minlength=len(levels)) for side in sides])
-    test = _independence(counts[:, counts.any(axis=0)])
+    test = _independence(counts[1:, counts[1:].any(axis=0)])
     for number, level in enumerate(levels):
         row = {"level": level} | (test if number == 0 else {})
-        for group, part in zip(GROUPS, (counts.sum(axis=0), *counts), strict=True):
+        for group, part in zip(GROUPS, counts, strict=True):
             row |= {f"{group}_n": int(part.sum()), f"{group}_count": int(part[number])}
         yield row
 

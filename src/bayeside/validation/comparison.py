@@ -8,6 +8,7 @@ import numpy as np
 from bayeside.core.arrays import Floats
 from bayeside.core.logistic import Z_95
 from bayeside.validation.calibration import brier
+from bayeside.validation.censoring import Observed, Weighted
 from bayeside.validation.discrimination import Estimate, auc, compare_auc
 from bayeside.validation.resampling import Scored, design_effect
 
@@ -54,12 +55,12 @@ def compare(model: Scored, comparator: Floats, *, risks: bool = True) -> Compari
     None if its patients are too few to compare on.
     """
     known = ~np.isnan(comparator[0])
-    outcome, theirs = model.outcome.y[known], comparator[:, known]
-    if min(outcome.sum(), (1 - outcome).sum()) < 2:
+    model, theirs = model.among(known), comparator[:, known]
+    if min(model.outcome.counts) < 2:
         return None
-    ours = model.risks[: len(theirs), known]
+    outcome, ours = model.weighted, model.risks[: len(theirs)]
     tests = [compare_auc(outcome, *pair) for pair in zip(ours, theirs, strict=True)]
-    effect = design_effect(model.outcome.group[known])
+    effect = design_effect(model.outcome.group)
     auc_difference = Estimate.mean_of([test.difference for test in tests]).widened(effect)
     # From the averaged difference and standard error, so that p agrees with the interval.
     error = (auc_difference.high - auc_difference.value) / Z_95
@@ -69,8 +70,8 @@ def compare(model: Scored, comparator: Floats, *, risks: bool = True) -> Compari
         else float(not auc_difference.value)
     )
     return Comparison(
-        n=len(outcome),
-        events=int(outcome.sum()),
+        n=len(model.outcome),
+        events=model.outcome.counts[0],
         repeats=len(theirs),
         auc=mean_auc(outcome, theirs).widened(effect).clipped(),
         brier=mean_brier(outcome, theirs) if risks else math.nan,
@@ -81,11 +82,13 @@ def compare(model: Scored, comparator: Floats, *, risks: bool = True) -> Compari
     )
 
 
-def mean_brier(outcome: Floats, risks: Floats) -> float:
+def mean_brier(outcome: Observed, risks: Floats) -> float:
     """Of risks shaped (repeat, patient)."""
-    return float(np.mean([brier(outcome, row).value for row in risks]))
+    seen = Weighted.of(outcome)
+    return float(np.mean([brier(seen, row).value for row in risks]))
 
 
-def mean_auc(outcome: Floats, scores: Floats) -> Estimate:
+def mean_auc(outcome: Observed, scores: Floats) -> Estimate:
     """Of scores shaped (repeat, patient)."""
-    return Estimate.mean_of([auc(outcome, row) for row in scores])
+    seen = Weighted.of(outcome)
+    return Estimate.mean_of([auc(seen, row) for row in scores])

@@ -1,19 +1,20 @@
 """Yes/no decisions at a cut-off: their accuracy, their benefit and their agreement."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
 from bayeside.core.arrays import Flags, Floats
+from bayeside.validation.censoring import Observed, Weighted
 from bayeside.validation.discrimination import UNKNOWN, Estimate, roc_curve
 
 THRESHOLDS = np.arange(1, 100) / 100
 
 
-def proportion(hits: int, total: int) -> Estimate:
+def proportion(hits: float, total: float) -> Estimate:
     """k/n, with the exact binomial interval from Beta(k, n − k + 1) and Beta(k + 1, n − k).
 
     Clopper and Pearson (1934), Biometrika 26:404-413.
@@ -23,6 +24,49 @@ def proportion(hits: int, total: int) -> Estimate:
     low = betaincinv(hits, total - hits + 1, 0.025) if hits else 0.0
     high = betaincinv(hits + 1, total - hits, 0.975) if hits < total else 1.0
     return Estimate(hits / total, float(low), float(high))
+
+
+def share(seen: Weighted, hits: Flags, among: Flags) -> Estimate:
+    """A weighted `proportion`, of as many unweighted patients as would be equally precise.
+
+    Korn and Graubard (1998), Survey Methodology 24:193-201.
+    """
+    if not (total := float(seen.weight @ among)):
+        return UNKNOWN
+    count = float(seen.weight @ (hits & among))
+    if not (hits & among & (seen.weight > 0)).any() or not seen.weight @ (among & ~hits):
+        inflation = float(seen.weight**2 @ among) / total
+    else:
+        inflation = seen.inflation(among * (hits - count / total))
+    return proportion(count / inflation, total / inflation)
+
+
+def observed_risk(outcome: Observed) -> Estimate:
+    """The share with the event by the horizon: Kaplan–Meier's or Aalen–Johansen's, if censored.
+
+    Where follow-up ends too soon, the interval allows that all who were left had the event.
+    """
+    seen = Weighted.of(outcome)
+    found = share(seen, seen.cases, seen.weight > 0)
+    if not seen.carried.any():
+        return found
+    return replace(found, high=share(seen, seen.cases | seen.carried, seen.weight > 0).high)
+
+
+def accuracy_at(outcome: Observed, flagged: Flags) -> dict[str, Estimate]:
+    """The measures of a cut-off."""
+    seen = Weighted.of(outcome)
+    cases, controls = seen.cases, seen.controls
+    # F1 is a rising function of this share, so it inherits the share's exact interval.
+    overlap = share(seen, cases & flagged, cases | flagged)
+    return {
+        "sensitivity": share(seen, flagged, cases),
+        "specificity": share(seen, ~flagged, controls),
+        "ppv": share(seen, cases, flagged),
+        "npv": share(seen, controls, ~flagged),
+        "accuracy": share(seen, cases == flagged, cases | controls),
+        "f1": Estimate(*(2 * x / (1 + x) for x in (overlap.value, overlap.low, overlap.high))),
+    }
 
 
 @dataclass(frozen=True)
@@ -40,26 +84,18 @@ class Confusion:
         return cls(tp, fp, fn, tn)
 
     def metrics(self) -> dict[str, Estimate]:
-        tp, fp, fn, tn = self.tp, self.fp, self.fn, self.tn
-        # F1 is a rising function of this share, so it inherits the share's exact interval.
-        overlap = proportion(tp, tp + fp + fn)
-        return {
-            "sensitivity": proportion(tp, tp + fn),
-            "specificity": proportion(tn, tn + fp),
-            "ppv": proportion(tp, tp + fp),
-            "npv": proportion(tn, tn + fn),
-            "accuracy": proportion(tp + tn, tp + fp + fn + tn),
-            "f1": Estimate(*(2 * x / (1 + x) for x in (overlap.value, overlap.low, overlap.high))),
-        }
+        cells = np.repeat(np.arange(4), [self.tn, self.fn, self.fp, self.tp])
+        return accuracy_at((cells % 2).astype(float), cells >= 2)
 
 
-def net_benefit(outcome: Floats, risk: Floats) -> pd.DataFrame:
+def net_benefit(outcome: Observed, risk: Floats) -> pd.DataFrame:
     """The decision curve: TP/n − FP/n · t/(1 − t) at each threshold t, for patients with p ≥ t.
 
     Vickers and Elkin (2006), Medical Decision Making 26:565-574.
     """
-    prevalence, odds = outcome.mean(), THRESHOLDS / (1 - THRESHOLDS)
-    false_alarms, hits = roc_curve(outcome, risk, THRESHOLDS)
+    seen = Weighted.of(outcome)
+    prevalence, odds = seen.mean(seen.y), THRESHOLDS / (1 - THRESHOLDS)
+    false_alarms, hits = roc_curve(seen, risk, THRESHOLDS)
     return pd.DataFrame(
         {
             "threshold": THRESHOLDS,

@@ -8,6 +8,7 @@ import numpy as np
 from bayeside.core.arrays import Floats
 from bayeside.core.logistic import Z_95
 from bayeside.core.messages import Message
+from bayeside.validation.censoring import Observed, Weighted
 
 
 @dataclass(frozen=True)
@@ -64,23 +65,24 @@ class AucDifference:
     p: float
 
 
-def auc(outcome: Floats, score: Floats) -> Estimate:
+def auc(outcome: Observed, score: Floats) -> Estimate:
     """P(a case outranks a control), ties counting half. It is never flipped.
 
     For independent patients its variance is s²(V₁)/n₁ + s²(V₀)/n₀, V being the placements.
-    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837-845.
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837-845. With follow-up, cases have
+    the event by the horizon, and controls are all others, those with a competing event included.
     """
-    if not 0 < outcome.sum() < len(outcome):
+    seen = Weighted.of(outcome)
+    if not (seen.cases.any() and seen.controls.any()):
         return UNKNOWN
-    cases, controls = _placements(outcome, score)
-    return Estimate.normal(cases.mean(), _variance(cases, controls)).clipped()
+    return Estimate.normal(*_mean_placement(seen, _placements(seen, score))).clipped()
 
 
-def compare_auc(outcome: Floats, first: Floats, second: Floats) -> AucDifference:
+def compare_auc(outcome: Observed, first: Floats, second: Floats) -> AucDifference:
     """DeLong's paired test: the variance of `auc`, on the differences between placements."""
-    pairs = zip(_placements(outcome, first), _placements(outcome, second), strict=True)
-    cases, controls = (mine - theirs for mine, theirs in pairs)
-    difference, variance = float(cases.mean()), _variance(cases, controls)
+    seen = Weighted.of(outcome)
+    placements = _placements(seen, first) - _placements(seen, second)
+    difference, variance = _mean_placement(seen, placements)
     if variance == 0:
         z = math.copysign(math.inf, difference) if difference else 0.0
     else:
@@ -88,38 +90,49 @@ def compare_auc(outcome: Floats, first: Floats, second: Floats) -> AucDifference
     return AucDifference(Estimate.normal(difference, variance), z, math.erfc(abs(z) / math.sqrt(2)))
 
 
-def roc_curve(outcome: Floats, score: Floats, cutoffs: Floats) -> tuple[Floats, Floats]:
+def roc_curve(outcome: Observed, score: Floats, cutoffs: Floats) -> tuple[Floats, Floats]:
     """The shares of controls and of cases who score at or above each cut-off."""
-    controls, cases = np.sort(score[outcome == 0]), np.sort(score[outcome == 1])
+    seen = Weighted.of(outcome)
     return (
-        1 - np.searchsorted(controls, cutoffs) / max(len(controls), 1),
-        1 - np.searchsorted(cases, cutoffs) / max(len(cases), 1),
+        1 - _share_below(cutoffs, score[seen.controls], seen.weight[seen.controls])[0],
+        1 - _share_below(cutoffs, score[seen.cases], seen.weight[seen.cases])[0],
     )
 
 
-def youden_cutoff(outcome: Floats, score: Floats) -> float:
+def youden_cutoff(outcome: Observed, score: Floats) -> float:
     """The midpoint of two scores that maximises sensitivity + specificity − 1 (Youden 1950)."""
-    distinct = np.unique(score)
+    seen = Weighted.of(outcome)
+    distinct = np.unique(score[seen.weight > 0])
     if len(distinct) < 2:
         return float(distinct[0])
     midpoints = (distinct[1:] + distinct[:-1]) / 2
-    false_alarms, hits = roc_curve(outcome, score, midpoints)
+    false_alarms, hits = roc_curve(seen, score, midpoints)
     return float(midpoints[np.argmax(np.round(hits - false_alarms, 12))])
 
 
-def _placements(outcome: Floats, score: Floats) -> tuple[Floats, Floats]:
+def _share_below(values: Floats, others: Floats, weight: Floats) -> Floats:
+    """For each value, the share of the others that are below it; and that are at or below it."""
+    order = np.argsort(others)
+    totals = np.append(0.0, weight[order].cumsum())
+    places = [np.searchsorted(others[order], values, side) for side in ("left", "right")]
+    return np.asarray(totals[np.array(places)] / (totals[-1] or 1.0))
+
+
+def _placements(seen: Weighted, score: Floats) -> Floats:
     """Per case, the share of controls that it outranks; per control, of cases that outrank it."""
-
-    def share_below(values: Floats, others: Floats) -> Floats:
-        ordered = np.sort(others)
-        twice = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-        return twice / (2 * len(others))
-
-    cases, controls = score[outcome == 1], score[outcome == 0]
-    return share_below(cases, controls), 1 - share_below(controls, cases)
+    cases, controls, found = seen.cases, seen.controls, np.zeros(len(score))
+    found[cases] = _share_below(score[cases], score[controls], seen.weight[controls]).mean(0)
+    found[controls] = 1 - _share_below(score[controls], score[cases], seen.weight[cases]).mean(0)
+    return found
 
 
-def _variance(cases: Floats, controls: Floats) -> float:
-    if min(len(cases), len(controls)) < 2:
-        return math.nan
-    return float(cases.var(ddof=1) / len(cases) + controls.var(ddof=1) / len(controls))
+def _mean_placement(seen: Weighted, placements: Floats) -> tuple[float, float]:
+    """With its variance."""
+    value = float(np.average(placements[seen.cases], weights=seen.weight[seen.cases]))
+    terms = np.zeros(len(placements))
+    for rows in (seen.cases, seen.controls):
+        if (count := rows.sum()) < 2:
+            return value, math.nan
+        terms[rows] = (placements[rows] - value) / seen.weight[rows].sum()
+        terms[rows] *= math.sqrt(count / (count - 1))
+    return value, seen.variance(terms)

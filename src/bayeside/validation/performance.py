@@ -11,14 +11,17 @@ import pandas as pd
 from bayeside.core.arrays import Floats
 from bayeside.model.history import Check, CheckKind
 from bayeside.validation import calibration
-from bayeside.validation.decisions import Confusion, net_benefit
+from bayeside.validation.censoring import Weighted
+from bayeside.validation.decisions import accuracy_at, net_benefit, observed_risk
 from bayeside.validation.discrimination import Estimate, auc, roc_curve
+from bayeside.validation.follow_up import FollowUp, follow_up
 from bayeside.validation.resampling import Scored, design_effect
 
-CALIBRATION: dict[str, Callable[[Floats, Floats], Estimate]] = {
+CALIBRATION: dict[str, Callable[[Weighted, Floats], Estimate]] = {
     "brier": calibration.brier,
     "log_loss": calibration.log_loss,
     "calibration_intercept": calibration.calibration_intercept,
+    "calibration_slope": calibration.calibration_slope,
 }
 UNBOUNDED = ("log_loss", "calibration_intercept", "calibration_slope")
 # A fixed grid, so that the curve's steps are not patients' scores.
@@ -31,16 +34,27 @@ class Performance:
 
     outcome: str
     kind: CheckKind
+    # Everyone, with the events seen by the horizon, and those censored before it.
     n: int
     events: int
+    censored: int
+    # The share who have the event. With censoring it is not events / n.
+    observed: Estimate
     repeats: int
     mean_risk: float
     cutoff: float
-    # The AUC, the calibration's measures, then those of `Confusion.metrics` at the cut-off.
+    # The AUC, the calibration's measures, then those of `accuracy_at` at the cut-off.
     measures: dict[str, Estimate]
     roc: pd.DataFrame
     calibration: pd.DataFrame
     decision_curve: pd.DataFrame
+    # For an outcome with a horizon.
+    follow_up: FollowUp | None
+
+    @property
+    def without(self) -> int:
+        """How many are known not to have had the event."""
+        return self.n - self.events - self.censored
 
     def __getitem__(self, measure: str) -> Estimate:
         return self.measures[measure]
@@ -48,10 +62,15 @@ class Performance:
     def summary(self) -> dict[str, Any]:
         """The entry for `results.json`."""
         figures = {"mean_risk": self.mean_risk, "cutoff": self.cutoff}
-        for name, found in self.measures.items():
+        estimates = {"observed": self.observed, **self.measures}
+        if self.follow_up:
+            figures["horizon"] = self.follow_up.horizon
+            estimates["concordance"] = self.follow_up.concordance
+        for name, found in estimates.items():
             figures |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
         rounded = {k: round(v, 10) if math.isfinite(v) else None for k, v in figures.items()}
-        counts = {"n": self.n, "events": self.events, "repeats": self.repeats}
+        counts = {"n": self.n, "events": self.events, "censored": self.censored}
+        counts["repeats"] = self.repeats
         return {"validation": self.kind, **counts, **rounded}
 
     def check(self) -> Check:
@@ -62,39 +81,33 @@ class Performance:
 
 
 def assess(name: str, scored: Scored, kind: CheckKind) -> Performance:
-    """Ranking is judged on every known outcome, and calibration on those that have weight.
-
-    Weights are 1, or 0 for the rows that `censoring.thinning` leaves out.
-    """
-    y, risks, kept = scored.outcome.y, scored.risks, scored.outcome.weight == 1
-    if scored.outcome.weight[~kept].any():
-        raise ValueError("Outcomes can be assessed only with weights of 0 and 1.")
-    by_repeat = []
-    for risk, flagged in zip(risks, risks >= scored.cutoffs, strict=True):
-        predictive = Confusion.of(y[kept], flagged[kept]).metrics()
-        by_repeat.append(
-            {"auc": auc(y, risk)}
-            | {key: measure(y[kept], risk[kept]) for key, measure in CALIBRATION.items()}
-            | {"calibration_slope": calibration.calibration_slope(y, risk)}
-            | Confusion.of(y, flagged).metrics()
-            | {key: predictive[key] for key in ("ppv", "npv")}
-        )
+    """Censoring and competing events are allowed for, by the weights that every measure takes."""
+    outcome, seen, risks = scored.outcome, scored.weighted, scored.risks
+    by_repeat = [
+        {"auc": auc(seen, risk)}
+        | {key: measure(seen, risk) for key, measure in CALIBRATION.items()}
+        | accuracy_at(seen, flagged)
+        for risk, flagged in zip(risks, risks >= scored.cutoffs, strict=True)
+    ]
     measures, effect = {}, design_effect(scored.outcome.group)
     for key in by_repeat[0]:
         found = Estimate.mean_of([each[key] for each in by_repeat]).widened(effect)
         measures[key] = found if effect == 1 or key in UNBOUNDED else found.clipped()
-    false_alarms, hits = np.mean([roc_curve(y, risk, ROC_CUTOFFS) for risk in risks], axis=0)
+    false_alarms, hits = np.mean([roc_curve(seen, risk, ROC_CUTOFFS) for risk in risks], axis=0)
     roc = pd.DataFrame({"false_positive_rate": false_alarms, "sensitivity": hits})
     return Performance(
         outcome=name,
         kind=kind,
-        n=len(y),
-        events=int(y.sum()),
+        n=len(outcome),
+        events=outcome.counts[0],
+        censored=len(outcome) - sum(outcome.counts),
+        observed=observed_risk(seen).widened(effect).clipped(),
         repeats=len(risks),
-        mean_risk=float(risks.mean()),
+        mean_risk=scored.mean_risk,
         cutoff=float(np.median(scored.cutoffs)),
         measures=measures,
         roc=roc.drop_duplicates(ignore_index=True),
-        calibration=calibration.calibration_bands(y[kept], risks.mean(axis=0)[kept]),
-        decision_curve=sum(net_benefit(y[kept], risk[kept]) for risk in risks) / len(risks),
+        calibration=calibration.calibration_bands(outcome, risks.mean(axis=0)),
+        decision_curve=sum(net_benefit(seen, risk) for risk in risks) / len(risks),
+        follow_up=follow_up(scored),
     )

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from bayeside.core import parallel
-from bayeside.core.arrays import Floats, Integers, freeze
+from bayeside.core.arrays import Flags, Floats, Integers, freeze
 from bayeside.core.messages import Message
 from bayeside.model.outcome import Outcome
+from bayeside.validation.censoring import Weighted
 from bayeside.validation.discrimination import youden_cutoff
 
 CROSS_VALIDATING = Message("core.stage.folds")
@@ -25,7 +27,7 @@ Fit = Callable[[pd.DataFrame], Scorer]
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """Risks of patients whose outcome is known. These are patient rows: never write them out."""
+    """Risks of patients whose outcome is `observed`. These are patient rows: never write them."""
 
     outcome: Outcome
     # (repeat, patient), each from a model that had not seen the patient.
@@ -40,15 +42,29 @@ class Scored:
 
     @classmethod
     def of(cls, outcome: Outcome, risks: Floats, cutoffs: Floats | float) -> "Scored":
-        """Keep the patients whose outcome is known."""
-        rows, risks = np.flatnonzero(outcome.known), np.atleast_2d(risks)
+        """Keep the patients whose outcome is known, or who were followed for a time."""
+        rows, risks = np.flatnonzero(outcome.observed), np.atleast_2d(risks)
         cutoffs = np.broadcast_to(cutoffs, risks.shape)
         return cls(outcome[rows], risks[:, rows], cutoffs[:, rows], rows)
+
+    def among(self, members: Flags) -> "Scored":
+        """Some of these patients. They get censoring weights of their own."""
+        risks, cutoffs = self.risks[:, members], self.cutoffs[:, members]
+        return Scored(self.outcome[members], risks, cutoffs, self.rows[members])
+
+    @cached_property
+    def weighted(self) -> Weighted:
+        return Weighted.of(self.outcome)
+
+    @property
+    def mean_risk(self) -> float:
+        return float(np.average(self.risks.mean(axis=0), weights=self.outcome.weight))
 
 
 def strata_of(*outcomes: Outcome) -> Floats:
     """A number for each combination of outcomes, the first outcome counting most."""
-    patterns = np.array([1.0 * outcome.known + outcome.event for outcome in outcomes])
+    seen = (outcome.at_horizon for outcome in outcomes)
+    patterns = np.array([1.0 * each.known + each.event for each in seen])
     return np.asarray(3.0 ** -np.arange(len(patterns)) @ patterns)
 
 
@@ -116,6 +132,6 @@ def _score_fold(
     risks = scorer(frame.iloc[np.concatenate([test, train])])
     found = {}
     for name, outcome in outcomes.items():
-        (held, own), seen = np.split(risks[name], [len(test)]), outcome[train]
-        found[name] = held, youden_cutoff(seen[seen.known].y, own[seen.known])
+        held, own = np.split(risks[name], [len(test)])
+        found[name] = held, youden_cutoff(outcome[train], own)
     return found

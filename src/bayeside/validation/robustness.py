@@ -48,15 +48,15 @@ def stress(
     order = np.concatenate([rows[folds[rows] == number] for number in numbers])
     tables = {}
     for name, cutoff in cutoffs.items():
-        outcome = Outcome.of(frame[name])[order]
-        known = outcome.known
+        outcome = Outcome.from_frame(frame, name)[order]
+        known = outcome.observed
         risks = np.concatenate([result[name] for result in results], axis=-1)[..., known]
         calm = risks[0, 0]
         tables[name] = pd.DataFrame(
             {
                 "stress": kind,
                 "level": level,
-                "auc": mean_auc(outcome[known].y, shaken).value,
+                "auc": mean_auc(outcome[known], shaken).value,
                 "risk_change": np.abs(shaken - calm).mean(),
                 "reclassified": ((shaken >= cutoff) != (calm >= cutoff)).mean(),
                 "robustness": 1 - np.mean(shaken.std(axis=0, ddof=1) / shaken.mean(axis=0)),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayeside.validation.calibration import calibration_intercept
 from bayeside.validation.comparison import mean_auc, mean_brier
+from bayeside.validation.decisions import observed_risk
 from bayeside.validation.discrimination import UNKNOWN, Estimate
 from bayeside.validation.resampling import Scored
 
@@ -16,6 +17,7 @@ FEWEST_FOR_AUC = 5
 COLUMNS = (
     *("variable", "group", "n", "events", "mean_risk", "brier", "auc", "auc_low", "auc_high"),
     *("calibration_intercept", "calibration_intercept_low", "calibration_intercept_high"),
+    "observed",
 )
 
 
@@ -28,12 +30,19 @@ def by_subgroup(scored: Scored, groupings: Mapping[str, pd.Categorical]) -> pd.D
         if len(large := np.flatnonzero(sizes >= FEWEST_PATIENTS)) < 2:
             continue
         for number, group in zip(large, grouping.categories[large], strict=True):
-            outcome, risks = scored.outcome.y[codes == number], scored.risks[:, codes == number]
-            n, events = len(outcome), int(outcome.sum())
-            auc = mean_auc(outcome, risks) if min(events, n - events) >= FEWEST_FOR_AUC else UNKNOWN
-            shift = Estimate.mean_of([calibration_intercept(outcome, risk) for risk in risks])
-            # Rounded, lest subtracting the groups from everyone give a left-over patient's risk.
-            means = (float(f"{mean:.2g}") for mean in (risks.mean(), mean_brier(outcome, risks)))
-            figures = np.round([(e.value, e.low, e.high) for e in (auc, shift)], 2).ravel()
-            rows.append((variable, group, n, events, *means, *figures))
+            rows.append((variable, group, *_figures(scored.among(codes == number))))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _figures(scored: Scored) -> tuple[float, ...]:
+    """Little can be said of a group whose follow-up ends before the horizon."""
+    seen, risks, counts = scored.weighted, scored.risks, scored.outcome.counts
+    auc, shift, brier, observed = UNKNOWN, UNKNOWN, np.nan, np.nan
+    if not seen.carried.any():
+        auc = mean_auc(seen, risks) if min(counts) >= FEWEST_FOR_AUC else UNKNOWN
+        shift = Estimate.mean_of([calibration_intercept(seen, risk) for risk in risks])
+        brier, observed = mean_brier(seen, risks), observed_risk(seen).value
+    # Rounded, lest subtracting the groups from everyone give a left-over patient's risk.
+    means = (float(f"{mean:.2g}") for mean in (scored.mean_risk, brier))
+    figures = np.round([(e.value, e.low, e.high) for e in (auc, shift)], 2).ravel()
+    return len(scored.outcome), counts[0], *means, *figures, observed

@@ -118,12 +118,11 @@ def read_batch(request: Request, study: Study) -> Reading:
         if table:
             if len(patients.prepared) < len(table):
                 table = table.take(table.index.isin(patients.prepared.index))
-            learning = patients = grouped(patients, table)
+            patients = grouped(patients, table)
             found = _candidates(request, prior, table, patients)
         else:
-            learning = patients.thinned()
-            found = admission.Candidates(learning.prepared, (), {})
-        plan = plan_step(model, prior, found, learning.outcomes, place)
+            found = admission.Candidates(patients.prepared, (), {})
+        plan = plan_step(model, prior, found, patients.outcomes, place)
     if entered := sorted({name for names in plan.predictors.values() for name in names}):
         news.append(Message("updating.new_predictors", names=listing(entered, 30)))
     for reason in dict.fromkeys(plan.set_aside.values()):

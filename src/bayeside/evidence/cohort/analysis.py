@@ -191,7 +191,7 @@ def _sample_size(enrolment: Enrolment, found: Performance) -> SampleSize:
     evidence = next(t.evidence for t in enrolment.recipe.targets if t.name == found.outcome)
     columns = (enrolment.frame[name] for name in evidence)
     parameters = sum(max(c.nunique() - 1, 1) if c.dtype == "category" else 1 for c in columns)
-    prevalence = found.events / found.n
+    prevalence = found.observed.value
     # A fit that may be chance would ask for any number of patients, by luck.
     fit = cox_snell(prevalence, found["log_loss"].value) if found["auc"].low > 0.5 else 0.0
     return riley(parameters, prevalence, fit)

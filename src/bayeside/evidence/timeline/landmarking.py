@@ -34,7 +34,7 @@ from bayeside.network.tables import Tables
 from bayeside.reading.levels import is_yes_no
 from bayeside.reading.outcomes import declaration
 from bayeside.study import Study
-from bayeside.validation.censoring import censoring_weights, thinning
+from bayeside.validation.censoring import censoring_weights
 
 if TYPE_CHECKING:
     from bayeside.fitting.bases import Basis
@@ -170,7 +170,7 @@ def _with_directions(study: Study, encoder: LandmarkEncoder) -> Study:
 def landmark_sample(
     encoder: LandmarkEncoder, records: Records, terminal: Outcome, outcomes: Mapping[str, Outcome]
 ) -> Labelled:
-    """The patients at risk at the model's landmark. Those whom thinning leaves out weigh 0."""
+    """The patients at risk at the model's landmark."""
     horizon, landmark = encoder.clock.horizon, encoder.clock.landmark
     patient = risk_set(records, terminal, landmark)
     patient = patient[np.argsort(by_id(records)[patient])]
@@ -180,7 +180,9 @@ def landmark_sample(
 
 
 def at_horizon(outcome: Outcome, horizon: float | None, landmark: float) -> Outcome:
-    return outcome.within(horizon, landmark).weighted(thinning(outcome, horizon, landmark))
+    """Follow-up from the landmark, cut at the horizon. It is kept only if anyone is censored."""
+    seen = outcome.within(horizon, landmark)
+    return seen.at(horizon or np.inf) if seen.censored.any() else seen
 
 
 def fit_supermodel(data: LandmarkData, dynamics: Dynamics | None = None) -> RiskModel:

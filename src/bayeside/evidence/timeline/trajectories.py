@@ -9,6 +9,7 @@ import pandas as pd
 from bayeside.core import parallel
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.messages import Message
+from bayeside.evidence.timeline.landmarking import at_horizon
 from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
 from bayeside.evidence.timeline.options import TimelineOptions
 from bayeside.evidence.timeline.simulation import Simulation, life_table, simulate
@@ -181,16 +182,16 @@ def check_prototypes(
     """
     clock = cohort.clock
     window = int(np.clip(round(clock.landmark / clock.width), 2, min(slices, LONGEST_WINDOW)))
-    outcome = cohort.outcome[patient].within(clock.horizon, window * clock.width)
+    outcome = at_horizon(cohort.outcome[patient], clock.horizon, window * clock.width)
     shared = cohort, patient, slices, folds, window, seed
     numbers = np.unique(folds).tolist()
     parts = parallel.spread(
         _score_fold, shared, numbers, jobs=jobs, label=Message("core.stage.prototypes")
     )
     scores = np.nansum(parts, axis=0)
-    known = outcome.known
-    found = auc(outcome[known].y, scores[known])
-    return PrototypeCheck(found, int(known.sum()), outcome.counts[0], window)
+    return PrototypeCheck(
+        auc(outcome, scores), int(outcome.observed.sum()), outcome.counts[0], window
+    )
 
 
 def _score_fold(

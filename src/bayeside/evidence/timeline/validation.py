@@ -23,6 +23,7 @@ from bayeside.fitting.screening import FEWEST_EVENTS
 from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.history import Fingerprint
 from bayeside.model.roster import Roster
+from bayeside.validation.censoring import Weighted
 from bayeside.validation.discrimination import (
     AucDifference,
     Estimate,
@@ -46,11 +47,6 @@ class LandmarkPerformance:
     performance: Performance
     comparator_auc: Estimate
     auc_difference: AucDifference
-    # At risk, but not followed to the horizon.
-    censored: int
-    # The share with the event, allowing for them; and the mean risk of the same patients.
-    observed: float
-    predicted: float
 
 
 # By outcome, and then by landmark time.
@@ -75,14 +71,9 @@ def roster(encoder: LandmarkEncoder, cohort: LongitudinalCohort) -> Roster:
 
 
 def fingerprints(encoder: LandmarkEncoder, cohort: LongitudinalCohort) -> tuple[Fingerprint, ...]:
-    """To recognise the training patients: all of them in a check, and thinned in an update."""
+    """To recognise the training patients in a check or an update."""
     inputs, outcomes, *_ = landmark_sample(encoder, cohort.records, cohort.outcome, cohort.outcomes)
-    marks = (
-        fingerprint(inputs, inputs.columns, name, outcome)
-        for name, every in outcomes.items()
-        for outcome in (every, every.only(every.weight > 0))
-    )
-    return tuple(dict.fromkeys(marks))
+    return tuple(fingerprint(inputs, inputs.columns, name, y) for name, y in outcomes.items())
 
 
 def check_landmarks(
@@ -104,15 +95,13 @@ def check_landmarks(
             seen = at_horizon(outcome[rows], data.encoder.clock.horizon, time)
             if min(seen.counts) < FEWEST_EVENTS:
                 continue
-            scored, known = Scored.of(seen, risks[rows], cutoffs[rows]), rows[seen.known]
+            scored = Scored.of(seen, risks[rows], cutoffs[rows])
+            theirs = comparator[rows[scored.rows]]
             found[name][time] = LandmarkPerformance(
                 time,
                 assess(name, scored, "cross-validation"),
-                auc(scored.outcome.y, comparator[known]),
-                compare_auc(scored.outcome.y, risks[known], comparator[known]),
-                len(rows) - len(known),
-                float(np.average(seen.event, weights=seen.weight)),
-                float(risks[rows][seen.weight > 0].mean()),
+                auc(scored.weighted, theirs),
+                compare_auc(scored.weighted, scored.risks[0], theirs),
             )
     return found
 
@@ -128,31 +117,32 @@ def _score_fold(shared: tuple[LandmarkData, Integers, tuple[float, ...]], fold: 
         outcome = data.outcome(target.name)
         values = data.inputs[[name for name in last if name in target.evidence]]
         for time in landmarks:
-            known = (data.time == time) & outcome.known
-            train, test = np.flatnonzero(known & (folds != fold)), known & (folds == fold)
+            at_risk = (data.time == time) & (outcome.known | outcome.censored)
+            train, test = np.flatnonzero(at_risk & (folds != fold)), at_risk & (folds == fold)
             if not test.any() or not all(outcome[train].counts):
                 continue
+            seen = outcome[train].at(encoder.clock.horizon or np.inf)
             risks[test] = model.risks(data.inputs[test], target.name)
-            comparator[test] = _comparator(values.iloc[train], outcome[train].y, values[test])
+            comparator[test] = _comparator(values.iloc[train], Weighted.of(seen), values[test])
             if time == encoder.clock.landmark:
-                some = train[:: len(train) // MOST_FOR_CUTOFF + 1]
-                own = model.risks(data.inputs.iloc[some], target.name)
-                cutoffs[folds == fold] = youden_cutoff(outcome[some].y, own)
+                some = slice(None, None, len(train) // MOST_FOR_CUTOFF + 1)
+                own = model.risks(data.inputs.iloc[train[some]], target.name)
+                cutoffs[folds == fold] = youden_cutoff(seen[some], own)
     return scores
 
 
-def _comparator(train: pd.DataFrame, outcome: Floats, test: pd.DataFrame) -> Floats:
+def _comparator(train: pd.DataFrame, seen: Weighted, test: pd.DataFrame) -> Floats:
     """Ridge logistic regression on trimmed, median-filled, standardised values."""
     from sklearn.pipeline import make_pipeline
 
     from bayeside.validation.comparators import preprocessing, ridge_regression
 
     if not train.shape[1]:
-        return np.full(len(test), outcome.mean())
+        return np.full(len(test), seen.mean(seen.y))
     both, measured = pd.concat([train, test]), train.select_dtypes("number")
     both[list(measured)] = both[list(measured)].clip(
         measured.quantile(0.01), measured.quantile(0.99), axis="columns"
     )
     pipeline = make_pipeline(preprocessing(train), ridge_regression(INVERSE_PENALTY))
-    pipeline.fit(both[: len(train)], outcome)
+    pipeline.fit(both[: len(train)], seen.y, logisticregression__sample_weight=seen.weight)
     return np.asarray(pipeline.predict_proba(both[len(train) :])[:, 1])

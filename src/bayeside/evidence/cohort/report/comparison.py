@@ -138,7 +138,7 @@ def subgroups_section(subject: Subject) -> Section:
             (
                 label,
                 f"{row.n:,}",
-                f"{row.events:,} ({share(row.events / row.n)})",
+                f"{row.events:,} ({share(row.observed)})",
                 share(row.mean_risk),
                 f"{auc:.2f}",
             )

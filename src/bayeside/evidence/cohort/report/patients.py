@@ -50,7 +50,7 @@ def _flow(analysis: Analysis) -> ReportTable:
     for subject in subjects(analysis):
         found = subject.found.performance
         rows.append((f"{subject.label}: had the event", found.events))
-        rows.append((f"{subject.label}: did not", found.n - found.events))
+        rows.append((f"{subject.label}: did not", found.without))
         if found.n < flow.kept:
             rows.append((f"{subject.label}: not known", flow.kept - found.n))
     data = headed(rows, "Step", "Patients")
@@ -66,7 +66,7 @@ def _description(subject: Subject) -> ReportTable:
         for name, block in data.groupby("variable", sort=False)
         for row in _variable_rows(name, block, subject.study)
     )
-    counts = found.n, found.events, found.n - found.events
+    counts = found.n, found.events, found.without
     groups = (f"{g} ({n:,})" for g, n in zip(("All", "Event", "No event"), counts, strict=True))
     shown = headed(rows, "Variable", *groups, "Missing", "p", "Adjusted p")
     caption = (

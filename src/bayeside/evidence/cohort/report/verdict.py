@@ -128,7 +128,7 @@ def _ill_served(subject: Subject) -> Iterator[Message]:
             "cohort.verdict.subgroup",
             group=group_label(row.variable, row.group, subject.study),
             predicted=share_figure(row.mean_risk),
-            observed=share_figure(row.events / row.n),
+            observed=share_figure(row.observed),
         )
         for row in groups[shift.abs() > (SURE_SHIFT * reach).clip(LARGE_SHIFT)].itertuples()
     ]:

@@ -111,7 +111,8 @@ def _landmarks_table(landmarks: Iterable[LandmarkPerformance]) -> pd.DataFrame:
         figures = ("n", "events", "auc", "auc_low", "auc_high", "calibration_slope")
         rows.append(
             {"landmark": found.time, **{key: own[key] for key in figures}}
-            | {"censored": found.censored, "observed": found.observed, "predicted": found.predicted}
+            | {key: own[key] for key in ("censored", "observed")}
+            | {"predicted": own["mean_risk"]}
             | {"regression_auc": found.comparator_auc.value, "lead": difference.value}
             | {"lead_low": difference.low, "lead_high": difference.high}
         )
@@ -129,8 +130,8 @@ def _landmarks_section(
             "AUC": f"{found.performance['auc']:.3f}",
             "Regression": f"{found.comparator_auc.value:.3f}",
             "Lead": f"{found.auc_difference.difference:+.3f}",
-            "Predicted": f"{found.predicted:.0%}",
-            "Observed": f"{found.observed:.0%}",
+            "Predicted": f"{found.performance.mean_risk:.0%}",
+            "Observed": f"{found.performance.observed.value:.0%}",
             "Slope": f"{found.performance['calibration_slope'].value:.2f}",
         }
         for found in landmarks
@@ -146,11 +147,7 @@ def _landmarks_section(
         ),
     ]
     if data["censored"].any():
-        blocks.append(
-            "Patients censored before the horizon cannot be scored. That hides more survivors than "
-            "early events, so predicted and observed shares, and calibration, are measured after "
-            "thinning the early events to match."
-        )
+        blocks.append(Message("timeline.report.censoring"))
     if len(data) > 1:
         chart = landmarks_chart(data, time_label(clock))
         blocks.append(Figure(f"landmarks{suffix}", "AUC through the stay.", chart))
@@ -177,8 +174,8 @@ def _miscalibration(
                     "timeline.miscalibrated_at",
                     outcome=label,
                     time=clock.span(found.time),
-                    predicted=found.predicted,
-                    observed=found.observed,
+                    predicted=found.performance.mean_risk,
+                    observed=found.performance.observed.value,
                 )
             )
     return cautions
