@@ -8,12 +8,11 @@ from scipy import stats
 from bayeside import DataError, Study
 from bayeside.evidence.literature.meta_analysis import (
     EffectSizes,
-    TauPrior,
     dic_table,
-    pool,
     sensitivity_table,
 )
 from bayeside.evidence.literature.reading.effects import PublishedRatio, read_effects
+from bayeside.validation.meta_analysis import TauPrior, pool
 from bayeside.workflows.literature import meta_analyse
 
 PRIORS = {"paper_gamma": TauPrior("gamma"), "half_normal_0.5": TauPrior()}
@@ -69,7 +68,7 @@ def test_draws_follow_the_posterior(records):
 
 def test_dic_matches_the_deviance_of_simulated_study_effects(records):
     pooling, own = pool(records, TauPrior()), records.term_of == 1
-    seen, variance = records.log_or[own], records.variance[own]
+    seen, variance = records.value[own], records.variance[own]
     drawn = pooling.draws(40_000).query("factor == 'moderate'")
     beta, between = drawn[["log_or"]].to_numpy(), drawn[["tau"]].to_numpy() ** 2
     precision = 1 / variance + 1 / between

@@ -25,9 +25,14 @@ PATIENTS_PER_NONLINEAR_CURVE = 10
 
 
 def additive_node(
-    name: str, outcome: Outcome, sample: Sample, tables: Tables, parents: Sequence[str]
+    name: str,
+    outcome: Outcome,
+    sample: Sample,
+    tables: Tables,
+    parents: Sequence[str],
+    offset: Floats | float = 0.0,
 ) -> AdditiveNode:
-    """`tables` links the sample's variables, in the sample's order."""
+    """`tables` links the sample's variables, in the sample's order. `offset` is per row."""
     bases = bases_of(sample, parents)
     terms = tuple(basis.term for basis in bases)
     known = slice(None) if outcome.known.all() else outcome.known
@@ -35,7 +40,8 @@ def additive_node(
     design, masked = expected_design(terms, tables, codes, values), None
     if ((common := sample.without_rare_levels(codes)) != codes).any():
         masked = expected_design(terms, tables, common, values)
-    node = learn_node(name, design, outcome[known], bases, masked)
+    offset = np.broadcast_to(offset, len(outcome))[known]
+    node = learn_node(name, design, outcome[known], bases, masked, offset=offset)
     return with_network_error(node, tables, sample)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from bayeside.core.arrays import Floats
 from bayeside.core.logistic import (
@@ -43,12 +43,14 @@ def learn_node(
     masked_design: Floats | None = None,
     *,
     power: Floats | float = 1.0,
+    offset: Floats | float = 0.0,
 ) -> AdditiveNode:
     """A logistic regression with β_j ~ N(0, v_kind(j) · s_input(j)), within the bases' constraints.
 
     `design` is (patient, weight), with the intercept first, and every outcome must be known.
     `masked_design` stands in for it in the covariance, which could otherwise disclose rows.
     Each row's likelihood is raised to `power`, where rows are not independent patients.
+    `offset` is a known part of each row's log-odds, such as its site's baseline.
 
     The variances v (one for lines, one for curvature) and scales s are set at the evidence fixed
     point, so no inner cross-validation is needed: each becomes Σβ² over its weights,
@@ -87,12 +89,20 @@ def learn_node(
         [picks[:0], *(basis.constraints @ picks[span] for basis, span in spans)]
     )
     fit = partial(
-        fit_logistic, design, y, weight=weight, tolerance=TOLERANCE, constraints=constraints
+        fit_logistic,
+        design,
+        y,
+        weight=weight,
+        offset=offset,
+        tolerance=TOLERANCE,
+        constraints=constraints,
     )
     start = np.append(np.log(prevalence / (1 - prevalence)), np.zeros(len(kinds)))
     mode, root = fit(precision=1 / variances, start=start, revise=revise, revisions=LEARNING_STEPS)
     loose = np.concatenate([[INTERCEPT_VARIANCE], 2 * START[kinds]])
-    weights = nearest_feasible(blended(mode, design, outcome, weight, loose), root, constraints)
+    weights = nearest_feasible(
+        blended(mode, design, outcome, weight, loose, offset), root, constraints
+    )
 
     widened = np.array([basis.widened for basis in bases], bool)
     lines = np.flatnonzero((kinds == 0) & widened[owners]) + 1
@@ -100,7 +110,9 @@ def learn_node(
     variances[lines] *= min(1 + WIDENING * events / max(len(lines), 1), MOST_WIDENING)
     mean, root = fit(precision=1 / variances, start=mode, tolerance=INTERVAL_TOLERANCE)
     if masked_design is not None:
-        information, _ = logistic_derivatives(masked_design, y, masked_design @ mean, weight)
+        information, _ = logistic_derivatives(
+            masked_design, y, masked_design @ mean + offset, weight
+        )
         root = covariance_root(information, 1 / variances)
     return AdditiveNode(name, BINARY, terms, weights, (Gaussian(mean, root.T @ root),))
 
@@ -116,6 +128,7 @@ def blended(
     outcome: Outcome,
     shares: Floats,
     prior_variances: Floats,
+    offset: Floats | float = 0.0,
 ) -> Floats:
     """The joint weights, moved towards each input's marginal estimate. The mean risk is kept.
 
@@ -124,7 +137,7 @@ def blended(
     steadily. The move is less than the weights' own uncertainty, so it fades as patients accrue.
     """
     prevalence = np.average(outcome.y, weights=shares)
-    scores = (shares * (outcome.y - prevalence)) @ design
+    scores = (shares * (outcome.y - expit(logit(prevalence) + offset))) @ design
     precisions = np.einsum("p,pw,pw->w", shares, design, design) * prevalence * (1 - prevalence)
     separate = scores / (precisions + 1 / prior_variances)
     joint_score, separate_score = design @ weights, design @ separate
@@ -134,12 +147,12 @@ def blended(
         return weights
     # Summed, separate links count shared evidence many times; only their direction is used.
     scale = spreads[0] / spreads[1]
-    shift, risk = scale * separate_score - joint_score, expit(joint_score)
+    shift, risk = scale * separate_score - joint_score, expit(joint_score + offset)
     information = shares * risk * (1 - risk)
     level = np.average(shift, weights=information)
     deviance = information @ (shift - level) ** 2
     share = min(LARGEST_SHARE, np.sqrt(DEVIANCE_ALLOWED / max(deviance, 1e-12)))
     moved = weights + share * (scale * separate - weights)
-    after = expit(joint_score + share * (shift - level))
+    after = expit(joint_score + offset + share * (shift - level))
     moved[0] += shares @ (risk - after) / information.sum() - share * level
     return moved

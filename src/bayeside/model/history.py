@@ -54,6 +54,21 @@ class Statement:
 
 
 @dataclass(frozen=True, eq=False)
+class SiteSums:
+    """Each site's share of the intercept's row of a Gaussian likelihood. "" names no site."""
+
+    names: tuple[str, ...]
+    patients: tuple[int, ...]
+    events: tuple[int, ...]
+    # (site, coefficient), and (site,).
+    information: Floats
+    natural_parameter: Floats
+
+    def __post_init__(self) -> None:
+        freeze(self, "information", "natural_parameter")
+
+
+@dataclass(frozen=True, eq=False)
 class UpdateState:
     """All that the next update of one outcome needs.
 
@@ -79,6 +94,9 @@ class UpdateState:
     events: int = 0
     # The inputs that some batch had.
     recorded: tuple[str, ...] = ()
+    sites: SiteSums | None = None
+    # Whether the likelihood holds the first cohort too, whose weights are then no prior.
+    holds_source: bool = False
 
     def __post_init__(self) -> None:
         freeze(

@@ -16,6 +16,7 @@ from bayeside.model.encoders import Encoder, RowEncoder, code
 from bayeside.model.extrapolation import extrapolation_deviation
 from bayeside.model.history import Check, History, Source
 from bayeside.model.pooled import Pooled
+from bayeside.model.sites import Baselines, Sites
 from bayeside.network import Network
 from bayeside.network.inference import refuse_impossible
 from bayeside.network.plan import Evaluation, Plan
@@ -60,6 +61,7 @@ class RiskModel:
     # What only a score from published studies has.
     pooled: Pooled | None = None
     history: History = field(default_factory=History)
+    sites: Sites | None = None
 
     def __post_init__(self) -> None:
         refuse(self._misfits())
@@ -113,6 +115,15 @@ class RiskModel:
         disclosure.inherit(self.study, (*self.columns, *self.encoder.measured(self.inputs)))
         return replace(self, study=self.study.overlaid(study))
 
+    def baselines(self, outcome: str | None = None) -> Baselines | None:
+        return self.sites.baselines.get(self.target(outcome).name) if self.sites else None
+
+    def at(self, site: str) -> Self:
+        """The model of one site, which asks for none. Only for giving risks, never for updating."""
+        each = self.sites.baselines.items() if self.sites else ()
+        nodes = [own.node_at(self.network.additive[name], site) for name, own in each]
+        return replace(self, network=self.network.replacing(nodes), sites=None)
+
     def estimate(self, prepared: pd.DataFrame) -> pd.DataFrame:
         """Each outcome's risk and intervals, for a typed frame."""
         results: dict[str, Floats] = {}
@@ -148,8 +159,13 @@ class RiskModel:
     def risks(self, prepared: pd.DataFrame, outcome: str | None = None) -> Floats:
         """One outcome's risks alone, for a typed frame."""
         risks, (codes, values) = np.empty(len(prepared)), self.findings(prepared, outcome)
+        plan, own = self.plan(outcome), self.baselines(outcome)
         for rows in blocks(len(prepared)):
-            risks[rows] = self.plan(outcome).risks(codes[:, rows], values[:, rows])
+            if own:
+                offsets = own.offsets(own.numbers(prepared.iloc[rows]))
+                risks[rows] = plan.additive.risks(codes[:, rows], values[:, rows], offsets)
+            else:
+                risks[rows] = plan.risks(codes[:, rows], values[:, rows])
         if (impossible := np.isnan(risks)).any():
             refuse_impossible(prepared.index[impossible])
         return risks
@@ -159,8 +175,14 @@ class RiskModel:
     ) -> Iterator[tuple[slice, Evaluation]]:
         """The plan's results, a block of patients at a time."""
         codes, values = self.findings(prepared, outcome)
+        plan, own = self.plan(outcome), self.baselines(outcome)
         for rows in blocks(len(prepared)):
-            found = self.plan(outcome).evaluate(codes[:, rows], values[:, rows])
+            if own:
+                sites = own.numbers(prepared.iloc[rows])
+                found = plan.additive.evaluate(codes[:, rows], values[:, rows], own.offsets(sites))
+                found = own.narrowed(found, sites)
+            else:
+                found = plan.evaluate(codes[:, rows], values[:, rows])
             if (impossible := np.isnan(found.risk)).any():
                 refuse_impossible(prepared.index[rows][impossible])
             yield rows, found

@@ -257,8 +257,9 @@ class AdditivePlan(Plan):
         """Each term's mean over all patients."""
         return np.array(list(map(np.dot, self.masses, self.node.effects)))
 
-    def evaluate(self, codes: Integers, values: Floats) -> Evaluation:
-        node = self.node.continued
+    def evaluate(self, codes: Integers, values: Floats, offset: Floats | float = 0.0) -> Evaluation:
+        """`offset` is added to each patient's log-odds, as a site's baseline is."""
+        node, offset = self.node.continued, np.broadcast_to(offset, codes.shape[1])
         patients, unknown = codes.shape[1], np.isnan(values)
         design = np.ones((patients, len(node.weights)), order="F")
         for number, term, span in zip(self.parent_numbers, node.terms, node.spans, strict=True):
@@ -266,7 +267,7 @@ class AdditivePlan(Plan):
         rows = np.flatnonzero(unknown[self.parent_numbers].any(axis=0))
         if len(rows):
             design[np.isnan(design)] = 0.0
-        log_odds = design @ node.weights
+        log_odds = design @ node.weights + offset
         chances = np.zeros((2, patients, len(self.tables.slot_owners)))
         found = Evaluation(expit(log_odds), design, np.zeros(patients), *chances)
         if not len(rows):
@@ -287,7 +288,8 @@ class AdditivePlan(Plan):
             gradient[:, span] += missing * (
                 slopes[:, self.tables.slots[number]] @ term.basis_by_state
             )
-        found.risk[rows] = np.where(extreme, expit(np.nan_to_num(gradient @ node.weights)), risk)
+        at_means = np.nan_to_num(gradient @ node.weights) + offset[rows]
+        found.risk[rows] = np.where(extreme, expit(at_means), risk)
         found.gradient[rows] = gradient
         found.table_variance[rows] = np.where(extreme, 0.0, variance.clip(0) / spread**2)
         if node.network_error is not None:
@@ -297,9 +299,10 @@ class AdditivePlan(Plan):
         found.chances[rows], found.chances_with_event[rows] = by_state[:, 2], by_state[:, 0]
         return found
 
-    def risks(self, codes: Integers, values: Floats) -> Floats:
+    def risks(self, codes: Integers, values: Floats, offset: Floats | float = 0.0) -> Floats:
         node, unknown = self.node.continued, np.isnan(values)
-        log_odds = np.full(codes.shape[1], node.weights[0])
+        offset = np.broadcast_to(offset, codes.shape[1])
+        log_odds = node.weights[0] + offset
         for number, term, effect in zip(self.parent_numbers, node.terms, node.effects, strict=True):
             log_odds += np.where(
                 unknown[number], 0.0, np.interp(values[number], term.points, effect)
@@ -311,7 +314,7 @@ class AdditivePlan(Plan):
             )
             risks[rows] = found.means[:, 0]
             if len(rows := rows[np.minimum(risks, 1 - risks)[rows] < SMALLEST_RISK]):
-                risks[rows] = self.evaluate(codes[:, rows], values[:, rows]).risk
+                risks[rows] = self.evaluate(codes[:, rows], values[:, rows], offset[rows]).risk
         return risks
 
     def contributions(self, codes: Integers, values: Floats, names: Sequence[str]) -> Floats:

@@ -19,7 +19,7 @@ from bayeside.evidence.literature.frequencies import (
     case_mix_variance,
     frequencies,
 )
-from bayeside.evidence.literature.meta_analysis import MetaAnalysis
+from bayeside.evidence.literature.meta_analysis import Pooling
 from bayeside.evidence.literature.options import LiteratureOptions
 from bayeside.evidence.literature.overlaps import likely_levels
 from bayeside.evidence.literature.reading.effects import Effects, term_name
@@ -54,7 +54,7 @@ class BuiltScore:
     model: RiskModel
     pooled: Pooled
     effects: Effects
-    pooling: MetaAnalysis
+    pooling: Pooling
     frequencies: Frequencies
     baselines: Baselines
     # The factors whose crude ratios were corrected for how findings go together.
@@ -72,7 +72,7 @@ class BuiltScore:
 
 def build(
     effects: Effects,
-    pooling: MetaAnalysis,
+    pooling: Pooling,
     study: Study,
     outcome: str,
     baselines: Baselines,

@@ -23,7 +23,7 @@ from pydantic import (
 
 from bayeside.core.arrays import Floats, frozen
 from bayeside.core.messages import Message
-from bayeside.model import dynamics, encoders, history
+from bayeside.model import dynamics, encoders, history, sites
 from bayeside.model.model import RiskModel, Target
 from bayeside.model.pooled import Pooled
 from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term
@@ -313,6 +313,33 @@ class StatementRecord(Record):
     standard_error: float
 
 
+class SiteSumsRecord(Record):
+    builds = history.SiteSums
+    names: Names
+    patients: tuple[int, ...]
+    events: tuple[int, ...]
+    information: Array
+    natural_parameter: Array
+
+
+class BaselinesRecord(Record):
+    builds = sites.Baselines
+    names: Names
+    patients: tuple[int, ...]
+    events: tuple[int, ...]
+    shifts: Array
+    variances: Array
+    loadings: Array
+    tau: float
+    new_site_variance: float
+
+
+class SitesRecord(Record):
+    builds = sites.Sites
+    column: str | None = None
+    baselines: dict[str, BaselinesRecord] = Field(default_factory=dict)
+
+
 class UpdateStateRecord(Record):
     builds = history.UpdateState
     mean: Array
@@ -327,6 +354,8 @@ class UpdateStateRecord(Record):
     patients: int = 0
     events: int = 0
     recorded: Names = ()
+    sites: SiteSumsRecord | None = None
+    holds_source: bool = False
 
 
 class HistoryRecord(Record):
@@ -352,3 +381,4 @@ class ModelRecord(Record):
         None, alias="timeline"
     )
     history: HistoryRecord
+    sites: SitesRecord | None = None

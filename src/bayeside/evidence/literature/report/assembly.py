@@ -10,7 +10,7 @@ from bayeside.core.messages import Message, Text, worded
 from bayeside.evidence.literature.building import BuiltScore
 from bayeside.evidence.literature.figures import FEWEST_FOR_FUNNEL, pooled_forest, studies_chart
 from bayeside.evidence.literature.meta_analysis import (
-    MetaAnalysis,
+    Pooling,
     dic_table,
     pooled_table,
     sensitivity_table,
@@ -130,7 +130,7 @@ def _details(built: BuiltScore) -> dict[str, Any]:
     }
 
 
-def _pooled_section(pooling: MetaAnalysis, labels: Mapping[str, str], seed: int) -> Section:
+def _pooled_section(pooling: Pooling, labels: Mapping[str, str], seed: int) -> Section:
     data = pooled_table(pooling)
     names = data["factor"].map(labels)
     wide = data["predictive_or_low"].map(ratio) + " to " + data["predictive_or_high"].map(ratio)
@@ -171,7 +171,7 @@ def _pooled_section(pooling: MetaAnalysis, labels: Mapping[str, str], seed: int)
 
 
 def _studies_sections(
-    pooling: MetaAnalysis, labels: Mapping[str, str], most_plots: int
+    pooling: Pooling, labels: Mapping[str, str], most_plots: int
 ) -> list[Section]:
     """Model comparison, prior sensitivity and each factor's studies, if there are studies."""
     if pooling.records.already_pooled.all():
@@ -199,7 +199,7 @@ def _studies_sections(
     return [method, Section("Study by study", [opening, *blocks])]
 
 
-def _dic(pooling: MetaAnalysis, labels: Mapping[str, str]) -> ReportTable:
+def _dic(pooling: Pooling, labels: Mapping[str, str]) -> ReportTable:
     data = dic_table(pooling)
     headings = {
         "dic_fixed": "DIC, fixed",
@@ -217,7 +217,7 @@ def _dic(pooling: MetaAnalysis, labels: Mapping[str, str]) -> ReportTable:
     return ReportTable("dic", caption, data, shown)
 
 
-def _priors(pooling: MetaAnalysis, labels: Mapping[str, str]) -> ReportTable:
+def _priors(pooling: Pooling, labels: Mapping[str, str]) -> ReportTable:
     data = sensitivity_table(pooling)
     cells = data.assign(cell=_ratios(data, "or")).pivot(
         index="factor", columns="prior", values="cell"
