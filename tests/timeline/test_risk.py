@@ -163,11 +163,10 @@ def test_censoring_biases_neither_the_risk_nor_its_check(read):
     assert found.n == (frame["futime"] > 1).sum()
     assert found.observed.low < truth < found.observed.high
     assert found.events / (found.events + found.without) > truth + 0.04
-    death, loss = random.exponential([[5], [5]], (2, n))
-    sicker = frame.assign(id=frame["id"] + n, futime=np.minimum(death, loss), death=death <= loss)
-    updated = bayeside.update(model, sicker).model
-    assert updated.predict(frame)["risk"].mean() < 1 - np.exp(-1)
-    assert updated.predict(frame)["risk"].mean() > truth + 0.05
+    death, loss = random.exponential([[20], [5]], (2, n))
+    later = frame.assign(id=frame["id"] + n, futime=np.minimum(death, loss), death=death <= loss)
+    updated = bayeside.update(model, later, quick=True).model
+    assert updated.predict(frame)["risk"].mean() == pytest.approx(1 - np.exp(-0.25), abs=0.03)
 
 
 def test_a_long_follow_up_does_not_swamp_the_days_with_records(invent, read):

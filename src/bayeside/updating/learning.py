@@ -83,8 +83,7 @@ def learn(
     for name, y in outcomes.items():
         seen = Weighted.of(y)
         known = seen.weight > 0
-        # Censoring weights add no patients: they are scaled to Kish's effective size.
-        weight = seen.weight[known] * seen.weight.sum() / (seen.weight @ seen.weight)
+        weight = seen.effective[known]
         frame = shared if known.all() else without_lone_values(shared[known])
         constraints = constraints_of(model, name) @ history.states[name].reparameterisation
         # With gaps, the design depends on the weights: so once more, from the better ones.

@@ -11,7 +11,7 @@ from bayeside.model import RiskModel
 from bayeside.model.outcome import Labelled
 from bayeside.updating.batch_answers import Answers
 from bayeside.updating.evaluation import as_known
-from bayeside.validation.censoring import Weighted
+from bayeside.validation.censoring import Observed, Weighted
 from bayeside.validation.discrimination import auc
 
 # In new patients a model's calibration slope may be any of these, and its intercept has this SD.
@@ -26,10 +26,7 @@ def ask_about_reversal(model: RiskModel, patients: Labelled, answers: Answers) -
         if answers.said.coding_checked.get(column) or (written and not written.settled):
             continue
         risks, seen = model.risks(as_known(model, patients.prepared), name), Weighted.of(outcome)
-        known = seen.weight > 0
-        if not known.any() or log_bayes_factor(risks[known], seen.y[known]) < np.log(
-            LEAST_BAYES_FACTOR
-        ):
+        if not seen.weight.any() or log_bayes_factor(risks, seen) < np.log(LEAST_BAYES_FACTOR):
             continue
         rates = {"predicted": float(risks[outcome.observed].mean()), "observed": seen.mean(seen.y)}
         evidence = [Message("updating.reversed.rates", None, **rates)]
@@ -51,22 +48,28 @@ def ask_about_reversal(model: RiskModel, patients: Labelled, answers: Answers) -
         ask(Question(asked, tuple(choices), evidence=tuple(evidence)))
 
 
-def log_bayes_factor(risks: Floats, y: Floats) -> float:
+def log_bayes_factor(risks: Floats, outcome: Observed) -> float:
     """For the outcomes being the other way round, against their being as they were read."""
-    log_odds = logit(risks.clip(1e-6, 1 - 1e-6))
-    lines = [log_odds.mean() + slope * (log_odds - log_odds.mean()) for slope in SLOPES]
-    turned, as_read = (logsumexp([_log_evidence(x, each) for x in lines]) for each in (1 - y, y))
+    log_odds, seen = logit(risks.clip(1e-6, 1 - 1e-6)), Weighted.of(outcome)
+    centre = seen.mean(log_odds)
+    lines = [centre + slope * (log_odds - centre) for slope in SLOPES]
+    turned, as_read = (
+        logsumexp([_log_evidence(line, y, seen.effective) for line in lines])
+        for y in (1 - seen.y, seen.y)
+    )
     return float(turned - as_read)
 
 
-def _log_evidence(offset: Floats, y: Floats) -> float:
+def _log_evidence(offset: Floats, y: Floats, weight: Floats) -> float:
     """The likelihood, with a shift of the intercept integrated out by Laplace's method."""
     shift, precision = 0.0, INTERCEPT_SD**-2
     for _ in range(50):
         risks = expit(offset + shift)
-        curvature = (risks * (1 - risks)).sum() + precision
-        shift += (step := np.clip(((y - risks).sum() - precision * shift) / curvature, -1, 1))
+        curvature = float(weight @ (risks * (1 - risks))) + precision
+        shift += (
+            step := np.clip((float(weight @ (y - risks)) - precision * shift) / curvature, -1, 1)
+        )
         if abs(step) < 1e-6:
             break
-    log_likelihood = -np.logaddexp(0, (1 - 2 * y) * (offset + shift)).sum()
+    log_likelihood = -weight @ np.logaddexp(0, (1 - 2 * y) * (offset + shift))
     return float(log_likelihood - (precision * shift**2 + np.log(curvature)) / 2)

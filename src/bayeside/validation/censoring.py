@@ -95,6 +95,11 @@ class Weighted:
     def controls(self) -> Flags:
         return np.asarray((self.weight > 0) & (self.y == 0))
 
+    @cached_property
+    def effective(self) -> Floats:
+        """For a likelihood: scaled to Kish's effective size, since weights add no patients."""
+        return np.asarray(self.weight * self.weight.sum() / (self.weight @ self.weight))
+
     def mean(self, values: Floats | Flags) -> float:
         return float(self.weight @ values / self.weight.sum())
 
