@@ -6,7 +6,9 @@ in another language by `locales/<language>.po`. Both are gettext catalogues keye
 
 import gettext
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -24,6 +26,7 @@ Text = str | dict[Language, str]
 
 PACKAGE = Path(__file__).parents[1]
 LOCALES = PACKAGE / "locales"
+_SPOKEN: ContextVar[Language] = ContextVar("language", default="en")
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Message:
         return _Wording(language).vformat(entry.forms[form], (), values)
 
     def __str__(self) -> str:
-        return self.text()
+        return self.text(_SPOKEN.get())
 
     def __repr__(self) -> str:
         values = self.parameters | ({"place": self.place} if self.place else {})
@@ -89,11 +92,28 @@ class Message:
 
 
 DATA_FRAME = Message("core.place.frame")
+# Our words or the user's, not yet put in one language.
+Words = Message | Text
 
 
-def worded(value: object, language: Language = "en") -> str:
+@contextmanager
+def speaking(language: Language) -> Iterator[None]:
+    """Word messages in this language where none is named, as when a library calls `str` on one."""
+    token = _SPOKEN.set(language)
+    try:
+        yield
+    finally:
+        _SPOKEN.reset(token)
+
+
+def worded(value: object, language: Language | None = None) -> str:
     """A message, or anything else that a message may hold, as text."""
-    return _Wording(language).format_field(_plain(value), "")
+    return _Wording(language or _SPOKEN.get()).format_field(_plain(value), "")
+
+
+def local_number(text: str) -> str:
+    """A number that is written the English way, in the language being spoken."""
+    return text.translate(_number_symbols(_SPOKEN.get()))
 
 
 def in_language(text: Text | None, language: Language = "en") -> str:

@@ -1,21 +1,21 @@
-"""The look that every chart shares, and the charts that every report uses."""
+"""The look that every chart shares.
+
+A chart is drawn in its report's language: within `draw`, `worded(words)` gives that language's.
+"""
 
 import io
-import textwrap
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from bayeside.model.explaining import Curve
-from bayeside.study import Study
-from bayeside.validation.performance import Performance
+from bayeside.core.messages import Message, Words, local_number, worded
+from bayeside.report.formatting import number
+from bayeside.report.labels import distinct
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 BLUE, RED, GREY, GREEN, AMBER, PURPLE = PALETTE = (
@@ -64,135 +64,42 @@ class Chart:
             size = self.width, self.height
             figure = Figure(figsize=size, layout="constrained" if self.fitted else None)
             self.draw(figure)
+            for axes in figure.axes:
+                _with_local_numbers(axes.xaxis)
+                _with_local_numbers(axes.yaxis)
             buffer = io.BytesIO()
             figure.savefig(buffer, format=kind, dpi=300, metadata=_UNDATED[kind])
         return buffer.getvalue()
 
 
+def _with_local_numbers(axis: "Axis") -> None:
+    """Matplotlib writes numbers for the computer's locale, which need not be the reader's."""
+    from matplotlib.ticker import ScalarFormatter, StrMethodFormatter
+
+    class Local(ScalarFormatter):
+        def __call__(self, x: float, pos: int | None = None) -> str:
+            return local_number(super().__call__(x, pos))
+
+    if type(given := axis.get_major_formatter()) is ScalarFormatter:
+        axis.set_major_formatter(Local(useOffset=False))
+    elif type(given) is StrMethodFormatter:
+        axis.set_major_formatter(lambda x, _: local_number(given(x)))
+
+
 def in_percent(axes: "Axes", which: str = "xy") -> None:
+    def written(share: float, _: object) -> str:
+        return worded(Message("core.percent", number=number(100 * share, ".3g")))
+
     for letter in which:
-        getattr(axes, f"{letter}axis").set_major_formatter(lambda x, _: f"{100 * x:.3g}%")
+        getattr(axes, f"{letter}axis").set_major_formatter(written)
 
 
-def wrapped(text: str, width: int, lines: int = 2) -> str:
-    """A label of any length, made to fit."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    return "\n".join(textwrap.wrap(printable, width, max_lines=lines, placeholder="…"))
+def label_axes(axes: "Axes", x: Words = "", y: Words = "") -> None:
+    axes.set(xlabel=worded(x), ylabel=worded(y))
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-PANELS_ACROSS = 4
-MOST_LEVELS_DRAWN = 12
-
-
-def curves_chart(curves: Sequence[Curve], study: Study) -> Chart:
-    """A panel per predictor, all on one scale of risk."""
-    across = min(PANELS_ACROSS, len(curves))
-    down = ceil(len(curves) / across)
-    top = min(1.0, 1.1 * max(float(np.max(curve.high)) for curve in curves))
-
-    def draw(figure: "Figure") -> None:
-        width, height = figure.get_size_inches()
-        margins = {"left": 0.65 / width, "right": 1 - 0.15 / width}
-        margins |= {"top": 1 - 0.42 / height, "bottom": 0.8 / height}
-        grid = figure.add_gridspec(down, across, hspace=0.95, wspace=0.12, **margins)
-        for number, curve in enumerate(curves):
-            axes = figure.add_subplot(grid[divmod(number, across)], ylim=(0, top))
-            axes.set_title(wrapped(study.label(curve.name), 26), y=1)
-            axes.axhline(curve.baseline, color=GREY, linestyle=":", linewidth=1)
-            (_draw_levels if curve.levels else _draw_measurement)(axes, curve, study)
-            if number % across:
-                axes.yaxis.set_visible(False)
-            else:
-                axes.locator_params(axis="y", nbins=4)
-                in_percent(axes, "y")
-                axes.set_ylabel("Risk")
-
-    return Chart(draw, width=0.8 + 2.2 * across, height=0.2 + 2.3 * down, fitted=False)
-
-
-def _draw_measurement(axes: "Axes", curve: Curve, study: Study) -> None:
-    axes.fill_between(curve.values, curve.low, curve.high, color=BLUE, alpha=0.18, linewidth=0)
-    axes.plot(curve.values, curve.risk, color=BLUE)
-    axes.set_xlabel(wrapped(study.variable(curve.name).unit or "", 28, 1))
-    axes.locator_params(axis="x", nbins=4, integer=np.ptp(curve.values) >= 3)
-    axes.xaxis.set_major_formatter("{x:.6g}")
-
-
-def _draw_levels(axes: "Axes", curve: Curve, study: Study) -> None:
-    strongest = np.argsort(-np.abs(curve.risk - curve.baseline), kind="stable")
-    shown = np.sort(strongest[:MOST_LEVELS_DRAWN])
-    places = np.arange(len(shown))
-    axes.vlines(places, curve.low[shown], curve.high[shown], color=BLUE, linewidth=1)
-    axes.plot(places, curve.risk[shown], "o", color=BLUE, markersize=4)
-    labels = [study.level_label(curve.name, curve.levels[level]) for level in shown]
-    room = 26 // len(shown)
-    if max(len(word) for label in labels for word in [*label.split(), ""]) <= room:
-        axes.set_xticks(places, [wrapped(label, room, 3) for label in labels], fontsize=8)
-    else:
-        short = [label if len(label) <= 17 else label[:16] + "…" for label in labels]
-        slanted: dict[str, Any] = {
-            "rotation": 40,
-            "ha": "right",
-            "rotation_mode": "anchor",
-            "fontsize": 7,
-        }
-        axes.set_xticks(places, [wrapped(label, 17, 1) for label in short], **slanted)
-    axes.set_xlim(-0.6, len(shown) - 0.4)
-
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-def roc_chart(models: Mapping[str, Performance]) -> Chart:
-    def draw(figure: "Figure") -> None:
-        axes = figure.subplots()
-        axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
-        for name, found in models.items():
-            label = f"{wrapped(name, 30)}: AUC {found['auc'].value:.2f}"
-            axes.plot(found.roc["false_positive_rate"], found.roc["sensitivity"], label=label)
-        axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
-        axes.set(xlabel="False alarms (1 − specificity)", ylabel="Events caught (sensitivity)")
-        axes.legend(loc="lower right")
-        in_percent(axes)
-
-    return Chart(draw)
-
-
-def calibration_chart(found: Performance) -> Chart:
-    def draw(figure: "Figure") -> None:
-        axes, bands = figure.subplots(), found.calibration
-        top = min(1.0, 1.08 * max(bands["high"].max(), bands["predicted"].max()))
-        axes.plot([0, top], [0, top], color=GREY, linestyle=":", label="Perfect agreement")
-        reach = [bands["observed"] - bands["low"], bands["high"] - bands["observed"]]
-        style: dict[str, Any] = {"color": BLUE, "elinewidth": 1, "markersize": 4, "clip_on": False}
-        label = "Groups of patients, with 95% intervals"
-        axes.errorbar(bands["predicted"], bands["observed"], reach, fmt="o-", label=label, **style)
-        axes.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Observed share")
-        figure.legend(loc="outside upper left")
-        in_percent(axes)
-
-    return Chart(draw, height=4.1)
-
-
-def decision_chart(found: Performance) -> Chart:
-    def draw(figure: "Figure") -> None:
-        axes, prevalence = figure.subplots(), found.events / found.n
-        curve = found.decision_curve.query("threshold <= @top", local_dict={"top": _top(found)})
-        axes.plot(curve["threshold"], 100 * curve["model"], color=BLUE, label="Follow the model")
-        axes.plot(curve["threshold"], 100 * curve["treat_all"], "--", color=RED, label="Act on all")
-        axes.axhline(0, color=GREY, linestyle=":", label="Act on none")
-        axes.set(xlim=(0, _top(found)), ylim=(-20 * prevalence, 110 * prevalence))
-        axes.set(xlabel="Risk at which you would act", ylabel="Net benefit per 100 patients")
-        axes.legend(loc="upper right")
-        in_percent(axes, "x")
-
-    return Chart(draw)
-
-
-def _top(found: Performance) -> float:
-    return min(0.95, max(0.2, 3 * found.events / found.n))
+def rows_of(axes: "Axes", labels: Sequence[Words], width: int = 42) -> None:
+    """Name the places 0, 1, ... from the top down."""
+    axes.set_yticks(range(len(labels)), distinct(labels, width, 1))
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)

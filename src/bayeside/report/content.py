@@ -1,18 +1,18 @@
-"""What a report holds. Every string is plain text, and is escaped when it is shown."""
+"""What a report holds. Its words are plain text in no one language, escaped when shown."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import pandas as pd
 
-from bayeside.core.messages import Language, Message
+from bayeside.core.messages import Language, Message, Words
 
 
 class Drawing(Protocol):
     def render(self, kind: str) -> bytes:
-        """The picture as "svg", "pdf" or "png"."""
+        """The picture as "svg", "pdf" or "png", in the language being spoken."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,57 +20,71 @@ class Figure:
     """Also saved as `figures/<name>.svg`."""
 
     name: str
-    caption: str
+    caption: Words
     drawing: Drawing
 
 
 @dataclass(frozen=True, eq=False)
 class ReportTable:
-    """Also saved as `tables/<name>.csv`. The page shows `shown` instead, where it is given."""
+    """Also saved as `tables/<name>.csv`. The page shows `shown` instead, where it is given.
+
+    The headings and cells of `shown` are words, or bare numbers and booleans, worded when shown.
+    """
 
     name: str
-    caption: str
+    caption: Words
     data: pd.DataFrame
     shown: pd.DataFrame | None = None
     # A table that only repeats a figure is saved but not shown.
     on_page: bool = True
+    # However long it is, as the model itself must be.
+    whole: bool = False
 
 
 @dataclass(frozen=True)
 class Bullets:
-    items: Sequence[str | Message]
+    items: Sequence[Words]
 
 
 @dataclass(frozen=True, eq=False)
 class Animation:
     """Drawings under a slider. Each frame has a label, and one drawing for each of `titles`."""
 
-    caption: str
-    titles: Sequence[str]
-    frames: Sequence[tuple[str, Sequence[Drawing]]]
+    caption: Words
+    titles: Sequence[Words]
+    frames: Sequence[tuple[Words, Sequence[Drawing]]]
 
 
-Block = str | Message | Figure | ReportTable | Bullets | Animation
+Block = Words | Figure | ReportTable | Bullets | Animation
 
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """A heading and what follows it. A string is a paragraph."""
+    """A heading and what follows it. Bare words are a paragraph."""
 
-    title: str
+    title: Words
     blocks: Sequence[Block]
+    # What only a statistician needs comes last, folded away.
+    appendix: bool = False
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The plain-language opening: how good, on how many patients, and what to beware of."""
+    """The plain-language opening."""
 
+    # How good the model is, and on how many patients.
     findings: Sequence[Message]
     cautions: Sequence[Message]
+    # Who it is for, what drives it, how it compares with the user's scores, and what to do next.
+    scope: Sequence[Message] = ()
+    drivers: Sequence[Message] = ()
+    comparison: Sequence[Message] = ()
+    advice: Sequence[Message] = ()
 
     def text(self, language: Language = "en") -> str:
         cautions = (Message("report.beware", caution=caution) for caution in self.cautions)
-        return "\n".join(line.text(language) for line in (*self.findings, *cautions))
+        lines = (*self.findings, *self.scope, *self.drivers, *self.comparison, *cautions)
+        return "\n".join(line.text(language) for line in (*lines, *self.advice))
 
     def __str__(self) -> str:
         return self.text()
@@ -78,10 +92,12 @@ class Verdict:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    title: Message | str
+    title: Words
     verdict: Verdict
     sections: Sequence[Section]
-    credit: str | None = None
+    credit: Words | None = None
+    # The line under the title, which tells this report from another: model, data and date.
+    about: Sequence[Words] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A chart is drawn on demand by a closure, which the standard pickler refuses.
@@ -90,7 +106,25 @@ class Report:
         return _unpickled, (cloudpickle.dumps(vars(self)),)
 
     def blocks(self) -> Iterator[Block]:
-        return (block for section in self.sections for block in section.blocks)
+        return (block for section in self.in_order() for block in section.blocks)
+
+    def in_order(self) -> list[Section]:
+        return sorted(self.sections, key=lambda section: section.appendix)
+
+    def numbers(self) -> dict[Figure | ReportTable | Animation, Message]:
+        return numbered(self.blocks())
+
+
+def numbered(blocks: Iterable[Block]) -> dict[Figure | ReportTable | Animation, Message]:
+    """What to call each figure and each table that is shown, as in "Table 2"."""
+    every = list(blocks)
+    figures = [block for block in every if isinstance(block, Figure | Animation)]
+    tables = [block for block in every if isinstance(block, ReportTable) and block.on_page]
+    return {
+        block: Message(code, number=number)
+        for code, kind in (("report.numbered.figure", figures), ("report.numbered.table", tables))
+        for number, block in enumerate(kind, start=1)
+    }
 
 
 def _unpickled(fields: bytes) -> Report:

@@ -8,10 +8,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from bayeside.report.charts import wrapped
+from bayeside.core.messages import Words
+from bayeside.report.labels import distinct, wrapped
 
 TIER_COLOURS = ("#e3eefa", "#e6f4ec", "#fdf1d6", "#efe6f7")
 PAGE_INCHES = 10.5
+# Letters across, and lines.
+LABEL_SIZE = 18, 3
 OUTCOME_COLOUR = "#f8d9d2"
 
 
@@ -21,7 +24,7 @@ class Arc:
     child: str
     # From 0 to 1; sets the line's thickness.
     strength: float = 0.3
-    label: str = ""
+    label: Words = ""
     dashed: bool = False
     colour: str = "#566273"
 
@@ -30,7 +33,7 @@ class Arc:
 class Graph:
     """Nodes by name with their labels. Tiers follow one another, each in its own colour."""
 
-    labels: Mapping[str, str]
+    labels: Mapping[str, Words]
     arcs: Sequence[Arc]
     tiers: Mapping[str, int] = field(default_factory=dict)
     outcomes: Sequence[str] = ()
@@ -54,7 +57,7 @@ class Graph:
         graph.edge_attr.update(font, arrowsize=0.6)
         ids = {name: f"n{number}" for number, name in enumerate(self.labels)}
         used = sorted({self.tiers.get(name, 0) for name in ids})
-        for name, label in self.labels.items():
+        for name, label in zip(ids, distinct(self.labels.values(), *LABEL_SIZE), strict=True):
             colour = TIER_COLOURS[used.index(self.tiers.get(name, 0)) % len(TIER_COLOURS)]
             colour = OUTCOME_COLOUR if name in self.outcomes else colour
             graph.add_node(ids[name], label=_literal(label), fillcolor=colour)
@@ -63,7 +66,7 @@ class Graph:
                 ids[arc.parent],
                 ids[arc.child],
                 penwidth=f"{0.5 + 2 * arc.strength:.2f}",
-                label=_literal(arc.label),
+                label=_literal(wrapped(arc.label, *LABEL_SIZE)),
                 style="dashed" if arc.dashed else "solid",
                 color=arc.colour,
             )
@@ -105,5 +108,5 @@ def _fit_to_page(graph: Any) -> None:
 
 def _literal(text: str) -> str:
     # Graphviz reads backslashes, entities, and a label wrapped in angle brackets as markup.
-    escaped = wrapped(text, 18, 3).replace("\\", "\\\\").replace("&", "&amp;")
+    escaped = text.replace("\\", "\\\\").replace("&", "&amp;")
     return escaped.replace("<", "&lt;").replace("\n", "\\n")

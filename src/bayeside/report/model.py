@@ -1,18 +1,21 @@
 """The sections of a report that show the model itself."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
+from bayeside.core.messages import Message
 from bayeside.model import RiskModel
-from bayeside.model.explaining import risk_curves
-from bayeside.report.charts import curves_chart
+from bayeside.model.explaining import Curve, risk_curves
+from bayeside.report.charts import Chart
 from bayeside.report.content import Block, Figure, ReportTable, Section
-from bayeside.report.formatting import percent
+from bayeside.report.curves_chart import Panel, curves_chart
+from bayeside.report.formatting import risk_figure, sentences
 from bayeside.report.graph import Arc, Graph
 
 MOST_NODES_DRAWN = 60
-MOST_CURVES_DRAWN = 40
+# The strongest come first. A later figure holds as many as fit on a printed page.
+FIRST_CURVES, CURVES_PER_FIGURE, MOST_CURVES_DRAWN = 6, 12, 42
 STRONGEST_ARCS_DRAWN = 8
 
 
@@ -41,55 +44,60 @@ def network_section(
     arcs = [arc for arc in arcs if arc.parent in drawn and arc.child in drawn]
     linked = {*outcomes, *(arc.parent for arc in arcs), *(arc.child for arc in arcs)}
     graph = Graph(
-        {name: study.label(name) for name in drawn if name in linked},
+        {name: study.labels(name) for name in drawn if name in linked},
         arcs,
         tiers or {},
         outcomes,
     )
-    caption = "Arrows show which findings go together, not what causes what."
-    if additive:
-        caption += (
-            " Red arrows enter the risk, and are thicker where the predictor matters more. Grey "
-            "arrows let known findings stand in for missing ones."
-        )
-    if left_out:
-        caption += (
-            f" Every predictor enters the risk; only the {STRONGEST_ARCS_DRAWN} strongest red "
-            "arrows are drawn."
-        )
-    if any(arc.dashed for arc in arcs):
-        caption += " Dashed arrows were found in fewer than half of the resamples."
-    if hidden := len(network.names) - len(graph.labels):
-        caption += f" Not drawn: {hidden} variable{'s' * (hidden > 1)} with weak links or none."
-    edges = pd.DataFrame(list(network.edges), columns=["parent", "child"])
-    return Section(
-        "The network",
-        [Figure("network", caption, graph), ReportTable("arcs", "Arcs", edges, on_page=False)],
+    hidden = len(network.names) - len(graph.labels)
+    caption = sentences(
+        Message("report.network.arrows"),
+        Message("report.network.colours") if additive else None,
+        Message("report.network.strongest", n=STRONGEST_ARCS_DRAWN) if left_out else None,
+        Message("report.network.dashed") if any(arc.dashed for arc in arcs) else None,
+        Message("report.network.hidden", count=hidden) if hidden else None,
     )
+    edges = pd.DataFrame(list(network.edges), columns=["parent", "child"])
+    table = ReportTable("arcs", Message("report.network.arcs"), edges, on_page=False)
+    blocks: list[Block] = [Figure("network", caption, graph), table]
+    return Section(Message("report.network"), blocks, appendix=True)
 
 
 def curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
-    title = f"What moves the risk: {model.study.label(outcome)}"
-    curves = risk_curves(model, outcome)
-    if not curves:
-        return Section(title, ["No input bears on this outcome, so everyone has the same risk."])
-    others = (
-        "as one finding changes and the others stay the same"
-        if outcome in model.network.additive
-        else "given one finding and nothing else"
+    """The inputs that matter most. `other_curves_section` has the rest."""
+    title = Message("report.curves", outcome=model.study.labels(outcome))
+    if not (curves := risk_curves(model, outcome)):
+        return Section(title, [Message("report.curves.none")])
+    kind = "additive" if outcome in model.network.additive else "table"
+    first = Message("report.curves.first", n=FIRST_CURVES, total=len(curves))
+    caption = sentences(
+        Message(f"report.curves.{kind}"),
+        Message("report.curves.reading", overall=risk_figure(curves[0].baseline)),
+        first if len(curves) > FIRST_CURVES else None,
     )
-    caption = (
-        f"The risk {others}, with 95% credible intervals; the most influential comes first. "
-        f"The dotted line is the overall risk, {percent(curves[0].baseline)}. These are "
-        "associations: changing a value need not change a patient's fate."
-    )
-    if len(curves) > MOST_CURVES_DRAWN:
-        caption += f" The first {MOST_CURVES_DRAWN} of {len(curves)} are drawn."
     points = pd.concat([curve.to_frame() for curve in curves])
-    blocks: list[Block] = [
-        Figure(
-            f"risk_curves{suffix}", caption, curves_chart(curves[:MOST_CURVES_DRAWN], model.study)
-        ),
-        ReportTable(f"risk_curves{suffix}", "Risk curves", points, on_page=False),
-    ]
-    return Section(title, blocks)
+    name, chart = f"risk_curves{suffix}", _curves_chart(model, curves, slice(FIRST_CURVES))
+    table = ReportTable(name, Message(f"report.curves.{kind}"), points, on_page=False)
+    return Section(title, [Figure(name, caption, chart), table])
+
+
+def other_curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section | None:
+    curves, blocks = risk_curves(model, outcome), []
+    for start in range(FIRST_CURVES, min(len(curves), MOST_CURVES_DRAWN), CURVES_PER_FIGURE):
+        end = min(start + CURVES_PER_FIGURE, len(curves))
+        caption = Message("report.curves.ranks", first=start + 1, last=end, total=len(curves))
+        chart = _curves_chart(model, curves, slice(start, end))
+        blocks.append(Figure(f"risk_curves{suffix}_from_{start + 1}", caption, chart))
+    title = Message("report.curves.others", outcome=model.study.labels(outcome))
+    return Section(title, blocks, appendix=True) if blocks else None
+
+
+def _curves_chart(model: RiskModel, curves: Sequence[Curve], drawn: slice) -> Chart:
+    study, panels = model.study, []
+    for curve in curves[drawn]:
+        values = [study.level_labels(curve.name, level) for level in curve.levels] or curve.values
+        unit = None if curve.levels else study.variable(curve.name).unit or ""
+        points = curve.to_frame().drop(columns="predictor").assign(value=values)
+        panels.append(Panel(study.labels(curve.name), unit, points))
+    top = min(1.0, 1.1 * max(float(curve.high.max()) for curve in curves))
+    return curves_chart(panels, curves[0].baseline, top)

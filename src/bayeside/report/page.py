@@ -4,29 +4,38 @@ import base64
 import hashlib
 import re
 from collections.abc import Sequence
+from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from bayeside import __version__
 from bayeside.core import progress
 from bayeside.core.files import Content, to_csv
-from bayeside.core.messages import Message
+from bayeside.core.messages import Language, Message, speaking, worded
 from bayeside.report.content import Animation, Figure, Report, ReportTable
+from bayeside.report.formatting import cell
 
 MOST_ROWS_SHOWN = 80
 # The page's only script. Its policy names it by its hash, so that no other can run.
-SLIDER = (
+SCRIPT = (
     'for(const box of document.querySelectorAll(".animation")){'
     'const slider=box.querySelector("input"),frames=box.querySelectorAll(".frame");'
     "slider.hidden=false;"
     "(slider.oninput=()=>frames.forEach((frame,n)=>frame.hidden=n!=slider.value))()}"
+    'onbeforeprint=()=>document.querySelectorAll("details").forEach(part=>part.open=true)'
 )
 
 
-def report_files(report: Report, figure_kinds: Sequence[str] = ()) -> dict[str, Content]:
+def report_files(
+    report: Report, figure_kinds: Sequence[str] = (), language: Language = "en"
+) -> dict[str, Content]:
     """`report.html`, `tables/*.csv` and `figures/*`, by path. Figures always come as SVG."""
+    with speaking(language):
+        return _files(report, figure_kinds, language)
+
+
+def _files(report: Report, figure_kinds: Sequence[str], language: Language) -> dict[str, Content]:
     figures = [block for block in report.blocks() if isinstance(block, Figure)]
     tables = [block for block in report.blocks() if isinstance(block, ReportTable)]
     stems = _file_stems(figures) | _file_stems(tables)
@@ -42,20 +51,26 @@ def report_files(report: Report, figure_kinds: Sequence[str] = ()) -> dict[str, 
         for block in report.blocks()
         if isinstance(block, Animation)
     }
-    script_hash = base64.b64encode(hashlib.sha256(SLIDER.encode()).digest()).decode()
+    script_hash = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
     environment.filters |= {
-        "cell": _cell,
+        "cell": cell,
+        "worded": worded,
         "prose": _prose,
         "kind": lambda block: type(block).__name__,
     }
-    environment.globals |= {"frames": frames, "script": SLIDER, "script_hash": script_hash}
+    environment.globals |= {"frames": frames, "script": SCRIPT, "script_hash": script_hash}
+    environment.globals |= {"language": language, "say": _say, "numbers": report.numbers()}
     files["report.html"] = environment.get_template("report.html").render(
         report=report, pictures=pictures, stems=stems, most=MOST_ROWS_SHOWN, version=__version__
     )
     return files
+
+
+def _say(key: str, **parameters: Any) -> Message:
+    return Message(f"report.page.{key}", **parameters)
 
 
 def _file_stems(blocks: Sequence[Figure | ReportTable]) -> dict[Figure | ReportTable, str]:
@@ -74,14 +89,7 @@ def _picture(svg: bytes) -> dict[str, object]:
     return {"data": base64.b64encode(svg).decode(), "width": width}
 
 
-def _prose(text: str) -> Markup:
+def _prose(words: object) -> Markup:
     """Escaped text, with our own commands between backticks set as code."""
-    return Markup(re.sub(r"`((?:bayeside |--)[\w -]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def _cell(value: object) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    return str(value)
+    text = str(escape(worded(words)))
+    return Markup(re.sub(r"`((?:bayeside |--)[\w -]+)`", r"<code>\1</code>", text))

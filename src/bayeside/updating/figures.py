@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayeside.report.charts import AMBER, BLUE, GREEN, GREY, PURPLE, RED, Chart, in_percent, wrapped
+from bayeside.report.charts import AMBER, BLUE, GREEN, GREY, PURPLE, RED, Chart, in_percent
+from bayeside.report.labels import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -19,6 +19,7 @@ from bayeside.model import RiskModel
 from bayeside.model.format.storage import open_model
 from bayeside.model.roster import Roster
 from bayeside.report import Bullets, Report, Section
+from bayeside.report.opening import with_opening
 from bayeside.validation.performance import Performance
 from bayeside.workflows.model import Model
 
@@ -36,14 +37,12 @@ class Results:
     built: bool = True
     # Paths that were read, and must never be overwritten.
     inputs: Sequence[object] = ()
-    # What the verdict is printed in, and the calculator opens in.
+    # What the report is written in, and the calculator opens in.
     language: Language = "en"
 
     def __post_init__(self) -> None:
         check_choice("language", self.language, languages())
-        # Not the frames among them, lest a pickle of the results hold patients' rows.
-        paths = tuple(given for given in self.inputs if isinstance(given, str | PathLike))
-        object.__setattr__(self, "inputs", paths)
+        object.__setattr__(self, "inputs", _paths(self.inputs))
 
     @classmethod
     def of(
@@ -51,6 +50,7 @@ class Results:
     ) -> Self:
         """Results whose model carries the record of these checks."""
         checked = replace(model, checks=(*model.checks, *(found.check() for found in performance)))
+        report = with_opening(report, model, performance, _paths(rest.get("inputs", ())))
         return cls(Model(checked), report, {found.outcome: found for found in performance}, **rest)
 
     def __repr__(self) -> str:
@@ -80,7 +80,7 @@ class Results:
         formats = [figures] if isinstance(figures, str) else figures
         for ending in formats:
             check_choice("--figures", ending, ("pdf", "png"))
-        files: dict[str, Content] = report_files(self.report, formats)
+        files: dict[str, Content] = report_files(self.report, formats, self.language)
         files["tables.xlsx"] = tables_workbook(self.report, self.language)
         files["results.json"] = as_json(self.summary)
         if self.built:
@@ -103,8 +103,8 @@ class Results:
             return self
         caution = Message("workflows.accepted_unseen", count=len(accepted))
         verdict = replace(self.report.verdict, cautions=[*self.report.verdict.cautions, caution])
-        sections = [*self.report.sections, Section("Accepted suggestions", [Bullets(accepted)])]
-        report = replace(self.report, verdict=verdict, sections=sections)
+        listed = Section(Message("workflows.accepted_title"), [Bullets(accepted)], appendix=True)
+        report = replace(self.report, verdict=verdict, sections=[*self.report.sections, listed])
         return replace(self, report=report, details={**self.details, "accepted": accepted})
 
     def saved(self, out: StrPath | None, figures: Sequence[str] = ()) -> Self:
@@ -116,5 +116,10 @@ class Results:
     def _repr_html_(self) -> str:
         from bayeside.report.page import report_files
 
-        page = escape(report_files(self.report)["report.html"])
+        page = escape(report_files(self.report, language=self.language)["report.html"])
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40rem;border:0"></iframe>'
+
+
+def _paths(inputs: Sequence[object]) -> tuple[StrPath, ...]:
+    """Not the frames among them, lest a pickle of the results hold patients' rows."""
+    return tuple(given for given in inputs if isinstance(given, str | PathLike))

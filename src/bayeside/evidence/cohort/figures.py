@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayeside.report.charts import BLUE, GREY, RED, Chart, in_percent, wrapped
+from bayeside.report.charts import BLUE, GREY, RED, Chart, in_percent
+from bayeside.report.labels import wrapped
 from bayeside.validation.discrimination import Estimate
 
 if TYPE_CHECKING:

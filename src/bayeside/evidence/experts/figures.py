@@ -10,7 +10,8 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.evidence.experts.panel import PRIOR, WITH, WITHOUT, Panel
-from bayeside.report.charts import BLUE, GREY, RED, Chart, wrapped
+from bayeside.report.charts import BLUE, GREY, RED, Chart
+from bayeside.report.labels import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,8 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.logistic import Z_95
-from bayeside.report.charts import AMBER, BLUE, GREY, RED, Chart, in_percent, wrapped
+from bayeside.report.charts import AMBER, BLUE, GREY, RED, Chart, in_percent
+from bayeside.report.labels import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

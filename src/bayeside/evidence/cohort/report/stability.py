@@ -5,7 +5,7 @@ from typing import Any
 from bayeside.evidence.cohort.figures import instability_chart, stress_chart
 from bayeside.evidence.cohort.report.wording import Subject, headed, points, share, with_unit
 from bayeside.report.content import Figure, ReportTable, Section
-from bayeside.report.performance import WORDING
+from bayeside.report.performance import measure_name
 from bayeside.validation.bootstrap import Stability
 from bayeside.validation.discrimination import Estimate
 
@@ -108,7 +108,7 @@ def _optimism(subject: Subject, found: Stability) -> ReportTable:
     data = found.optimism.assign(cross_validated=validated)
     shown = headed(
         (
-            (WORDING[key][0], *(f"{x:z.3f}" for x in figures))
+            (measure_name(key), *(f"{x:z.3f}" for x in figures))
             for key, *figures in data.itertuples(index=False)
         ),
         *("Measure", "On its own patients", "Optimism", "Corrected", "Cross-validated"),

@@ -15,7 +15,7 @@ from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
 from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section
 from bayeside.report.formatting import percent, ratio
-from bayeside.report.performance import WORDING
+from bayeside.report.performance import measure_name
 from bayeside.study import YES
 from bayeside.validation.performance import Performance
 
@@ -203,7 +203,7 @@ def _bands_section(random: ScoreValidation, fixed: ScoreValidation) -> Section:
             "Fixed effect": text["fixed_effect"],
         }
     )
-    names = [WORDING[name][0] for name in MEASURES]
+    names = [str(measure_name(name)) for name in MEASURES]
     names += ["Grouped chi-square", "Johnson's chi-square"]
     fits = pd.DataFrame(
         {"Measure": names, "This model": _figures(random), "Fixed-effect score": _figures(fixed)}

@@ -9,7 +9,8 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.model.encoders import Clock
-from bayeside.report.charts import BLUE, GREY, RED, Chart, in_percent, wrapped
+from bayeside.report.charts import BLUE, GREY, RED, Chart, in_percent
+from bayeside.report.labels import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,0 +1,72 @@
+"""What the first screen of every report says, whatever the evidence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from bayeside.core.files import StrPath
+from bayeside.core.logistic import logit
+from bayeside.core.messages import Message, Words, series
+from bayeside.model import RiskModel
+from bayeside.model.explaining import Curve, risk_curves
+from bayeside.model.identity import weights_code
+from bayeside.report.content import Report
+from bayeside.report.verdict import advice
+from bayeside.study import BINARY, Study
+from bayeside.validation.performance import Performance
+
+DRIVERS_NAMED = 4
+# A curve is said to rise at an end if it climbs there by this share of its whole height.
+NOTABLE_RISE = 0.25
+
+
+def with_opening(
+    report: Report, model: RiskModel, checked: Sequence[Performance], files: Sequence[StrPath]
+) -> Report:
+    """Each part that the report has not filled in its own way."""
+    own = report.verdict
+    verdict = replace(
+        own,
+        scope=own.scope or [_population(model.study)],
+        drivers=own.drivers or list(_drivers(model)),
+        advice=own.advice or advice(checked),
+    )
+    return replace(report, verdict=verdict, about=report.about or about(model, files))
+
+
+def about(model: RiskModel, files: Sequence[StrPath]) -> list[Words]:
+    """The model, the files that were read and the date. Folders would say whose computer it is."""
+    names = [Path(path).name for path in files if Path(path).suffix not in ("", ".json", ".toml")]
+    return [
+        Message("report.about.model", code=weights_code(model)),
+        Message("report.about.data", files=names) if names else Message("report.about.frame"),
+        Message("report.about.date", day=date.today().isoformat()),
+    ]
+
+
+def _population(study: Study) -> Message:
+    if study.population:
+        return Message("core.text", text=study.population)
+    return Message("report.scope.unsaid")
+
+
+def _drivers(model: RiskModel) -> Iterator[Message]:
+    for target in model.targets:
+        curves = [curve for curve in risk_curves(model, target.name) if curve.influence > 1e-9]
+        if named := [_driver(curve, model.study) for curve in curves[:DRIVERS_NAMED]]:
+            outcome = model.study.labels(target.name)
+            yield Message("report.drivers", outcome=outcome, inputs=series(named))
+
+
+def _driver(curve: Curve, study: Study) -> Message:
+    label, worst = study.labels(curve.name), int(curve.risk.argmax())
+    if curve.levels == BINARY:
+        return Message(f"report.driver.{curve.levels[worst]}", input=label)
+    if curve.levels:
+        level = study.level_labels(curve.name, curve.levels[worst])
+        return Message("report.driver.level", input=label, level=level)
+    heights = logit(curve.risk) - logit(curve.risk.min())
+    low, high = heights[[0, -1]] > NOTABLE_RISE * heights.max()
+    shape = ("both" if high else "low") if low else "high" if high else "middle"
+    return Message(f"report.driver.{shape}", input=label)
