@@ -15,6 +15,7 @@ import numpy as np
 
 from bayeside.core.arrays import Floats, Integers
 from bayeside.network.circuit import Scope, elimination_order, strides
+from bayeside.network.inference import as_table
 from bayeside.network.nodes import AdditiveNode, Dag, TableNode
 
 # Stands for the logarithm of zero. Being finite, it lets a chain find its way to possible states.
@@ -76,8 +77,8 @@ class Query:
             node = network[name]
             family = tuple(numbers[member] for member in (*node.parents, name))
             part = ancestral if name in upstream else barren
-            if isinstance(node, TableNode):
-                part.append(_table(family, node.probabilities, known))
+            if isinstance(node, TableNode) or node.table is not None:
+                part.append(_table(family, as_table(network, node).probabilities, known))
             elif not known.keys() >= set(family):
                 part.extend(_additive(node, family, known, sizes))
         return cls(numbers, tuple(sizes), known, tuple(ancestral), tuple(barren))

@@ -147,7 +147,10 @@ def as_table(network: Dag, node: Node) -> TableNode:
     values[[term.spread is not None for term in node.terms]] = np.nan
     parts = [plan.evaluate(codes[:, block], values[:, block]).risk for block in blocks(rows)]
     risk = np.concatenate(parts).reshape(shape)
-    table = np.stack([_refined_tail(node, -1, 1 - risk), _refined_tail(node, 1, risk)], axis=-1)
+    tails = [1 - risk, risk]
+    if node.table is None:
+        tails = [_refined_tail(node, -1, 1 - risk), _refined_tail(node, 1, risk)]
+    table = np.stack(tails, axis=-1)
     return TableNode(node.name, node.states, node.parents, table, fixed=True)
 
 

@@ -10,7 +10,9 @@ import numpy as np
 
 from bayeside.core.arrays import Floats, freeze, frozen
 from bayeside.core.errors import DataError, refuse
+from bayeside.core.logistic import expit
 from bayeside.core.messages import Message
+from bayeside.network.risk_table import RiskTable
 
 # A node's `network_error` is kept in whole steps of this, and so holds no exact sum over patients.
 NETWORK_ERROR_STEP = 0.01
@@ -77,6 +79,8 @@ class Term:
     spread: Floats | None = None
     # How far a curve may carry on below its first knot and above its last: see `continued`.
     reach: tuple[float, float] | None = None
+    # Whether it keeps its end slopes over all of `reach`, as a published straight line does.
+    straight: bool = False
 
     def __post_init__(self) -> None:
         freeze(self, "basis", "knots", "spread")
@@ -127,8 +131,13 @@ class Term:
             return self
         low, high, (down, up) = self.knots[0], self.knots[-1], self.reach
         ends = self.basis[[0, -1]]
-        rises = 2 * (ends - self.at(np.array([low + down / 2, high - up / 2])))
-        below, above = (rises @ weights > 0).tolist()
+        if self.straight:
+            widths = np.abs(self.knots[[0, -1]] - self.knots[[1, -2]])
+            rises = (ends - self.basis[[1, -2]]) * (self.reach / widths)[:, None]
+            below, above = down > 0, up > 0
+        else:
+            rises = 2 * (ends - self.at(np.array([low + down / 2, high - up / 2])))
+            below, above = (rises @ weights > 0).tolist()
         kept, far = slice(1 - below, len(self.knots) + 1 + above), ends + rises
         knots = np.concatenate([[low - down], self.knots, [high + up]])
         basis = np.concatenate([far[:1], self.basis, far[1:]])
@@ -174,6 +183,10 @@ class AdditiveNode:
     # (known parent, missing parent): what the network misses of the missing one's term, in
     # log-odds per standard deviation of the known one. None where that was not measured.
     network_error: Floats | None = None
+    # For a points score: its own risks, which the weights' logistic curve only comes near to.
+    table: RiskTable | None = None
+    # For an equation that was published with no standard errors. It gives no intervals.
+    unknown_uncertainty: bool = False
 
     def __post_init__(self) -> None:
         freeze(self, "weights", "new_setting_variance", "network_error")
@@ -182,6 +195,10 @@ class AdditiveNode:
         square = self.network_error is None or self.network_error.shape == (len(self.terms),) * 2
         if self.weights.shape != (size,) or shapes != {(size, size, size)} or not square:
             raise DataError(Message("network.weights_shape", name=self.name))
+
+    def risk_at(self, predictor: Floats) -> Floats:
+        """The risk for a sum of the intercept and every term."""
+        return expit(predictor) if self.table is None else self.table.at(predictor)
 
     @cached_property
     def parents(self) -> tuple[str, ...]:

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError, LimitError
-from bayeside.core.logistic import expit
 from bayeside.core.messages import Message
 from bayeside.network.nodes import AdditiveNode, Dag, TableNode
 
@@ -45,7 +44,7 @@ def draw(
         if isinstance(node, TableNode):
             _choose(node.probabilities, _table_rows(node, codes, n), generator, codes[name])
         else:
-            codes[name][:] = generator.random(n) < expit(_log_odds(node, codes, n, generator))
+            codes[name][:] = generator.random(n) < node.risk_at(_log_odds(node, codes, n, generator))
         if name in fixed:
             np.copyto(codes[name], fixed[name], where=fixed[name] >= 0)
     return codes
