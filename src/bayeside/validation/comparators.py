@@ -1,11 +1,12 @@
 """The usual comparators of a risk model, as stock scikit-learn pipelines.
 
-Each is imputed, scaled and tuned on its training patients alone.
+Each is imputed, scaled and tuned on its training patients alone. With follow-up, classifiers learn
+the status at the horizon with censoring weights, and Cox regression learns from the times.
 """
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -26,6 +27,8 @@ from sklearn.svm import SVC
 from bayeside.core.arrays import Floats
 from bayeside.model import Target
 from bayeside.model.outcome import Outcome
+from bayeside.validation.censoring import Weighted
+from bayeside.validation.cox import fit_cox
 from bayeside.validation.resampling import GROUP, Scorer, assign_folds
 
 INNER_FOLDS = 3
@@ -42,7 +45,7 @@ Predict = Callable[[pd.DataFrame], Floats]
 class Comparator:
     """A method that is given, for each outcome, the same evidence as the model."""
 
-    kind: Literal["logistic", "forest", "svm"]
+    kind: Literal["logistic", "forest", "svm", "cox"]
     targets: tuple[Target, ...]
     # Recursive feature elimination. An RBF kernel has no weights, so a regression ranks for it.
     eliminate: bool = False
@@ -53,28 +56,37 @@ class Comparator:
         return lambda patients: {name: predict(patients) for name, predict in fitted.items()}
 
     def _fit(self, frame: pd.DataFrame, target: Target) -> Predict:
-        outcome, names = Outcome.of(frame[target.name]), sorted(target.evidence)
-        inputs, y = frame.loc[outcome.known, names], outcome[outcome.known].y
-        known = Outcome.of(y, group=frame[GROUP][outcome.known] if GROUP in frame else None)
-        numbers = assign_folds(known, repeats=1, seed=self.seed, folds=INNER_FOLDS)[0]
+        outcome, names = Outcome.from_frame(frame, target.name), sorted(target.evidence)
+        outcome = replace(outcome, group=frame[GROUP].to_numpy()) if GROUP in frame else outcome
+        seen = Weighted.of(outcome)
+        rows = outcome.observed if self.kind == "cox" else seen.weight > 0
+        inputs, y = frame.loc[rows, names], seen.y[rows]
+        numbers = assign_folds(outcome[rows], repeats=1, seed=self.seed, folds=INNER_FOLDS)[0]
         if any(len(np.unique(y[numbers == fold])) < 2 for fold in range(INNER_FOLDS)):
-            return lambda patients: np.full(len(patients), y.mean())
+            return lambda patients: np.full(len(patients), seen.mean(seen.y))
         folds = PredefinedSplit(numbers)
         steps = [preprocessing(inputs)]
         design = steps[0].fit_transform(inputs)
+        if self.kind == "cox":
+            cox = fit_cox(design, outcome[rows], numbers)
+            return lambda patients: cox.risks(steps[0].transform(patients[names]))
+        weights = {"sample_weight": seen.effective[rows]} if seen.censoring else {}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             if self.eliminate and design.shape[1] > 1:
                 ranker = self._forest(25, 3) if self.kind == "forest" else ridge_regression(0.3)
                 steps.append(RFECV(ranker, step=0.15, cv=folds, scoring="roc_auc"))
                 design = steps[1].fit_transform(design, y)
-            pipeline = make_pipeline(*steps, self._tuned(design, y, folds).fit(design, y))
+            tuned = self._tuned(design, y, folds, weights)
+            pipeline = make_pipeline(*steps, tuned.fit(design, y, **weights))
         return lambda patients: pipeline.predict_proba(patients[names])[:, 1]
 
-    def _tuned(self, design: Floats, y: Floats, folds: PredefinedSplit) -> BaseEstimator:
+    def _tuned(
+        self, design: Floats, y: Floats, folds: PredefinedSplit, weights: dict[str, Floats]
+    ) -> BaseEstimator:
         def best(estimator: object, scoring: str, **grid: object) -> dict[str, float]:
             search = GridSearchCV(estimator, grid, scoring=scoring, cv=folds, refit=False)
-            return dict(search.fit(design, y).best_params_)
+            return dict(search.fit(design, y, **weights).best_params_)
 
         if self.kind == "logistic":
             key, values = _penalty(INVERSE_PENALTIES)
