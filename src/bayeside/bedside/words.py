@@ -12,6 +12,7 @@ from bayeside.bedside.questions import COMPARISONS, OTHER, FormField
 from bayeside.core.messages import Message, catalogue
 from bayeside.model import RiskModel
 from bayeside.model.invented import GAP_SHARE, PATIENTS_JUDGED, ApproximationError
+from bayeside.model.sites import AVERAGE_SITE
 from bayeside.reading.words import name_key
 from bayeside.report import provenance
 from bayeside.study import NO, YES, Column, Condition, Language, in_language
@@ -134,7 +135,8 @@ class Words:
 
     def cautions(self, outcome: str | None = None) -> list[str]:
         """What must be said beside any risk."""
-        own = (caution.text(self.language) for caution in self.model.cautions)
+        average = [AVERAGE_SITE] if self.model.sites and self.model.sites.names else []
+        own = (caution.text(self.language) for caution in (*average, *self.model.cautions))
         return [*self.unchecked(outcome), *own]
 
     def rough(self, errors: tuple[ApproximationError, ApproximationError]) -> list[str]:

@@ -1,4 +1,17 @@
-from bayeside.jobs.declaring import DICTIONARY, EVENTS, FILE, OUT, OUTCOMES, RUN, STUDY, Job, Option
+from bayeside.jobs.declaring import (
+    AT,
+    DICTIONARY,
+    EVENTS,
+    FILE,
+    OUT,
+    OUTCOMES,
+    PREVALENCE,
+    RUN,
+    SITE,
+    STUDY,
+    Job,
+    Option,
+)
 
 JOB = Job(
     "cohort",
@@ -7,6 +20,11 @@ JOB = Job(
         OUTCOMES,
         OUT,
         EVENTS,
+        SITE,
+        AT,
+        Option("split", "column"),
+        Option("holdout", "text"),
+        PREVALENCE,
         Option("method", "choice", choices=("additive", "tables")),
         Option("max_inputs", "integer"),
         Option("max_missing", "number", bounds=(0, 1)),

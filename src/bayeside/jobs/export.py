@@ -1,4 +1,4 @@
-from bayeside.jobs.declaring import MODEL, OUT_FILE, Job, Option
+from bayeside.jobs.declaring import AT, MODEL, OUT_FILE, Job, Option
 
 _FILES = {
     "calculator": "calculator.html",
@@ -14,6 +14,7 @@ JOB = Job(
         Option("to", "choice", required=True, choices=tuple(_FILES)),
         OUT_FILE,
         Option("outcome", "text"),
+        AT,
     ),
     file_name=lambda values: _FILES[values["to"]],
 )

@@ -5,11 +5,13 @@ from typing import Any
 
 from bayeside.jobs.declaring import (
     ACCEPT,
+    AT,
     DICTIONARY,
     FILE,
     MODEL,
     OUT_FILE,
     PATIENTS,
+    SITE,
     STUDY,
     Job,
     Option,
@@ -31,6 +33,8 @@ JOB = Job(
         FILE,
         replace(OUT_FILE, required=False),
         Option("explain", "flag", default=False),
+        AT,
+        SITE,
         PATIENTS,
         DICTIONARY,
         STUDY,

@@ -13,11 +13,13 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers, freeze
 from bayeside.core.logistic import logit
+from bayeside.core.messages import Message
 from bayeside.network import AdditiveNode, Gaussian
 from bayeside.network.plan import AdditivePlan, Evaluation
 
 # The column of a typed frame that holds each row's site.
 SITE = "(site)"
+AVERAGE_SITE = Message("model.average_site")
 _NODES, _MASSES = np.polynomial.hermite_e.hermegauss(9)
 
 
@@ -90,6 +92,8 @@ class Sites:
     column: str | None = None
     # By outcome. There are none while no site has patients enough to be named.
     baselines: dict[str, Baselines] = field(default_factory=dict)
+    # Whether the user named the column for the file in hand, which must then have it. Never saved.
+    required: bool = False
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -44,7 +44,9 @@ def draw(
         if isinstance(node, TableNode):
             _choose(node.probabilities, _table_rows(node, codes, n), generator, codes[name])
         else:
-            codes[name][:] = generator.random(n) < node.risk_at(_log_odds(node, codes, n, generator))
+            codes[name][:] = generator.random(n) < node.risk_at(
+                _log_odds(node, codes, n, generator)
+            )
         if name in fixed:
             np.copyto(codes[name], fixed[name], where=fixed[name] >= 0)
     return codes

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -28,6 +29,11 @@ def cohort(
     outcome: Columns,
     *,
     event: Events = None,
+    site: str | None = None,
+    at: str | None = None,
+    split: str | None = None,
+    holdout: str | float | date | None = None,
+    prevalence: float | None = None,
     method: Method | None = None,
     max_inputs: int | None = None,
     max_missing: float | None = None,
@@ -49,7 +55,7 @@ def cohort(
 ) -> Results:
     """Build a model from one row per patient, validate it, and report the whole study.
 
-    The options from `method` to `bootstraps` overrule those of the study's `[cohort]` table.
+    The options from `site` to `bootstraps` overrule those of the study's `[cohort]` table.
     `model_only` validates neither the card nor any other method, for a verdict sooner.
     """
     inputs = (source, study)
@@ -57,6 +63,11 @@ def cohort(
         check_folder(out, builds_model=True, inputs=inputs)
     study = _with_options(
         reading.load_study(study),
+        site=site,
+        at=at,
+        split=split,
+        holdout=holdout.isoformat()[:10] if isinstance(holdout, date) else holdout,
+        prevalence=prevalence,
         method=method,
         max_inputs=max_inputs,
         max_missing=max_missing,

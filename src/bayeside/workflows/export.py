@@ -11,6 +11,7 @@ from bayeside.core.messages import Message, languages, series
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.study import Language
+from bayeside.workflows.sites import located
 
 # What each kind of file must end in, for the program that opens it to know it.
 ENDINGS = {
@@ -32,10 +33,12 @@ def export(
     *,
     language: Language = "en",
     outcome: str | None = None,
+    at: str | None = None,
 ) -> Path:
     """Write a calculator, card, workbook or xlsform, or a bif, xmlbif, net or xdsl network.
 
     A card, workbook or form gives the risk of one `outcome`, by default the first.
+    Risks are those of the site `at`, or else of an average site.
     """
     if to not in (*ENDINGS, *NETWORK_FORMATS):
         raise DataError(
@@ -47,7 +50,7 @@ def export(
         raise DataError(
             Message("workflows.wrong_ending", to=to, ending=ENDINGS[to][0], out=out, advice=advice)
         )
-    loaded = open_model(model)
+    loaded = located(open_model(model), at)
     path = write_file(out, _content(loaded, to, language, outcome), inputs=[model])
     if to in ENDINGS and (names := _without_unit(loaded)):
         progress.note(Message("workflows.no_units", names=series(names, MOST_NAMED)))

@@ -24,6 +24,7 @@ from bayeside.report.provenance import provenance
 from bayeside.study import Column, Study
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.predict import risks_of
+from bayeside.workflows.sites import located
 
 if TYPE_CHECKING:
     from bayeside.evidence.timeline.simulation import Simulation
@@ -67,6 +68,11 @@ class Model:
         """The points and intercepts of a score from published studies."""
         return self._model.pooled
 
+    @property
+    def sites(self) -> tuple[str, ...]:
+        """Those that have a baseline of their own."""
+        return self._model.sites.names if self._model.sites else ()
+
     def prepare(
         self, source: reading.Source, patients: reading.Source | None = None
     ) -> pd.DataFrame:
@@ -74,7 +80,11 @@ class Model:
         return reader_for(self._model, patients).prepare(source)
 
     def predict(
-        self, source: reading.Source, patients: reading.Source | None = None
+        self,
+        source: reading.Source,
+        patients: reading.Source | None = None,
+        *,
+        at: str | None = None,
     ) -> pd.DataFrame:
         """Each row's `risk` with its 95% credible interval, `low` to `high`.
 
@@ -83,8 +93,9 @@ class Model:
         A timeline model gives a row per patient, indexed by id, as of their last record;
         `patients` may hold their static variables. The last column, `flag`, says what was odd
         about a row. One that has no risk is NaN, with a `WithheldRiskWarning`.
+        `at` names one site for every row.
         """
-        return risks_of(self._model, source, patients)
+        return risks_of(located(self._model, at), source, patients)
 
     def explain(
         self,
@@ -117,12 +128,18 @@ class Model:
         return Model(*updated(request, study, accept))
 
     def export(
-        self, to: str, out: StrPath, *, language: Language = "en", outcome: str | None = None
+        self,
+        to: str,
+        out: StrPath,
+        *,
+        language: Language = "en",
+        outcome: str | None = None,
+        at: str | None = None,
     ) -> Path:
         """Write a calculator, card, workbook, xlsform, or a bif, xmlbif, net or xdsl network."""
         from bayeside.workflows.export import export
 
-        return export(self, to, out, language=language, outcome=outcome)
+        return export(self, to, out, language=language, outcome=outcome, at=at)
 
     def simulate(
         self,

@@ -22,6 +22,7 @@ from bayeside.report.provenance import provenance
 from bayeside.study import Study
 from bayeside.workflows.answering import answered
 from bayeside.workflows.patients import reader_for
+from bayeside.workflows.sites import located
 
 BYTES_HELD_IN_MEMORY = 1 << 24
 Part = tuple[Patients, pd.DataFrame]
@@ -32,6 +33,8 @@ def predict(
     source: reading.Source,
     *,
     explain: bool = False,
+    at: str | None = None,
+    site: str | None = None,
     patients: reading.Source | None = None,
     study: StrPath | Study | None = None,
     accept: bool = False,
@@ -39,7 +42,7 @@ def predict(
     language: Language = "en",
 ) -> pd.DataFrame:
     """The frame that `Model.predict` gives, also written to `out` as .csv or .xlsx."""
-    workbook, saved = _is_workbook(out), open_model(model)
+    workbook, saved = _is_workbook(out), located(open_model(model), at, site)
 
     def read(study: Study) -> tuple[_Scoring, list[Part]]:
         scoring = _Scoring(saved.with_study(study), explain)
@@ -69,6 +72,8 @@ def write_predictions(
     stream: BinaryIO,
     *,
     explain: bool = False,
+    at: str | None = None,
+    site: str | None = None,
     patients: StrPath | None = None,
     study: StrPath | Study | None = None,
     accept: bool = False,
@@ -79,7 +84,7 @@ def write_predictions(
 
     Nothing is written until the whole file has been read, and only its results are held.
     """
-    workbook, saved = _is_workbook(out), open_model(model)
+    workbook, saved = _is_workbook(out), located(open_model(model), at, site)
     with tempfile.SpooledTemporaryFile(BYTES_HELD_IN_MEMORY) as held:
 
         def read(study: Study) -> tuple[_Scoring, list[Part]]:

@@ -12,6 +12,7 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
 from bayeside.core.questions import ask
+from bayeside.evidence.cohort.design import HeldOut, set_apart
 from bayeside.evidence.cohort.follow_up import label_with_horizon
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
@@ -22,6 +23,7 @@ from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.fitting.linkage import Identifiers, identifiers_of
 from bayeside.model import Target
 from bayeside.model.outcome import Outcome
+from bayeside.model.sites import SITE
 from bayeside.reading import Source
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.names import Names
@@ -29,6 +31,7 @@ from bayeside.reading.outcomes import Coding, ask_which_is_the_event, survival_i
 from bayeside.reading.screening import FOLLOW_UP
 from bayeside.study import BINARY, Study, dictionary
 from bayeside.study.derived import as_numbers
+from bayeside.validation.case_control import as_population
 
 # Fewer values teach nothing, and a curve's knots would all but list them.
 FEWEST_RECORDED = 8
@@ -54,6 +57,7 @@ class Enrolment:
     subgroups: tuple[str, ...]
     notes: tuple[Message, ...]
     identifiers: Identifiers | None = None
+    held_out: HeldOut | None = None
 
     @property
     def study(self) -> Study:
@@ -62,7 +66,9 @@ class Enrolment:
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:
         names = (target.name for target in self.recipe.targets)
-        return {name: Outcome.of(self.frame[name], group=self.group) for name in names}
+        found = {name: Outcome.of(self.frame[name], group=self.group) for name in names}
+        prevalence = CohortOptions.of(self.study).prevalence
+        return {name: as_population(each, prevalence) for name, each in found.items()}
 
     @cached_property
     def gaps(self) -> pd.DataFrame:
@@ -102,6 +108,8 @@ def enrol(
     known = frame[names].notna().any(axis=1)
     frame, kept, flow = frame[known], int(known.sum()), register.flow
     flow = replace(flow, kept=kept, without_outcome=flow.without_outcome + flow.kept - kept)
+    frame, group, held_out = set_apart(frame, register.group[known.to_numpy()], register.table)
+    flow = replace(flow, kept=len(frame), held_out=kept - len(frame))
     scores = _columns(frame, options.scores, names, "--score")
     unused = _unused(frame, [n for n in candidates if n not in names], scores, register, study)
     candidates = [name for name in candidates if name not in unused]
@@ -137,19 +145,20 @@ def enrol(
 
     recipe = Recipe(tuple(targets), study, options.method, intermediates, options.max_inputs)
     _require_room(recipe)
-    usual = [n for n in frame if n not in names and _is_usual_subgroup(frame[n])]
+    usual = [n for n in frame if n not in (*names, SITE) and _is_usual_subgroup(frame[n])]
     subgroups = usual if options.subgroups is None else options.subgroups
     return Enrolment(
         frame=frame,
         recipe=recipe,
         flow=flow,
-        group=register.group[known.to_numpy()],
+        group=group,
         set_aside={**register.set_aside, **unused, **never},
         barred=barred,
         scores={name: _existing_scores(frame, scores, name, study) for name in names},
         subgroups=_columns(frame, subgroups, names, "--subgroup"),
         notes=register.notes,
         identifiers=identifiers_of(register.table, register.set_aside, frame.index),
+        held_out=held_out,
     )
 
 

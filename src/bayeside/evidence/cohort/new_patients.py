@@ -9,18 +9,21 @@ import pandas as pd
 from bayeside import reading
 from bayeside.core import progress
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, listing
 from bayeside.core.spelling import fold
 from bayeside.evidence.cohort.follow_up import ask_about_follow_up, statuses
 from bayeside.model import RiskModel, Target
 from bayeside.model.flags import Flag, Patients
 from bayeside.model.outcome import Labelled, Outcome, Written
+from bayeside.model.sites import SITE, Sites
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.reading.faults import Fault
 from bayeside.reading.levels import ANSWERS
 from bayeside.reading.names import Names
+from bayeside.reading.opening import every_row
 from bayeside.reading.outcomes import Coding, coding_of, declaration, read_outcome, survival_is_yes
 from bayeside.reading.repeats import find_repeats
+from bayeside.reading.sites import read_sites
 from bayeside.reading.words import level_key, plain_number
 from bayeside.study import NO, YES, OutcomeDeclaration
 from bayeside.study.derived import derive, gap_name
@@ -60,6 +63,8 @@ class RowReader:
             progress.note(note)
         if absent := [name for name in study.derived if name in model.inputs and name not in frame]:
             progress.note(Message("cohort.nothing_to_derive", names=absent))
+        if model.sites:
+            frame = _with_sites(frame, every_row(source, study), model.sites)
         return frame, conformed.faults
 
     def labelled(self, source: reading.Source, outcome: Columns | None, event: Events) -> Labelled:
@@ -97,6 +102,23 @@ class RowReader:
         events, others = coding.placed("event"), coding.placed("no_event", "competing")
         how = Written(name, coding.place, events, others, coding.settled and (said or not doubtful))
         return Outcome.of(statuses(table, coding)), how
+
+
+def _with_sites(frame: pd.DataFrame, table: reading.Table, held: Sites) -> pd.DataFrame:
+    """A site that is new to the model, or not stated, is no fault: it gets the average."""
+    find, known = table.require if held.required else table.find, held.names
+    if SITE in table.columns:
+        return frame.assign(**{SITE: read_sites(table, SITE, known).array})
+    column = find(held.column) if held.column else None
+    if column is None:
+        if known:
+            progress.note(Message("cohort.site.unstated", sites=listing(known, 8)))
+        return frame
+    sites = read_sites(table, column, known)
+    if known and (count := int((~sites.isin(known)).sum())):
+        facts = {"count": count, "sites": listing(known, 8)}
+        progress.note(Message("cohort.site.not_known", table.where(column), **facts))
+    return frame.assign(**{SITE: sites.array})
 
 
 def grouped(labelled: Labelled, table: reading.Table) -> Labelled:

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from bayeside.study.declarations import Cells
+from bayeside.study.declarations import Cell, Cells
 from bayeside.study.study import EvidenceOptions
 
 Method = Literal["additive", "tables"]
@@ -22,6 +22,15 @@ class CohortOptions(EvidenceOptions):
     drop_copies: bool = False
     # Imaginary patients in each cell of the tables method's tables.
     smoothing: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+
+    # The column that names each row's site; or the one site of the whole file.
+    site: Cell | None = None
+    at: Cell | None = None
+    # The rows whose `split` column holds `holdout`, or a date from then on, only check the model.
+    split: Cell | None = None
+    holdout: Cell | None = None
+    # For cases and controls: the share who have the event where the model will be used.
+    prevalence: float | None = Field(default=None, gt=0, lt=1)
 
     comparators: tuple[ComparatorKind, ...] = get_args(ComparatorKind)
     eliminate_features: bool = False

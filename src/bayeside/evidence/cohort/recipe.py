@@ -10,22 +10,27 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import check_choice
+from bayeside.core.logistic import logit
 from bayeside.core.messages import Message, series
 from bayeside.evidence.cohort import tiered
-from bayeside.evidence.cohort.options import Method
+from bayeside.evidence.cohort.options import CohortOptions, Method
 from bayeside.evidence.cohort.shortening import best_inputs
 from bayeside.fitting import input_network
 from bayeside.fitting.additive import additive_node, balanced
 from bayeside.fitting.discretisation import describe
 from bayeside.fitting.sample import Sample
 from bayeside.fitting.screening import made_from
+from bayeside.fitting.sites import SiteFit, node_with_sites
 from bayeside.model import RiskModel, Source, Target
 from bayeside.model.outcome import Outcome
+from bayeside.model.sites import SITE, Baselines, Sites, shifted
 from bayeside.network import Network
 from bayeside.network.nodes import Node
+from bayeside.network.plan import AdditivePlan
 from bayeside.network.tables import Tables
 from bayeside.structure import Structure
 from bayeside.study import Study
+from bayeside.validation.case_control import as_population
 from bayeside.validation.resampling import Scorer
 
 
@@ -52,11 +57,11 @@ class Recipe:
         """Learn from a typed frame with outcomes and derived variables. `weight` is per row."""
         if self.max_inputs and self.max_inputs < len(self.inputs):
             return self.keeping(self.ranked(frame, self.max_inputs)).fit(frame, weight)
-        sample = self._sample(frame, weight)
+        sample, baselines = self._sample(frame, weight), dict[str, Baselines]()
         if self.method == "tables":
             nodes: list[Node] = [*tiered.laplace_tables(sample, self.targets, self.study)]
         else:
-            nodes = self._additive_nodes(sample, frame)
+            nodes, baselines = self._additive_nodes(sample, frame)
         # Remembering an ingredient's levels and range lets a strange value be caught later.
         parts = {part for name in self.inputs for part in made_from(name, self.study)}
         ingredients = [
@@ -72,6 +77,7 @@ class Recipe:
             targets=self.targets,
             sources=(Source("cohort", len(frame), first.counts[0]),),
             cautions=self._cautions(),
+            sites=Sites(CohortOptions.of(self.study).site, baselines) if SITE in frame else None,
         )
 
     def scorer(self, frame: pd.DataFrame) -> Scorer:
@@ -101,7 +107,10 @@ class Recipe:
         """A table has no weights that a direction could bind."""
         unbound = self.inputs if self.method == "tables" else ()
         labels = [self.study.labels(n) for n in sorted(unbound) if self.study.variable(n).monotone]
-        return (Message("model.monotone_tables", inputs=series(labels)),) if labels else ()
+        said = [Message("model.monotone_tables", inputs=series(labels))] if labels else []
+        if prevalence := CohortOptions.of(self.study).prevalence:
+            said.append(Message("cohort.case_control", prevalence=prevalence))
+        return tuple(said)
 
     def _sample(self, frame: pd.DataFrame, weight: Floats | None = None) -> Sample:
         if self.method == "additive":
@@ -110,9 +119,19 @@ class Recipe:
         # Measurements are cut at the study's thresholds, or else at their median.
         return Sample.of(frame, names, self.study, 2, weight)
 
-    def _additive_nodes(self, sample: Sample, frame: pd.DataFrame) -> list[Node]:
+    def _additive_nodes(
+        self, sample: Sample, frame: pd.DataFrame
+    ) -> tuple[list[Node], dict[str, Baselines]]:
+        """Cases and controls give the odds ratios as they are, and frequencies once weighted.
+
+        Their intercept is off by the log of the sampling ratio, which may differ by site.
+        Prentice and Pyke (1979), Biometrika 66:403-411.
+        """
+        fits, weight = [], 1.0 if sample.weight is None else sample.weight
+        if prevalence := CohortOptions.of(self.study).prevalence:
+            sampled = Outcome.of(frame[self.targets[0].name], weight=weight)
+            sample = replace(sample, weight=as_population(sampled, prevalence).weight)
         tables = Tables(input_network.input_tables(sample, self.study))
-        fitted, weight = [], 1.0 if sample.weight is None else sample.weight
         for target in self.targets:
             parents = [
                 name
@@ -120,11 +139,24 @@ class Recipe:
                 if (name, target.name) not in self.study.arcs.forbidden
             ]
             outcome = Outcome.of(frame[target.name], weight=weight)
-            node = additive_node(target.name, outcome, sample, tables, parents)
-            fitted.append(
-                (node, float(np.average(outcome.event, weights=outcome.weight * outcome.known)))
-            )
-        return [*balanced(tables, fitted).nodes, *(node for node, _ in fitted)]
+            if SITE in frame:
+                fit = node_with_sites(target.name, outcome, sample, tables, parents, frame[SITE])
+            else:
+                share = np.average(outcome.event, weights=outcome.weight * outcome.known)
+                node = additive_node(target.name, outcome, sample, tables, parents)
+                fit = SiteFit(node, float(share), None)
+            if prevalence:
+                node = shifted(fit.node, float(logit(prevalence) - logit(fit.prevalence)))
+                fit = SiteFit(node, prevalence, None)
+            fits.append(fit)
+        tables = balanced(tables, [(fit.node, fit.prevalence) for fit in fits])
+        nodes: list[Node] = [*tables.nodes]
+        baselines = {}
+        for node, _, own in fits:
+            if own:
+                node, baselines[node.name] = own.averaged(AdditivePlan(tables, node))
+            nodes.append(node)
+        return nodes, baselines
 
 
 def _risks(model: RiskModel, frame: pd.DataFrame) -> Mapping[str, Floats]:

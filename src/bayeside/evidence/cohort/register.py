@@ -12,6 +12,7 @@ from bayeside.core.arrays import Flags, Integers
 from bayeside.core.errors import DataError, LimitError, Problems
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import Choice, Question, ask
+from bayeside.evidence.cohort.design import design_columns, with_design
 from bayeside.evidence.cohort.follow_up import ask_about_follow_up, is_timed, statuses
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import Target
@@ -45,6 +46,7 @@ class Flow:
     excluded: int
     without_outcome: int
     kept: int
+    held_out: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +100,10 @@ def read_cohort(
             happened = {name: values[known] for name, values in happened.items()}
             codings = {name: replace(c, codes=c.codes[known]) for name, c in codings.items()}
     clocks = {table.find(each.declared.time or "") for each in codings.values()}
-    predictors, set_aside = [], {}
+    predictors, set_aside = [], design_columns(table, names)
+    planned = {*clocks, *set_aside}
     for name in table.columns:
-        if name not in names:
+        if name not in names and name not in set_aside:
             with problems.gather():
                 reason = FOLLOW_UP if name in clocks else reason_to_set_aside(table, name, names)
                 if reason:
@@ -135,7 +138,8 @@ def read_cohort(
             set_aside.setdefault(name, reason)
     used = tuple(name for name in predictors if name not in set_aside)
     _check_levels(table, frame[list(used)])
-    _say_what_is_set_aside(table, {n: why for n, why in set_aside.items() if n not in clocks})
+    _say_what_is_set_aside(table, {n: why for n, why in set_aside.items() if n not in planned})
+    frame = with_design(frame, table, used)
     kept = _without_copies(table, repeats, frame[list(happened)])
     dropped = len(table) - int(kept.sum())
     flow = Flow(rows + table.excluded, table.excluded + dropped, rows - len(table), int(kept.sum()))
