@@ -17,6 +17,7 @@ from bayeside.validation.cox import fit_cox, likelihood_ratio
 from bayeside.validation.decisions import observed_risk
 from bayeside.validation.discrimination import auc, compare_auc
 from bayeside.validation.follow_up import FEWEST_PER_STEP, concordance
+from bayeside.validation.head_to_head import head_to_head
 from bayeside.validation.performance import assess
 from bayeside.validation.resampling import Scored
 from bayeside.validation.sample_size import riley
@@ -56,6 +57,9 @@ def test_auc_and_brier_match_riskregression(peer):
         "auc_gain": compare_auc(outcome, columns["first"], columns["second"]).difference,
         "brier": calibration.brier(outcome, columns["first"]),
     }
+    scored, kinds = Scored.of(outcome, columns["first"], 0.3), ("external", "external")
+    paired = head_to_head("y", scored, columns["second"], kinds, risks=True).risks
+    found["brier_gain"] = paired.brier_difference
     for name, (value, error) in zip(found, map(with_error, found.values()), strict=True):
         assert value == pytest.approx(r[name], abs=1e-9)
         assert error == pytest.approx(r[f"{name}_se"], rel=0.01)

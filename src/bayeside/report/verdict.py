@@ -11,6 +11,8 @@ from bayeside.validation.performance import Performance
 
 GRADES = ((0.9, "very_well"), (0.8, "well"), (0.7, "moderately_well"), (0.0, "poorly"))
 SETTLED_EVENTS = 100
+# Fewer patients followed to the horizon cannot stand for all who were censored.
+FEWEST_REACHING = 20
 
 
 def findings(found: Performance, label: Text, *, explained: bool = True) -> list[Message]:
@@ -24,6 +26,9 @@ def findings(found: Performance, label: Text, *, explained: bool = True) -> list
         meaning = Message("report.verdict.auc_meaning", auc=auc.value) if explained else None
     how = Message(f"report.verdict.how.{found.kind}")
     counts = {"n": found.n, "events": found.events, **_rates(found)}
+    if found.censored:
+        counts |= {"meaning": meaning, "how": how, "count": found.censored}
+        return [opening, Message("report.verdict.checked_censored", None, **counts)]
     return [opening, Message("report.verdict.checked", meaning=meaning, how=how, **counts)]
 
 
@@ -37,6 +42,9 @@ def cautions(found: Performance) -> list[Message]:
             "report.verdict.few_events" if fewer == found.events else "report.verdict.few_without"
         )
         said.append(Message(code, count=fewer, enough=SETTLED_EVENTS))
+    if found.follow_up and found.censored and found.follow_up.reached < FEWEST_REACHING:
+        code = "few_reached" if found.follow_up.reached else "none_reached"
+        said.append(Message(f"report.verdict.{code}", count=found.follow_up.reached))
     if auc.value > 0.95:
         said.append(Message("report.verdict.suspiciously_good"))
     return said

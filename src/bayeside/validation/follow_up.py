@@ -28,8 +28,6 @@ class FollowUp:
     # Patients who were followed to the horizon with no event, and who had a competing one.
     reached: int
     competing: int
-    # Whether follow-up ended before the horizon for all who were still at risk.
-    too_short: bool
     concordance: Estimate
     # By group of rising risk: n, events, predicted, and observed with low and high.
     groups: pd.DataFrame
@@ -63,7 +61,6 @@ def follow_up(scored: Scored) -> FollowUp | None:
         horizon,
         reached=int((free & (seen.time >= horizon)).sum()),
         competing=int((free & (seen.time < horizon)).sum()),
-        too_short=bool(scored.weighted.carried.any()),
         concordance=found.widened(design_effect(outcome.group)).clipped(),
         groups=pd.DataFrame(groups),
         curves=pd.DataFrame(curves),
@@ -75,7 +72,9 @@ def round_times(horizon: float) -> Floats:
     """From 0 to the horizon, in equal steps that are as round as can be."""
 
     def digits(count: int) -> int:
-        return len(f"{horizon / count:.6e}".split("e")[0].rstrip("0"))
+        # Days may be shown as months or years.
+        steps = (horizon / count / days for days in (1, 365.25 / 12, 365.25))
+        return min(len(f"{step:.6e}".split("e")[0].rstrip("0")) for step in steps)
 
     return np.linspace(0, horizon, min((5, 4, 6, 3), key=digits) + 1).round(6)
 

@@ -1,18 +1,26 @@
 """Checking a saved model on other patients."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from bayeside import reading
 from bayeside.core.errors import DataError
-from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import Language, Message
+from bayeside.core.files import MODEL, StrPath, check_folder
+from bayeside.core.messages import Language, Message, Words
 from bayeside.evidence.literature.case_mix import case_mix_cautions
+from bayeside.model import RiskModel
 from bayeside.model.format.storage import ModelSource
 from bayeside.model.history import CheckKind
+from bayeside.model.identity import weights_code
 from bayeside.model.outcome import Labelled
-from bayeside.reading.arguments import Columns, Events
+from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
+from bayeside.report.opening import about as opening_about
 from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
 from bayeside.report.provenance import built_from
 from bayeside.study import Study
@@ -23,9 +31,20 @@ from bayeside.updating.step import FEWEST_PATIENTS
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import Scored
 from bayeside.workflows.answering import answered
+from bayeside.workflows.comparing import OtherModel, Request, named_columns, other_model
+from bayeside.workflows.comparison_report import Comparisons
 from bayeside.workflows.model import load
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.results import Results
+
+
+class _Read(NamedTuple):
+    patients: Labelled
+    kind: CheckKind
+    cautions: list[Message]
+    other: OtherModel | None
+    scores: dict[str, pd.Series]
+    subgroups: dict[str, pd.Series]
 
 
 def validate(
@@ -35,6 +54,9 @@ def validate(
     *,
     event: Events = None,
     cutoff: float | None = None,
+    against: ModelSource | None = None,
+    score: Columns = (),
+    subgroup: Columns = (),
     patients: reading.Source | None = None,
     study: StrPath | Study | None = None,
     accept: bool = False,
@@ -50,17 +72,24 @@ def validate(
     `cutoff` is the risk at which a patient counts as flagged. By default it is the model's own.
     A timeline model is scored at its landmark; `patients` may hold the outcomes.
     Patients whom it has learned from are left out, unless there are hardly any others.
+    It is compared on the same patients with the model `against` and with each `score` column.
     Nothing is refitted, so `jobs` and `quick` change nothing.
     """
-    inputs = (model, source, study, patients)
+    inputs = (model, source, study, patients, against)
     if cutoff is not None and not 0 < cutoff < 1:
         raise DataError(Message("workflows.cutoff_range", cutoff=cutoff))
     if out is not None:
         check_folder(out, builds_model=False, inputs=inputs)
-    held = load(model)
+    held, other = load(model), None if against is None else load(against)
+    about: list[Words] = [Message("report.about.model", code=_name(model, held._model))]
+    if against is not None and other:
+        called = Message("workflows.other_model", name=_name(against, other._model))
+        about.append(Message("workflows.about_against", other=called))
+    files = [given for given in (source, patients) if isinstance(given, str | PathLike)]
+    about += opening_about(held._model, files)[1:]
     saved = held._model
 
-    def read(study: Study) -> tuple[Labelled, CheckKind, list[Message]]:
+    def read(study: Study) -> _Read:
         told = saved.with_study(study)
         table = reading.read_table(source, told.study) if told.encoder.extensible else None
         found = reader_for(told, patients).labelled(
@@ -68,25 +97,37 @@ def validate(
         )
         answers = answers_about(source, told)
         earlier = recognise(told, held._rosters, found, table, answers, learning=False)
-        found, kind, said = _unseen(found, earlier)
-        ask_about_reversal(told, found, answers)
-        return found, kind, said
+        new, kind, said = _unseen(found, earlier)
+        ask_about_reversal(told, new, answers)
+        request = Request(source, patients, outcome, event)
+        theirs = None
+        if other:
+            rival = other._model.with_study(study)
+            theirs = other_model(told, rival, other._rosters, request, found, new)
+        scores, groups = (named_columns(told, new, table, as_names(n)) for n in (score, subgroup))
+        return _Read(new, kind, said, theirs, scores, groups)
 
-    (labelled, kind, said), study, accepted = answered(
+    (labelled, kind, said, theirs, scores, groups), study, accepted = answered(
         read, reading.load_study(study), accept=accept
     )
     model = saved.with_study(study)
     performance: list[Performance] = []
-    findings, cautions, sections = [], [], []
+    findings, cautions, sections, compared = [], [], [], Comparisons(model)
     for name, values in labelled.outcomes.items():
         risks = model.risks(labelled.prepared, name)
         scored = Scored.of(values, risks, cutoff or model.cutoff(name))
         found = assess(name, scored, kind)
-        label, suffix = model.study.label(name), f"_{name}" if performance else ""
+        label, suffix = model.study.labels(name), f"_{name}" if performance else ""
         performance.append(found)
-        findings += verdict.findings(found, model.study.labels(name))
+        findings += verdict.findings(found, label)
         cautions += [*said, *verdict.cautions(found)]
         sections.append(performance_section(found, label, suffix))
+        if theirs:
+            compared.against(found, scored, theirs, called, suffix)
+        compared.scores(found, scored, scores, suffix)
+        compared.subgroups(found, scored, groups, suffix)
+    sections += compared.sections
+    cautions += compared.cautions
     details: dict[str, Any] = {}
     if model.pooled:
         from bayeside.evidence.literature.report.score import validation_extras
@@ -97,17 +138,29 @@ def validate(
     cautions += case_mix_cautions(model, labelled.prepared)
     cautions += [*coverage_cautions(model, labelled.prepared), *model.cautions]
     coverage = coverage_table(model, labelled.prepared)
-    sections.append(Section("The data", [Bullets(labelled.notes), coverage]))
+    sections.append(Section(Message("workflows.the_data"), [Bullets(labelled.notes), coverage]))
 
     subject = model.study.title or model.study.labels(performance[0].outcome)
     title = Message("workflows.validation_title", subject=subject)
     findings += model.encoder.scope()
     opening = Verdict([*findings, built_from(model)], list(dict.fromkeys(cautions)))
-    report = Report(title, opening, sections, model.study.credit)
+    opening = replace(opening, comparison=list(dict.fromkeys(compared.sentences)))
+    report = Report(title, opening, sections, model.study.credit, about)
+    details |= compared.details
     results = Results.of(
         model, report, performance, details=details, built=False, inputs=inputs, language=language
     )
     return results.knowing(*held._rosters).listing(accepted).saved(out, figures)
+
+
+def _name(given: ModelSource, model: RiskModel) -> Message:
+    """Its file's name, or its folder's where that is the usual one; and the code of its weights."""
+    code = weights_code(model)
+    if not isinstance(given, str | PathLike):
+        return Message("core.text", text=code)
+    path = Path(given).resolve()
+    name = path.parent.name if path.name == MODEL else path.name.removesuffix(".json")
+    return Message("workflows.model_named", name=name, code=code)
 
 
 def _unseen(patients: Labelled, earlier: Recognised) -> tuple[Labelled, CheckKind, list[Message]]:

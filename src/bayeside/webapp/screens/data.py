@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from pathlib import Path
-from shutil import copyfile
+from shutil import copy, copyfile
 from typing import TYPE_CHECKING
 
 from starlette.responses import Response
 
 from bayeside.core.errors import DataError
+from bayeside.core.files import private_name
 from bayeside.core.messages import Message
 from bayeside.jobs import every_job
 from bayeside.jobs.declaring import PATHS, Option
@@ -201,7 +202,11 @@ def _copied_model(visit: Visit, chosen: str) -> str:
     model = visit.library.project(project).folder / "results" / key / "model.json"
     name = safe_name(title.text(visit.language))
     with visit.library.scratch() as scratch:
-        return visit.project.keep(Path(copyfile(model, scratch / f"{name}.json")))
+        kept = visit.project.keep(Path(copyfile(model, scratch / f"{name}.json")))
+    # By its private file a model knows the patients whom it has learned from.
+    if (private := model.with_name(private_name(model.name))).exists():
+        copy(private, visit.project.inside(private_name(kept)))
+    return kept
 
 
 def _codings(draft: Draft) -> tuple[list["Coding"], list[Problem]]:

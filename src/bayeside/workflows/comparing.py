@@ -1,0 +1,160 @@
+"""Reading what a model is to be compared with: another model, scores and subgroups."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayeside import reading
+from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message, listing, series
+from bayeside.core.spelling import fold
+from bayeside.model import RiskModel, Target
+from bayeside.model.encoders import LandmarkEncoder
+from bayeside.model.history import CheckKind
+from bayeside.model.outcome import Labelled
+from bayeside.model.roster import Roster
+from bayeside.reading.arguments import Columns, Events
+from bayeside.study.derived import derive
+from bayeside.updating.batch_answers import answers_about
+from bayeside.updating.earlier_patients import recognise
+from bayeside.updating.step import FEWEST_PATIENTS
+from bayeside.workflows.patients import reader_for
+
+
+class Request(NamedTuple):
+    """The patients, as they were given."""
+
+    source: reading.Source
+    patients: reading.Source | None
+    outcome: Columns | None
+    event: Events
+
+
+class OtherModel(NamedTuple):
+    """The other model's view of the patients who are scored."""
+
+    # By the first model's outcome. NaN where it gives no risk, or has learned from the patient.
+    risks: dict[str, Floats]
+    kind: CheckKind
+    cautions: list[Message]
+
+
+def other_model(
+    model: RiskModel,
+    other: RiskModel,
+    rosters: Sequence[Roster],
+    request: Request,
+    everyone: Labelled,
+    scored: Labelled,
+) -> OtherModel:
+    """`scored` are those of `everyone` whom `model` is checked on. Its outcomes judge both."""
+    _require_one_clock(model, other)
+    pairs, reader = _paired_targets(model, other, everyone), reader_for(other, request.patients)
+    table, source, said = None, request.source, list[Message]()
+    if other.encoder.extensible:
+        table = reading.read_table(source, other.study)
+        prepared = reader.prepare(table)
+        said += _outcomes_agree(model, other, pairs, everyone, table, request)
+    else:
+        prepared = reader.labelled(source, request.outcome, request.event).prepared
+    prepared = prepared.loc[everyone.prepared.index]
+    outcomes = {target.name: everyone.outcomes[name] for name, target in pairs.items()}
+    theirs, answers = Labelled(prepared, outcomes, []), answers_about(source, other)
+    earlier = recognise(other, rosters, theirs, table, answers, learning=False)
+    rows = everyone.prepared.index.get_indexer(scored.prepared.index)
+    learned = {name: earlier.known[target.name][rows] for name, target in pairs.items()}
+    risks = {name: other.risks(prepared.iloc[rows], target.name) for name, target in pairs.items()}
+    if count := int(np.isnan(list(risks.values())).any(axis=0).sum()):
+        said.append(Message("workflows.against.no_risk", count=count))
+    if absent := [n for n in other.inputs if n not in prepared or prepared[n].isna().all()]:
+        names = series(map(other.study.labels, absent), 12)
+        said.append(Message("workflows.against.inputs_absent", count=len(absent), absent=names))
+    new = min((scored.outcomes[name].observed & ~own).sum() for name, own in learned.items())
+    count = int(np.any(list(learned.values()), axis=0).sum())
+    if earlier.mixed or (count and new < FEWEST_PATIENTS):
+        return OtherModel(risks, "apparent", [*said, Message("workflows.against.all_learned")])
+    said += [Message("workflows.against.learned", count=count)] * bool(count)
+    risks = {name: np.where(learned[name], np.nan, each) for name, each in risks.items()}
+    return OtherModel(risks, "held-out" if count else "external", said)
+
+
+def _require_one_clock(model: RiskModel, other: RiskModel) -> None:
+    clocks = {
+        (each.clock.landmark, each.clock.horizon, each.clock.unit)
+        if isinstance(each, LandmarkEncoder)
+        else None
+        for each in (model.encoder, other.encoder)
+    }
+    if len(clocks) > 1:
+        raise DataError(
+            Message(f"workflows.against.{'records' if None in clocks else 'landmarks'}")
+        )
+
+
+def _paired_targets(model: RiskModel, other: RiskModel, patients: Labelled) -> dict[str, Target]:
+    """The other model's target for each outcome that it also predicts."""
+    own = [model.target(name) for name in patients.outcomes]
+    pairs = {a.name: b for a in own for b in other.targets if fold(a.name) == fold(b.name)}
+    if not pairs and len(own) == len(other.targets) == 1:
+        pairs = {own[0].name: other.targets[0]}
+    if not pairs:
+        first, second = (
+            series(each.study.labels(target.name) for target in targets)
+            for each, targets in ((model, own), (other, other.targets))
+        )
+        raise DataError(Message("workflows.against.different", own=first, other=second))
+    return pairs
+
+
+def _outcomes_agree(
+    model: RiskModel,
+    other: RiskModel,
+    pairs: Mapping[str, Target],
+    patients: Labelled,
+    table: reading.Table,
+    request: Request,
+) -> Iterator[Message]:
+    """Where the other model can read its own outcome in this file, the two must agree.
+
+    Elsewhere it is taken to be the same one, and that is said.
+    """
+    for name, target in pairs.items():
+        labels = {"own": model.study.labels(name), "other": other.study.labels(target.name)}
+        alike, mine = fold(name) == fold(target.name), patients.outcomes[name].at_horizon
+        if alike and (request.outcome or request.event):
+            continue
+        if not (table.find(target.name) or target.name in other.study.derived):
+            yield Message("workflows.against.taken_as", None, **labels)
+            continue
+        read = reader_for(other).labelled(table, target.name, None)
+        rows = read.prepared.index.get_indexer(patients.prepared.index)
+        theirs = read.outcomes[target.name].at_horizon[rows]
+        if count := int(
+            ((rows >= 0) & mine.known & theirs.known & (mine.event != theirs.event)).sum()
+        ):
+            raise DataError(
+                Message("workflows.against.disagree", table.where(), count=count, **labels)
+            )
+
+
+def named_columns(
+    model: RiskModel, scored: Labelled, table: reading.Table | None, names: Sequence[str]
+) -> dict[str, pd.Series]:
+    """Typed columns of the file, or variables that the study derives, for the scored patients."""
+    study, prepared = model.study, scored.prepared
+    if table is None or not names:
+        if lacking := [name for name in names if name not in prepared]:
+            known = listing(prepared.columns, 30)
+            raise DataError(Message("workflows.not_an_input", column=lacking[0], inputs=known))
+        return {name: prepared[name] for name in names}
+    names = [name if name in study.derived else table.require(name) for name in names]
+    outcomes = {*scored.outcomes, *(how.column for how in scored.written.values())}
+    for name in names:
+        if name in outcomes or (name in table.columns and table.kind(name) == "date"):
+            raise DataError(Message("workflows.unfit_column", column=name))
+    parts = {part for name in names for part in study.ingredients(name) or [name]}
+    typed = derive(reading.conform(table, (), study, also=sorted(parts)).frame, study)
+    return {name: typed.reindex(prepared.index, columns=names)[name] for name in names}
