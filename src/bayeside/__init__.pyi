@@ -16,6 +16,7 @@ from .workflows.classifier import RiskClassifier as RiskClassifier
 from .workflows.cohort import cohort as cohort
 from .workflows.combine import combine as combine
 from .workflows.demo import demo as demo
+from .workflows.equation import equation as equation
 from .workflows.experts import experts as experts
 from .workflows.export import export as export
 from .workflows.init import init as init

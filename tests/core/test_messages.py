@@ -61,7 +61,7 @@ def test_every_code_has_wording_and_every_wording_is_used():
     texts = {n.value for n in NODES if isinstance(n, ast.Constant) and isinstance(n.value, str)}
     folders = "|".join({code.partition(".")[0] for code in ENGLISH})
     codes = {t for t in texts if re.fullmatch(rf"({folders})\.[\w.-]+", t)}
-    whole = {code for code in codes if not re.search(r"\.(json|toml|html|template|)$", code)}
+    whole = {code for code in codes if not re.search(r"\.(json|toml|html|xlsx|template|)$", code)}
     assert not whole - ENGLISH.keys()
     # A code may be finished at run time, as in f"report.check.{kind}".
     starts = (
@@ -71,6 +71,7 @@ def test_every_code_has_wording_and_every_wording_is_used():
         "webapp.",
         "experts.source",
         "literature.source",
+        "equation.source",
     )
     assert [code for code in ENGLISH if code not in whole and not code.startswith(starts)] == []
 

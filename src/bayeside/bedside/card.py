@@ -3,11 +3,12 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import pandas as pd
 
+from bayeside.bedside import equation_card
+from bayeside.bedside.equation_card import Line
 from bayeside.bedside.pages import render
 from bayeside.bedside.words import Words
 from bayeside.core.errors import LimitError
@@ -28,16 +29,20 @@ TYPE_SIZES = (12, 11, 10, 9, 8, 7, 6)
 LETTER_WIDTH, LINE_HEIGHT = 0.54, 1.2
 
 
-@dataclass(frozen=True)
-class _Line:
-    label: str
-    definition: str
-    choices: list[tuple[str, int]]
-    not_measured: int
-
-
 def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
-    words, points = Words(model, language), scorecard(model, outcome)
+    words = Words(model, language)
+    if equation := model.equation:
+        lines = equation_card.lines_of(words, equation)
+        entries, cautions = equation_card.entries_of(words, equation), words.cautions(outcome)
+        rule = " ".join([equation_card.rule_of(words, equation), words("card.no_gaps")])
+        notes = [rule, " ".join(words.record(outcome)), " ".join(words.footer())]
+        try:
+            return _page(words, outcome, lines, entries, cautions, notes)
+        except LimitError:
+            # Too many terms for a page can still be rounded to points, given typical patients.
+            if model.target(outcome).required:
+                raise
+    points = scorecard(model, outcome)
     error = approximation_errors(model, outcome, points.risks)
     _refuse_misleading(model, points, error[0])
     lines = [_line(words, finding) for finding in points.findings]
@@ -51,6 +56,17 @@ def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
         " ".join([words("card.full_model"), *words.record(outcome)]),
         " ".join(words.footer()),
     ]
+    return _page(words, outcome, lines, entries, cautions, notes)
+
+
+def _page(
+    words: Words,
+    outcome: str,
+    lines: Sequence[Line],
+    entries: Sequence[tuple[str, str]],
+    cautions: Sequence[str],
+    notes: Sequence[str],
+) -> str:
     title = words.title(outcome)
     prose = [title, title, words.population(), " ".join(cautions), *notes]
     size = next((s for s in TYPE_SIZES if _height(s, lines, len(entries), prose) <= PAGE_HEIGHT), 0)
@@ -63,6 +79,7 @@ def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
         size=size,
         cautions=cautions,
         lines=lines,
+        gaps=all(line.not_measured is not None for line in lines),
         per_line=CHOICES_PER_LINE,
         entries=entries,
         per_row=ENTRIES_PER_ROW,
@@ -87,7 +104,7 @@ def _refuse_misleading(model: RiskModel, points: Scorecard, error: Approximation
         )
 
 
-def _line(words: Words, finding: Finding) -> _Line:
+def _line(words: Words, finding: Finding) -> Line:
     name = finding.column.name
     usual = words.model.inputs[name].usual
     # With no unit to print, only the range shows which one is meant.
@@ -95,8 +112,8 @@ def _line(words: Words, finding: Finding) -> _Line:
     # A level that is a bare number could be taken for its points.
     labels = (f"= {label}" if label.isdigit() else label for label in words.states(finding.column))
     choices = list(zip(labels, finding.points, strict=True))
-    return _Line(
-        words.with_unit(name), words.definition(name) or scale, choices, finding.not_measured
+    return Line(
+        words.with_unit(name), words.definition(name) or scale, choices, (), finding.not_measured
     )
 
 
@@ -114,7 +131,7 @@ def _entries(words: Words, points: Scorecard) -> list[tuple[str, str]]:
     return entries
 
 
-def _height(size: int, lines: Sequence[_Line], entries: int, prose: Sequence[str]) -> float:
+def _height(size: int, lines: Sequence[Line], entries: int, prose: Sequence[str]) -> float:
     """A cautious estimate of the page's height at one size of type, laid out as in card.css."""
 
     def wrapped(text: str, share: float) -> int:
@@ -124,9 +141,9 @@ def _height(size: int, lines: Sequence[_Line], entries: int, prose: Sequence[str
     count = 8 + sum(wrapped(text, 1) + 0.2 for text in prose)
     count += 2.6 * math.ceil(entries / ENTRIES_PER_ROW)
     for line in lines:
-        share = 0.59 / min(len(line.choices), CHOICES_PER_LINE)
+        share = 0.59 / min(len(line.choices) or 1, CHOICES_PER_LINE)
         needs = [0.9 * wrapped(label, share / 0.9) + 1.2 for label, _ in line.choices]
         rows = (needs[at : at + CHOICES_PER_LINE] for at in range(0, len(needs), CHOICES_PER_LINE))
         label = wrapped(line.label, 0.2) + wrapped(line.definition, 0.27) + 0.4
-        count += max(label, sum(map(max, rows)))
+        count += max(label, sum(map(max, rows)), sum(wrapped(p, 0.59) for p in line.products))
     return count * LINE_HEIGHT * size

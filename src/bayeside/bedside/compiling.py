@@ -13,6 +13,7 @@ from bayeside.core.logistic import Z_95
 from bayeside.core.messages import Message
 from bayeside.network.nodes import NETWORK_ERROR_STEP
 from bayeside.network.plan import SMALLEST_RISK, AdditivePlan, Plan
+from bayeside.network.risk_table import SLACK
 
 # Past these, a phone would take seconds to answer each keystroke, or to open the page.
 MOST_PRODUCTS = 3_000_000
@@ -80,6 +81,10 @@ def _additive_outcome(plan: AdditivePlan) -> dict[str, Any]:
         "networkError": None if node.network_error is None else _packed_error(node.network_error),
         "frequencies": plan.frequencies.tolist(),
         "smallestRisk": SMALLEST_RISK,
+        "knownLimits": plan.known_limits,
+        "table": node.table
+        and {**vars(node.table), "risks": node.table.risks.tolist(), "slack": SLACK},
+        "unknownUncertainty": node.unknown_uncertainty,
     }
 
 

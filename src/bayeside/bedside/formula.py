@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from bayeside.bedside.expressions import (
     Cell,
@@ -17,11 +16,11 @@ from bayeside.bedside.expressions import (
     call,
     cells_in,
     evaluate,
-    piecewise,
     total,
+    when,
 )
 from bayeside.bedside.questions import Questionnaire, by_usefulness, questionnaire
-from bayeside.bedside.steps import RISK, Sheet, answer, entered
+from bayeside.bedside.steps import LACKING, RISK, Sheet, answer, entered
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import LimitError
 from bayeside.core.logistic import logit
@@ -31,6 +30,7 @@ from bayeside.model.encoders import code
 from bayeside.model.invented import ApproximationError, approximation_errors, invent, with_gaps
 from bayeside.network import Term
 from bayeside.network.plan import Plan
+from bayeside.network.risk_table import SLACK
 
 MOST_INPUTS = 300
 # The entries that a table may need, and those up to which it takes in further findings.
@@ -76,8 +76,10 @@ def formula(model: RiskModel, outcome: str) -> Formula:
     sheet.derive(asked)
     build = _additive if outcome in model.network.additive else _tables
     log_odds = sheet.add(Cell("log_odds"), build(sheet, outcome))
+    required = [sheet.if_known(name, 0, 1) for name in model.target(outcome).required]
+    kept = [sheet.add(LACKING, total(required))] if required else []
     sheet.add(RISK, call("/", 1, call("+", 1, call("exp", call("-", 0, log_odds)))))
-    needed = {RISK}
+    needed = {RISK, *kept}
     for cell, expression in reversed(sheet.steps.items()):
         needed.update(cells_in(expression) if cell in needed else ())
     steps = {cell: expression for cell, expression in sheet.steps.items() if cell in needed}
@@ -89,9 +91,9 @@ def _additive(sheet: Sheet, outcome: str) -> Expression:
     flattens the risk, and with nothing known the risk is the model's overall risk.
     """
     model, plan = sheet.model, sheet.model.plan(outcome).additive
-    node = plan.node.continued
+    node, required = plan.node.continued, model.target(outcome).required
     patients = invent(model, outcome, PATIENTS)
-    gappy = with_gaps(patients)
+    gappy = with_gaps(patients, but=required)
     states = {name: code(gappy[name], model.inputs[name])[0] for name in gappy.columns}
     chances = plan.state_shares
     effects: list[Expression] = [float(node.weights[0])]
@@ -105,6 +107,9 @@ def _additive(sheet: Sheet, outcome: str) -> Expression:
             doubts.append(round(float(mass @ (effect - mean) ** 2), 7))
             continue
         actual = np.interp(code(patients[name], model.inputs[name])[1], term.points, effect)
+        if name in required:
+            effects.append(sheet.add(Cell("effect", name), _effect(sheet, term, effect)))
+            continue
         shifts, doubt = _stand_ins(actual, {n: s for n, s in states.items() if n != name}, model)
         guess = [sheet.look_up(sheet.state(other), shift) for other, shift in shifts.items()]
         guessed = total([round(float(mean), 7), *guess])
@@ -121,11 +126,19 @@ def _additive(sheet: Sheet, outcome: str) -> Expression:
     together = round(max(float(sums.var()) - all_doubt, -all_doubt / 2), 7)
     each = call("+", round(all_doubt, 7), call("*", together, unknown))
     variance = total([always, call("*", unknown, each)])
-    overall = float(logit(model.risks(pd.DataFrame(index=[0]), outcome))[0])
+    overall = float(logit(plan.overall.risk[0]))
     wanted = overall * math.sqrt(1 + FLATTENING * (always + all_doubt + together))
     offset = round(float(wanted - node.weights[0] - plan.average_effects.sum()), 7)
+    # With a required input, there is no patient of whom nothing is known.
+    offset = 0 if required else offset
     flattened = call("sqrt", call("+", 1, call("*", FLATTENING, variance)))
-    return call("/", total([*effects, call("*", offset, unknown)]), flattened)
+    log_odds = call("/", total([*effects, call("*", offset, unknown)]), flattened)
+    if not (table := node.table):
+        return log_odds
+    gaps = total([sheet.if_known(name, 0, 1) for name in node.parents])
+    place = call("/", call("-", total(effects), table.origin - SLACK * table.step), table.step)
+    published = sheet.look_up(sheet.add(Cell("total"), place), logit(table.risks))
+    return when(gaps, "=", 0, sheet.add(Cell("table"), published), log_odds)
 
 
 def _effect(sheet: Sheet, term: Term, effect: Floats) -> Expression:
@@ -134,11 +147,13 @@ def _effect(sheet: Sheet, term: Term, effect: Floats) -> Expression:
         return sheet.look_up(value, effect)
     knots, heights = term.knots.tolist(), effect.round(7).tolist()
     slopes = (float(f"{slope:.7g}") for slope in np.diff(effect) / np.diff(knots))
+    # The first piece may start very far out, where a rounded slope would tell.
+    anchors = [1, *range(1, len(knots))]
     lines = [
-        call("+", height, call("*", slope, call("-", value, knot)))
-        for knot, height, slope in zip(knots, heights, slopes, strict=False)
+        call("+", heights[at], call("*", slope, call("-", value, knots[at])))
+        for at, slope in zip(anchors, slopes, strict=False)
     ]
-    return piecewise(value, knots, [heights[0], *lines, heights[-1]])
+    return sheet.pieces(value, knots, [heights[0], *lines, heights[-1]])
 
 
 def _stand_ins(

@@ -14,8 +14,10 @@ from bayeside.model import RiskModel
 from bayeside.model.encoders import code
 
 RISK = Cell("risk")
-# Entries in one formula, which a spreadsheet limits to 8,192 characters.
-MOST_ENTRIES = 64
+# How many required inputs are missing. Only a model that requires some has this step.
+LACKING = Cell("lacking")
+# Entries in one formula, which a spreadsheet limits to 8,192 characters; or pieces of a curve.
+MOST_ENTRIES, MOST_LINES = 64, 40
 
 
 def entered(question: str) -> Cell:
@@ -52,15 +54,24 @@ class Sheet:
 
     def look_up(self, place: Expression, entries: Sequence[float] | Floats) -> Expression:
         values: list[Expression] = [round(float(entry), 7) for entry in entries]
-        starts = range(0, len(values), MOST_ENTRIES)
-        parts = [values[start : start + MOST_ENTRIES] for start in starts]
+        return self.pieces(place, range(1, len(values)), values, MOST_ENTRIES)
+
+    def pieces(
+        self,
+        value: Expression,
+        cuts: Sequence[float],
+        pieces: Sequence[Expression],
+        most: int = MOST_LINES,
+    ) -> Expression:
+        """The piece that `value` falls in, over as many steps as it takes to keep each short."""
         found = [
-            piecewise(place, range(start + 1, start + len(part)), part)
-            for start, part in zip(starts, parts, strict=True)
+            piecewise(value, cuts[start : start + most - 1], pieces[start : start + most])
+            for start in range(0, len(pieces), most)
         ]
-        if len(found) > 1:
-            found = [self.add(Cell("part", str(len(self.steps))), part) for part in found]
-        return piecewise(place, starts[1:], found)
+        if len(found) == 1:
+            return found[0]
+        found = [self.add(Cell("part", str(len(self.steps))), part) for part in found]
+        return self.pieces(value, cuts[most - 1 :: most], found, MOST_ENTRIES)
 
     def derive(self, asked: Questionnaire) -> None:
         self.variables |= {q.name: (entered(q.name), answer(q.name)) for q in asked.questions}

@@ -10,7 +10,7 @@ from xlsxwriter.worksheet import Worksheet
 from bayeside.bedside.expressions import decimal, spell
 from bayeside.bedside.formula import Formula, formula
 from bayeside.bedside.questions import FormField
-from bayeside.bedside.steps import RISK, answer, entered
+from bayeside.bedside.steps import LACKING, RISK, answer, entered
 from bayeside.bedside.words import Words
 from bayeside.bedside.xlsx import add_examples, new_book
 from bayeside.model import RiskModel
@@ -86,7 +86,10 @@ def _fill_workings(sheet: Worksheet, front: Worksheet, words: Words, found: Form
     )
     sheet.write_row(f"F{RISK_ROW}", [words("sheet.check"), words("sheet.correct")])
     sheet.set_column("A:C", 22)
-    return places[RISK]
+    if LACKING not in places:
+        return places[RISK]
+    sheet.write_formula("E1", f'IF({places[LACKING]}>0, "", {places[RISK]})', None, "")
+    return "E1"
 
 
 def _fill_front(
@@ -120,7 +123,7 @@ def _fill_front(
         f"B{RISK_ROW}",
         f'IF({there}E{RISK_ROW}={WRONG}, "", {there}{risk})',
         style(bold=True, font_size=22, bg_color="#EEF4FB", border=1, num_format=shown),
-        found.worked({})[RISK],
+        "" if LACKING in found.steps else found.worked({})[RISK],
     )
     book.define_name("risk", f"={quote_sheetname(sheet.name)}!$B${RISK_ROW}")
     message(RISK_ROW)
@@ -133,7 +136,7 @@ def _fill_front(
     paragraph(3, words.population())
     cautions = [*words.cautions(outcome), *words.rough(found.approximation_errors)]
     paragraph(4, " ".join(cautions), font_color="#6B4300", bold=True)
-    paragraph(5, words("sheet.how"))
+    paragraph(5, words("sheet.how.required" if LACKING in found.steps else "sheet.how"))
     headings = [words(f"sheet.{key}") for key in ("finding", "value", "message", "hint")]
     sheet.write_row(f"A{FIRST_ROW - 1}", headings, style(bold=True, bottom=1))
     entry = {"locked": False, "bg_color": "#FFF9DB", "border": 1, "align": "right"}

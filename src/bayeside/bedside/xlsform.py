@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from bayeside.bedside.expressions import Cell, decimal, spell
 from bayeside.bedside.formula import Formula, formula
 from bayeside.bedside.questions import FormField, questionnaire
-from bayeside.bedside.steps import RISK, answer, entered
+from bayeside.bedside.steps import LACKING, RISK, answer, entered
 from bayeside.bedside.words import Words
 from bayeside.bedside.xlsx import add_examples, new_book
 from bayeside.core.messages import languages
@@ -43,7 +43,8 @@ def xlsform(model: RiskModel, outcome: str, language: Language = "en") -> bytes:
     variables = [*(question.name for question in questions), *outcomes]
     form = _Form(model, _names(variables), {*map(name_key, [*variables, *model.study.variables])})
 
-    form.note("about", lambda w: w.title(outcome), lambda w: f"{w.population()} {w('form.skip')}")
+    how = "form.required" if LACKING in found.steps else "form.skip"
+    form.note("about", lambda w: w.title(outcome), lambda w: f"{w.population()} {w(how)}")
     for question in questions:
         form.ask(question)
     form.show_risk(found, outcome)
@@ -131,7 +132,10 @@ class _Form:
                 places[answer(name)] = f"({number} - 1)"
         for cell, step in found.steps.items():
             name = "risk" if cell == RISK else f"calc_{cell.role}_{_plain(cell.name)}".rstrip("_")
-            places[cell] = self._calculate(name, spell(step, places.__getitem__, "xpath"))
+            calculation = spell(step, places.__getitem__, "xpath")
+            if cell == RISK and LACKING in places:
+                calculation = f"if({places[LACKING]} > 0, '', {calculation})"
+            places[cell] = self._calculate(name, calculation)
         return places[RISK]
 
     def show_risk(self, found: Formula, outcome: str) -> None:
@@ -152,7 +156,8 @@ class _Form:
         risk = self._work_out(found)
         rounded = f"round(100 * {risk}, if({risk} < 0.1, 1, 0))"
         shown = f"if({risk} < 0.001, '<0.1', if({risk} > 0.99, '>99', {rounded}))"
-        percent = self._calculate("risk_percent", shown)
+        given = f"string-length({risk}) > 0" if LACKING in found.steps else ""
+        percent = self._calculate("risk_percent", f"if({given}, {shown}, '')" if given else shown)
         with_comma = self._calculate("calc_percent", f"translate({percent}, '.', ',')")
         self.note("risk_shown", label, hint)
         row, questions = self.survey[-1], found.asked.questions
@@ -167,6 +172,11 @@ class _Form:
         if refused := " or ".join(impossible):
             row["relevant"] = f"not({refused})"
             self.note("risk_refused", lambda w: w("sheet.correct"), relevant=refused)
+        if given:
+            row["relevant"] = " and ".join(filter(None, [row.get("relevant"), given]))
+            self.note(
+                "risk_lacking", lambda w: " ".join(w.cautions(outcome)), relevant=f"not({given})"
+            )
         if unusual:
             self.note("risk_doubted", lambda w: w("sheet.check"), relevant=" or ".join(unusual))
 

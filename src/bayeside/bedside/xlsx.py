@@ -49,7 +49,7 @@ def add_examples(book: Workbook, words: Words, outcome: str, formula: Formula) -
     """The first patient has every input, and the others have gaps."""
     model, columns = words.model, [question.column for question in formula.asked.questions]
     complete = invent(model, outcome, PATIENTS, seed=2)
-    patients = with_gaps(complete, seed=2)
+    patients = with_gaps(complete, seed=2, but=model.target(outcome).required)
     patients.iloc[0] = complete.iloc[0]
     # A measurement that the model reads only in bands is not among the invented findings.
     values = {

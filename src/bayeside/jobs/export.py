@@ -5,6 +5,7 @@ _FILES = {
     "card": "card.html",
     "workbook": "calculator.xlsx",
     "xlsform": "form.xlsx",
+    "equation": "equation.xlsx",
     **{ending: f"network.{ending}" for ending in ("bif", "xmlbif", "net", "xdsl")},
 }
 JOB = Job(

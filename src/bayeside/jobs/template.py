@@ -3,7 +3,13 @@ from bayeside.jobs.declaring import OUT_FILE, STUDY, Job, Option
 JOB = Job(
     "template",
     (
-        Option("kind", "choice", required=True, positional=True, choices=("experts", "literature")),
+        Option(
+            "kind",
+            "choice",
+            required=True,
+            positional=True,
+            choices=("experts", "literature", "equation"),
+        ),
         OUT_FILE,
         STUDY,
     ),

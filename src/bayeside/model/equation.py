@@ -67,7 +67,7 @@ class Predictor:
         return (ends[:-1] + ends[1:]) / 2
 
     def design(self, values: Floats) -> Floats:
-        """(value, term): what each coefficient multiplies. A category's values number its levels."""
+        """(value, term): what each coefficient multiplies. A category's value is its state."""
         design = np.zeros((len(values), len(self.terms)))
         for column, term in zip(design.T, self.terms, strict=True):
             if term.level is not None:

@@ -45,6 +45,8 @@ def explain(model: RiskModel, prepared: pd.DataFrame, outcome: str | None = None
     for rows, found in model.evaluations(prepared, outcome):
         added[rows] = plan.contributions(codes[:, rows], values[:, rows], names).T
         gains[rows] = plan.information(found)[:, numbers]
+    # No one knows the average patient's value of a required input.
+    added[:, np.isin(names, model.target(outcome).required)] = np.nan
     return Explanation(
         pd.DataFrame(added, index=prepared.index, columns=names).mask(unknown),
         pd.DataFrame(gains, index=prepared.index, columns=names).where(unknown),

@@ -39,6 +39,16 @@ class Patients(NamedTuple):
         return rows
 
 
+def lacking_flags(model: RiskModel, prepared: pd.DataFrame, faults: Sequence[Flag]) -> list[Flag]:
+    """For each required input, the rows without it, but for those whose cell is already flagged."""
+    flags = []
+    for target in model.targets:
+        for name, rows in zip(target.required, model.lacking(prepared, target.name), strict=True):
+            told = [row for f in faults if f.column == name and f.withholds for row in f.rows]
+            flags.append(Flag("missing", name, np.setdiff1d(np.flatnonzero(rows), told), True))
+    return flags
+
+
 def flagged_risks(
     model: RiskModel, patients: Patients, *more: pd.DataFrame
 ) -> tuple[pd.DataFrame, list[Flag]]:

@@ -1,6 +1,6 @@
 """Invented patients, drawn from a model's own network, on which to fit and judge a simpler form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,10 +49,10 @@ def invent(
     return pd.DataFrame(frame, index=pd.RangeIndex(patients))
 
 
-def with_gaps(patients: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
-    """The same patients, each finding left unmeasured with a chance of `GAP_SHARE`."""
+def with_gaps(patients: pd.DataFrame, *, seed: int = 0, but: Sequence[str] = ()) -> pd.DataFrame:
+    """The same patients, each finding `but` those left unmeasured with a chance of `GAP_SHARE`."""
     gaps = np.random.default_rng([seed, 1]).random(patients.shape) < GAP_SHARE
-    return patients.mask(gaps)
+    return patients.mask(gaps & ~patients.columns.isin(but))
 
 
 def approximation_errors(
@@ -65,7 +65,7 @@ def approximation_errors(
         return ApproximationError(float(errors.mean()), float(np.quantile(errors, 0.95)))
 
     complete = invent(model, outcome, PATIENTS_JUDGED, seed=1)
-    return on(complete), on(with_gaps(complete, seed=1))
+    return on(complete), on(with_gaps(complete, seed=1, but=model.target(outcome).required))
 
 
 def _flattened(node: TableNode) -> TableNode:

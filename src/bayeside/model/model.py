@@ -8,11 +8,12 @@ from typing import Protocol, Self
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
 from bayeside.model.encoders import Encoder, RowEncoder, code
+from bayeside.model.equation import Equation
 from bayeside.model.extrapolation import extrapolation_deviation
 from bayeside.model.history import Check, History, Source
 from bayeside.model.pooled import Pooled
@@ -36,6 +37,8 @@ class Target:
     others: tuple[str, ...] = ()
     # A cut-off that was chosen without patients, as by an expert panel.
     cutoff: float | None = None
+    # Inputs of which nothing says how they are spread. A patient who lacks one has no risk.
+    required: tuple[str, ...] = ()
 
 
 class HoldsModel(Protocol):
@@ -62,6 +65,8 @@ class RiskModel:
     pooled: Pooled | None = None
     history: History = field(default_factory=History)
     sites: Sites | None = None
+    # The published terms, for as long as the weights are theirs.
+    equation: Equation | None = None
 
     def __post_init__(self) -> None:
         refuse(self._misfits())
@@ -142,6 +147,7 @@ class RiskModel:
                 if wider:
                     table[3:, rows] = interval(new_setting=True)
             table[:, self.encoder.already_happened(prepared, target.name)] = np.nan
+            table[:, self.lacking(prepared, target.name).any(axis=0)] = np.nan
             suffix = "" if target is self.targets[0] else f"_{target.name}"
             results |= {name + suffix: row for name, row in zip(names, table, strict=True)}
         return pd.DataFrame(results, index=prepared.index)
@@ -154,7 +160,17 @@ class RiskModel:
         deviations = self._extrapolation_deviations(prepared)
         names = [name for name in self.inputs if name in prepared]
         cells = {name: deviations.get(name, 0) > 0 for name in names}
+        for each in self.equation.predictors if self.equation else ():
+            if each.name in cells and not each.levels:
+                cells[each.name] |= each.outside(as_numbers(prepared[each.name], each.name))
         return pd.DataFrame(cells, index=prepared.index, dtype=bool)
+
+    def lacking(self, prepared: pd.DataFrame, outcome: str | None = None) -> Flags:
+        """(required input, row of a typed frame): whether it is missing."""
+        names = self.target(outcome).required
+        if not names:
+            return np.zeros((0, len(prepared)), bool)
+        return prepared.reindex(columns=list(names)).isna().to_numpy().T
 
     def risks(self, prepared: pd.DataFrame, outcome: str | None = None) -> Floats:
         """One outcome's risks alone, for a typed frame."""
@@ -168,6 +184,7 @@ class RiskModel:
                 risks[rows] = plan.risks(codes[:, rows], values[:, rows])
         if (impossible := np.isnan(risks)).any():
             refuse_impossible(prepared.index[impossible])
+        risks[self.lacking(prepared, outcome).any(axis=0)] = np.nan
         return risks
 
     def evaluations(

@@ -223,14 +223,30 @@ class AdditivePlan(Plan):
     @cached_property
     def frequencies(self) -> Floats:
         """Zero, then the midpoints of equal steps."""
+        if self.node.table:
+            return self.node.table.frequencies
         intercept, effects = self.node.weights[0], self.node.continued.effects
+        if self.known_limits:
+            # The known terms may sum to anything within these, and the unknown ones add to it.
+            intercept, effects = 0.0, (np.array(self.known_limits), *self.node.effects)
         lowest = intercept + sum(min(effect.min(), 0) for effect in effects)
         highest = intercept + sum(max(effect.max(), 0) for effect in effects)
         step = 2 * np.pi / (max(-lowest, highest) + MARGIN)
         return np.concatenate([[0.0], np.arange(step / 2, TOP_FREQUENCY, step)])
 
     @cached_property
+    def known_limits(self) -> tuple[float, float] | None:
+        """Where a line has no end: the sums of known terms past which the outcome is certain."""
+        if not any(term.straight for term in self.node.terms):
+            return None
+        lowest = sum(min(effect.min(), 0) for effect in self.node.effects)
+        highest = sum(max(effect.max(), 0) for effect in self.node.effects)
+        return float(-MARGIN - highest), float(MARGIN - lowest)
+
+    @cached_property
     def amplitudes(self) -> np.ndarray:
+        if self.node.table:
+            return self.node.table.amplitudes
         waves = self.frequencies[1:]
         heights = 2 * waves[0] / np.sinh(np.pi * waves)
         return np.array([[0.5, *(-1j * heights)], [0.0, *(waves * heights)]])
@@ -242,7 +258,8 @@ class AdditivePlan(Plan):
         factors = np.ones((len(tables.slot_owners), self.amplitudes.shape[1]), complex)
         parents = zip(self.parent_numbers, self.node.terms, self.node.effects, strict=True)
         for number, term, effect in parents:
-            waves = np.exp(1j * np.outer(effect, self.frequencies))
+            whole = self.node.table.whole(effect) if self.node.table else effect
+            waves = np.exp(1j * np.outer(whole, self.frequencies))
             factors[tables.slots[number]] = term.points_by_state @ waves
         return factors
 
@@ -269,7 +286,7 @@ class AdditivePlan(Plan):
             design[np.isnan(design)] = 0.0
         log_odds = design @ node.weights + offset
         chances = np.zeros((2, patients, len(self.tables.slot_owners)))
-        found = Evaluation(expit(log_odds), design, np.zeros(patients), *chances)
+        found = Evaluation(node.risk_at(log_odds), design, np.zeros(patients), *chances)
         if not len(rows):
             return found
 
@@ -307,7 +324,7 @@ class AdditivePlan(Plan):
             log_odds += np.where(
                 unknown[number], 0.0, np.interp(values[number], term.points, effect)
             )
-        risks = expit(log_odds)
+        risks = node.risk_at(log_odds)
         if len(rows := np.flatnonzero(unknown[self.parent_numbers].any(axis=0))):
             found = self._summed_out(
                 codes[:, rows], unknown[:, rows], log_odds[rows], only_means=True
@@ -336,11 +353,20 @@ class AdditivePlan(Plan):
         risk, centre = expit(overall + effect), overall + centred @ self.node.moments.mean[span]
         low = np.minimum(expit(centre - half_width), risk)
         high = np.maximum(expit(centre + half_width), risk)
+        if self.node.unknown_uncertainty:
+            low = high = np.full(len(risk), np.nan)
         return Effect(term.points, risk, low, high, float(np.sqrt(mass @ effect**2)))
 
     def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
         places = zip(map(self._places.get, names), values, strict=True)
         return np.array([0 if at is None else self._term_at(at, x) @ [1, -1] for at, x in places])
+
+    def interval(
+        self, found: Evaluation, *, new_setting: bool = False, extrapolation: Floats | float = 0.0
+    ) -> tuple[Floats, Floats]:
+        if self.node.unknown_uncertainty:
+            return found.risk * np.nan, found.risk * np.nan
+        return super().interval(found, new_setting=new_setting, extrapolation=extrapolation)
 
     def _log_odds_moments(self, found: Evaluation, new_setting: bool) -> tuple[Floats, Floats]:
         moments, gradient = self.node.moments, found.gradient
@@ -355,6 +381,8 @@ class AdditivePlan(Plan):
     ) -> Expectations:
         """The risk and its slope, averaged over the unknown terms that `log_odds` leaves out."""
         self._check_limits()
+        log_odds = self.node.table.floored(log_odds) if self.node.table else log_odds
+        log_odds = log_odds.clip(*self.known_limits) if self.known_limits else log_odds
         coefficients = np.exp(1j * np.outer(log_odds, self.frequencies))[:, None] * self.amplitudes
         return self.tables.expectations(
             codes, unknown, self.factors, coefficients, only_means=only_means

@@ -167,7 +167,8 @@ def _measurement(table: Table, name: str, column: Column) -> Floats:
     has_unit = name in table.headings and dictionary.split_unit(table.headings[name])[1]
     if values is None or has_unit or (column.usual and column.usual[0] > 0 and not values.all()):
         found = field()
-        if column.usual == (0, 1) and found.cells.words and is_yes_no(found.cells.texts):
+        # A published coefficient does not say whether it is for a measurement or for a yes.
+        if column.usual in ((0, 1), None) and found.cells.words and is_yes_no(found.cells.texts):
             codes = read_categories(found, BINARY).codes
             return np.where(codes < 0, np.nan, codes)
         numbers = read_numbers(found, lambda: table.shows_decimal_commas)

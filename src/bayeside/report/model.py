@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from bayeside.core.messages import Message
@@ -99,5 +100,5 @@ def _curves_chart(model: RiskModel, curves: Sequence[Curve], drawn: slice) -> Ch
         unit = None if curve.levels else study.variable(curve.name).unit or ""
         points = curve.to_frame().drop(columns="predictor").assign(value=values)
         panels.append(Panel(study.labels(curve.name), unit, points))
-    top = min(1.0, 1.1 * max(float(curve.high.max()) for curve in curves))
+    top = min(1.0, 1.1 * max(float(np.fmax(c.high, c.risk).max()) for c in curves))
     return curves_chart(panels, curves[0].baseline, top)

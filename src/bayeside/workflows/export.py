@@ -19,6 +19,7 @@ ENDINGS = {
     "card": (".html", ".htm"),
     "workbook": (".xlsx",),
     "xlsform": (".xlsx",),
+    "equation": (".csv", ".xlsx"),
 }
 NETWORK_FORMATS = ("bif", "xmlbif", "net", "xdsl")
 # These hold every outcome, and any kind of model.
@@ -35,7 +36,7 @@ def export(
     outcome: str | None = None,
     at: str | None = None,
 ) -> Path:
-    """Write a calculator, card, workbook or xlsform, or a bif, xmlbif, net or xdsl network.
+    """Write a calculator, card, workbook, xlsform or equation, or a network in one of four formats.
 
     A card, workbook or form gives the risk of one `outcome`, by default the first.
     Risks are those of the site `at`, or else of an average site.
@@ -51,7 +52,15 @@ def export(
             Message("workflows.wrong_ending", to=to, ending=ENDINGS[to][0], out=out, advice=advice)
         )
     loaded = located(open_model(model), at)
-    path = write_file(out, _content(loaded, to, language, outcome), inputs=[model])
+    if to == "equation":
+        from bayeside.workflows.equation import equation_file
+
+        content: Content = equation_file(loaded, outcome, Path(out).suffix.lower(), language)
+    else:
+        content = _content(loaded, to, language, outcome)
+    path = write_file(out, content, inputs=[model])
+    if to in NETWORK_FORMATS and (required := loaded.target().required):
+        progress.note(Message("equation.network_stand_ins", names=series(required, MOST_NAMED)))
     if to in ENDINGS and (names := _without_unit(loaded)):
         progress.note(Message("workflows.no_units", names=series(names, MOST_NAMED)))
     progress.note(Message("workflows.wrote", path=path))

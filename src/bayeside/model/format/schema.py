@@ -23,10 +23,11 @@ from pydantic import (
 
 from bayeside.core.arrays import Floats, frozen
 from bayeside.core.messages import Message
-from bayeside.model import dynamics, encoders, history, sites
+from bayeside.model import dynamics, encoders, equation, history, sites
 from bayeside.model.model import RiskModel, Target
 from bayeside.model.pooled import Pooled
 from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term
+from bayeside.network.risk_table import RiskTable
 from bayeside.study import YES, Column, Study
 from bayeside.study.kinds import evidence_modules
 
@@ -132,6 +133,14 @@ class TermRecord(Record):
     knots: Array | None = None
     spread: Array | None = None
     reach: tuple[float, float] | None = None
+    straight: bool = False
+
+
+class RiskTableRecord(Record):
+    builds = RiskTable
+    origin: float
+    step: float
+    risks: Array
 
 
 class GaussianRecord(Record):
@@ -150,6 +159,8 @@ class AdditiveRecord(Record):
     posterior: tuple[GaussianRecord, ...]
     new_setting_variance: Array | None = None
     network_error: Array | None = None
+    table: RiskTableRecord | None = None
+    unknown_uncertainty: bool = False
     kind: Literal["additive"] = "additive"
 
 
@@ -174,6 +185,7 @@ class TargetRecord(Record):
     event: str = YES
     others: Names = ()
     cutoff: float | None = None
+    required: Names = ()
 
 
 class SourceRecord(Record):
@@ -210,6 +222,45 @@ class PooledRecord(Record):
     borrowed_frequencies: dict[str, float] = Field(default_factory=dict)
     uncorrected: Names = ()
     missed: Names = ()
+
+
+class EquationTermRecord(Record):
+    builds = equation.EquationTerm
+    coefficient: float
+    se: float | None = None
+    level: str | None = None
+    start: float | None = None
+    stop: float | None = None
+    centre: float = 0.0
+    scale: float = Field(default=1.0, gt=0)
+    power: float | None = None
+
+
+class PredictorRecord(Record):
+    builds = equation.Predictor
+    name: str
+    terms: tuple[EquationTermRecord, ...]
+    levels: Names = ()
+    low: float | None = None
+    high: float | None = None
+    mean: float | None = None
+    sd: float | None = None
+    shares: Numbers = ()
+
+
+class RiskBandRecord(Record):
+    builds = equation.RiskBand
+    risk: float = Field(ge=0, le=1)
+    low: float | None = None
+    high: float | None = None
+
+
+class EquationRecord(Record):
+    builds = equation.Equation
+    predictors: tuple[PredictorRecord, ...]
+    intercept: float = 0.0
+    intercept_se: float | None = None
+    risks: tuple[RiskBandRecord, ...] = ()
 
 
 class HeadingsRecord(Record):
@@ -377,6 +428,7 @@ class ModelRecord(Record):
     checks: tuple[CheckRecord, ...] = ()
     cautions: tuple[Caution, ...] = ()
     pooled: PooledRecord | None = None
+    equation: EquationRecord | None = None
     encoder: Annotated[LandmarkRecord | None, BeforeValidator(_unless_rows)] = Field(
         None, alias="timeline"
     )

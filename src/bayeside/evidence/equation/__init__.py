@@ -1,0 +1,1 @@
+"""A published logistic equation or points score."""

@@ -1,0 +1,18 @@
+"""What must be said beside the risks of an equation."""
+
+from bayeside.core.messages import Message, series
+from bayeside.model import RiskModel
+
+
+def cautions_of(model: RiskModel) -> tuple[Message, ...]:
+    """These hold until the model has learned from any patients."""
+    target, said = model.target(), []
+    if model.network.additive[target.name].unknown_uncertainty:
+        said.append(Message("equation.unknown_uncertainty"))
+    if target.required:
+        names = series(map(model.study.labels, target.required), 12)
+        said.append(Message("equation.required", names=names))
+    return tuple(said)
+
+
+PROVISIONAL = ("equation.unknown_uncertainty", "equation.required")
