@@ -59,6 +59,7 @@ def test_paired_differences_are_those_of_the_two_models_own_risks(models, new):
     assert "use this model rather than model “short”" in results.text()
     turned = bayeside.validate(models[1], new, against=models[0])
     assert "use model “full”" in turned.text()
+    assert turned.text().endswith("check it on its own with this file, to see its cautions.")
     assert turned.summary["against"]["died"]["auc_difference"] == -found["auc_difference"]
 
 
@@ -94,6 +95,18 @@ def test_a_model_of_another_outcome_is_refused_or_said_to_be_one(models, new):
         bayeside.validate(models[0], new, against=other)
     results = bayeside.validate(models[0], new.drop(columns="relapse"), against=other)
     assert "predicts “relapse”, and was judged here on “died”" in results.text()
+
+
+def test_a_model_of_another_event_in_the_same_column_is_refused(new):
+    def coded(frame):
+        return frame.assign(died=frame["died"].map({0: "B", 1: "A"}))[["age", "lactate", "died"]]
+
+    first, second = (
+        bayeside.cohort(coded(invented(5, 200)), "died", event=event, quick=True).model
+        for event in "AB"
+    )
+    with pytest.raises(DataError, match="differ for 500 patients"):
+        bayeside.validate(first, coded(new), "died", against=second)
 
 
 def test_a_score_is_compared_whichever_end_is_worse(models, new):

@@ -22,7 +22,7 @@ JOB = Job(
         OUT,
         replace(OUTCOMES, required=False),
         EVENTS,
-        Option("against", "model"),
+        Option("against", "model", asked="first"),
         Option("score", "column", many=True),
         Option("subgroup", "column", many=True),
         Option("cutoff", "number"),

@@ -124,7 +124,11 @@ def _outcomes_agree(
     for name, target in pairs.items():
         labels = {"own": model.study.labels(name), "other": other.study.labels(target.name)}
         alike, mine = fold(name) == fold(target.name), patients.outcomes[name].at_horizon
-        if alike and (request.outcome or request.event):
+        own, how = model.target(name), patients.written.get(name)
+        if alike and target.event in own.others:
+            yield Message("workflows.against.other_event", own=own.event, other=target.event)
+        # What the caller says of this file's column holds for both.
+        if alike and (request.event or (how and fold(how.column) != fold(name))):
             continue
         if not (table.find(target.name) or target.name in other.study.derived):
             yield Message("workflows.against.taken_as", None, **labels)

@@ -29,6 +29,8 @@ class Comparisons:
     model: RiskModel
     sentences: list[Message] = field(default_factory=list)
     cautions: list[Message] = field(default_factory=list)
+    # In place of the usual advice, where that could be to use the model that lost.
+    advice: list[Message] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     # For `results.json`.
     details: dict[str, Any] = field(default_factory=dict)
@@ -45,6 +47,8 @@ class Comparisons:
         result = head_to_head(name, scored, theirs, kinds, risks=True)
         self._tell(result, name, called, other.cautions, f"against{suffix}")
         self.cautions += other.cautions
+        if result and result.choice.use == "other":
+            self.advice = [Message("workflows.against.advice", other=called)]
         self.details.setdefault("against", {})[name] = result and result.summary()
 
     def scores(

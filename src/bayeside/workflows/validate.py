@@ -1,7 +1,6 @@
 """Checking a saved model on other patients."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import pandas as pd
 from bayeside import reading
 from bayeside.core.errors import DataError
 from bayeside.core.files import MODEL, StrPath, check_folder
-from bayeside.core.messages import Language, Message, Words
+from bayeside.core.messages import Language, Message
 from bayeside.evidence.literature.case_mix import case_mix_cautions
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import ModelSource
@@ -81,12 +80,14 @@ def validate(
     if out is not None:
         check_folder(out, builds_model=False, inputs=inputs)
     held, other = load(model), None if against is None else load(against)
-    about: list[Words] = [Message("report.about.model", code=_name(model, held._model))]
-    if against is not None and other:
-        called = Message("workflows.other_model", name=_name(against, other._model))
-        about.append(Message("workflows.about_against", other=called))
     files = [given for given in (source, patients) if isinstance(given, str | PathLike)]
-    about += opening_about(held._model, files)[1:]
+    coded = _names(model, held._model)[1]
+    about = [Message("report.about.model", code=coded), *opening_about(held._model, files)[1:]]
+    if against is not None and other:
+        called, coded = (
+            Message("workflows.other_model", name=n) for n in _names(against, other._model)
+        )
+        about.insert(1, Message("workflows.about_against", other=coded))
     saved = held._model
 
     def read(study: Study) -> _Read:
@@ -143,8 +144,12 @@ def validate(
     subject = model.study.title or model.study.labels(performance[0].outcome)
     title = Message("workflows.validation_title", subject=subject)
     findings += model.encoder.scope()
-    opening = Verdict([*findings, built_from(model)], list(dict.fromkeys(cautions)))
-    opening = replace(opening, comparison=list(dict.fromkeys(compared.sentences)))
+    opening = Verdict(
+        [*findings, built_from(model)],
+        list(dict.fromkeys(cautions)),
+        comparison=list(dict.fromkeys(compared.sentences)),
+        advice=compared.advice,
+    )
     report = Report(title, opening, sections, model.study.credit, about)
     details |= compared.details
     results = Results.of(
@@ -153,14 +158,15 @@ def validate(
     return results.knowing(*held._rosters).listing(accepted).saved(out, figures)
 
 
-def _name(given: ModelSource, model: RiskModel) -> Message:
-    """Its file's name, or its folder's where that is the usual one; and the code of its weights."""
-    code = weights_code(model)
+def _names(given: ModelSource, model: RiskModel) -> tuple[Message, Message]:
+    """Its file's name, or its folder's for a `model.json`; and that with its weights' code."""
+    code = Message("core.text", text=weights_code(model))
     if not isinstance(given, str | PathLike):
-        return Message("core.text", text=code)
+        return code, code
     path = Path(given).resolve()
-    name = path.parent.name if path.name == MODEL else path.name.removesuffix(".json")
-    return Message("workflows.model_named", name=name, code=code)
+    stem = path.parent.name if path.name == MODEL else path.name.removesuffix(".json")
+    name = Message("workflows.model_named", name=stem)
+    return name, Message("workflows.model_coded", name=name, code=code)
 
 
 def _unseen(patients: Labelled, earlier: Recognised) -> tuple[Labelled, CheckKind, list[Message]]:
