@@ -8,7 +8,6 @@ import pytest
 from invented import patients
 
 import bayeside
-from bayeside.core.errors import DataError
 from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.study import Study
 
@@ -28,20 +27,16 @@ def only_question(source, study=None):
     return question
 
 
-def test_a_censored_register_asks_for_a_horizon_and_is_then_refused():
+def test_a_censored_register_asks_for_a_horizon_and_then_what_zero_means():
     question, frame = only_question(CENSORED), pd.read_csv(CENSORED)
     assert (question.code, question.suggested) == (ASKED, None)
+    study = Study().answered(question.choices[0].filled(365))
+    ending = only_question(CENSORED, study)
+    assert ending.suggested.patch == {"outcomes": {"status": {"censored": ["0"]}}}
+    found = read_enrolment(CENSORED, "status", None, study.answered(ending.suggested))
     early = len(frame.query("status == 0 and time < 365"))
-    with pytest.raises(DataError, match=f"{early} patients with '0' were censored"):
-        read_enrolment(CENSORED, "status", None, Study().answered(question.choices[0].filled(365)))
-
-
-@pytest.mark.parametrize(("first", "advice"), [(1, "would not help"), (40, "horizon of 40 would")])
-def test_a_shorter_horizon_is_advised_only_if_it_leaves_enough_events(first, advice):
-    frame = pd.DataFrame({"time": [*range(1, 61), first, *[400] * 59], "dead": [1] * 60 + [0] * 60})
-    study = Study.model_validate({"outcomes": {"dead": {"time": "time", "horizon": 365}}})
-    with pytest.raises(DataError, match=advice):
-        read_enrolment(frame.assign(age=[50, 60, 70] * 40), "dead", None, study)
+    assert found.outcomes["status"].at_horizon.censored.sum() == early
+    assert len(found.frame) == len(frame)
 
 
 @pytest.mark.parametrize("heading", ["time", "Durée de suivi", "Observatietijd"])
@@ -74,6 +69,7 @@ def test_the_discharged_are_not_censored_and_a_stay_is_only_an_assumption():
     (assumed,) = (q for q in found.assumptions if q.code == "cohort.follow_up.assumed")
     assert not found.questions
     study = Study().answered(assumed.choices[0].filled(28))
+    study = study.answered(only_question(frame, study).suggested)
     deaths = len(frame.query("status == 'died' and los <= 28"))
     counts = read_enrolment(frame, "status", None, study).outcomes["status"].counts
     assert counts == (deaths, 400 - deaths)
@@ -125,8 +121,9 @@ def test_a_derived_outcome_is_asked_about_and_taken_at_its_horizon():
         events = (rows["status"] | rows["bleeding"]) & (rows["time"] <= 100)
         assert results.performance["bad"].events == events.sum()
     assert "time" not in model.inputs
-    with pytest.raises(DataError, match="300"):
-        read_enrolment(frame, "bad", None, study.patched({"outcomes": {"bad": {"horizon": 300}}}))
+    later = bayeside.cohort(frame, "bad", study=study, horizon=300, accept=True, **light)
+    events = (frame["status"] | frame["bleeding"]) & (frame["time"] <= 300)
+    assert later.performance["bad"].events == events.sum()
 
 
 def test_a_rule_that_tests_the_time_has_its_own_horizon():

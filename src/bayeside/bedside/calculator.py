@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bayeside.bedside.compiling import LAST_DIGITS, LEADING_DIGITS, compiled, rounded
+from bayeside.bedside.course import course, horizon_names
 from bayeside.bedside.pages import render
 from bayeside.bedside.questions import Questionnaire, questionnaire
 from bayeside.bedside.words import Words
@@ -15,7 +16,15 @@ from bayeside.model.explaining import LEAST_INFORMATION
 from bayeside.study import Language
 
 MOST_INPUTS = 500
-SCRIPTS = ("messages.js", "plan.js", "answers.js", "display.js", "fields.js", "calculator.js")
+SCRIPTS = (
+    "messages.js",
+    "plan.js",
+    "answers.js",
+    "display.js",
+    "course.js",
+    "fields.js",
+    "calculator.js",
+)
 # The catalogue's messages that the page's script uses.
 _PAGE_KEYS = ("page.", "percent", "not_measured", "entry.")
 
@@ -33,6 +42,8 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
             "name": t.name,
             "evidence": t.evidence,
             "cutoff": t.cutoff,
+            "course": course(model, t),
+            "follows": t.outcome != t.name,
             "plan": compiled(plans[t.name]),
         }
         for t in model.targets
@@ -90,6 +101,7 @@ def _texts(words: Words, asked: Questionnaire) -> dict[str, Any]:
         "cautions": words.cautions(),
         "record": [*words.record(), *words.footer()],
         "outcomes": [words.risk_of(target.name) for target in model.targets],
+        "horizons": [horizon_names(model, target, words.language) for target in model.targets],
         "inputs": [words.label(name) for name in model.inputs],
         "questions": [
             {

@@ -1,7 +1,8 @@
-"""The logistic link, and the one Newton solver for logistic regression."""
+"""The logistic link, and the one Newton solver for the likelihoods that use it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -41,6 +42,62 @@ def logit(risk: Floats | float) -> Floats:
     return np.log(inside) - np.log1p(-inside)
 
 
+class Likelihood(Protocol):
+    """A concave log-likelihood, which reaches its patients through log-odds that are linear."""
+
+    def log_odds(self, coefficients: Floats) -> Floats: ...
+
+    def derivatives(self, coefficients: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
+        """The negative Hessian, and the gradient."""
+
+    def slope(self, coefficients: Floats, log_odds: Floats, change: Floats, shift: Floats) -> float:
+        """Along `change`, which moves the log-odds by `shift`."""
+
+    def longest_step(self, coefficients: Floats, change: Floats) -> float:
+        """The share of `change` that stays well within the likelihood's domain."""
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    """Σ w [y ln p + (1 − y) ln(1 − p)], where p = expit(design @ β + offset).
+
+    `y` may be a probability. McCullagh and Nelder (1989), Generalized Linear Models, chapter 4.
+    """
+
+    design: Floats
+    y: Floats
+    weight: Floats | float = 1.0
+    offset: Floats | float = 0.0
+
+    def log_odds(self, coefficients: Floats) -> Floats:
+        return self.design @ coefficients + self.offset
+
+    def derivatives(self, coefficients: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
+        return logistic_derivatives(self.design, self.y, log_odds, self.weight)
+
+    def slope(self, coefficients: Floats, log_odds: Floats, change: Floats, shift: Floats) -> float:
+        return float((self.y - expit(log_odds)) @ (self.weight * shift))
+
+    def longest_step(self, coefficients: Floats, change: Floats) -> float:
+        return 1.0
+
+    @property
+    def events(self) -> tuple[float, float]:
+        """The weight of those with the event, and of those without."""
+        return float(np.sum(self.weight * self.y)), float(np.sum(self.weight * (1 - self.y)))
+
+    def null(self, prior_events: float = 0.0) -> Floats:
+        """The coefficients with no effects, where the design's first column is the intercept."""
+        events, others = self.events
+        share = (events + prior_events) / (events + others + 2 * prior_events)
+        return np.append(logit(share), np.zeros(self.design.shape[1] - 1))
+
+    def by_patient(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """Each patient's residual and information, along their own log-odds."""
+        risk = expit(self.log_odds(coefficients))
+        return self.weight * (self.y - risk), self.weight * risk * (1 - risk)
+
+
 def fit_logistic(
     design: Floats,
     y: Floats,
@@ -50,26 +107,35 @@ def fit_logistic(
     mean: Floats | None = None,
     precision: Floats | float = 0.0,
     start: Floats | None = None,
+    **search: Any,
+) -> LogisticFit:
+    """`maximise`, for a `Logistic` likelihood."""
+    mean = np.zeros(design.shape[1]) if mean is None else mean
+    likelihood, start = Logistic(design, y, weight, offset), mean if start is None else start
+    return maximise(likelihood, start, mean=mean, precision=precision, **search)
+
+
+def maximise(
+    likelihood: Likelihood,
+    start: Floats,
+    *,
+    mean: Floats | float = 0.0,
+    precision: Floats | float = 0.0,
     tolerance: float = 1e-9,
     revise: Revision | None = None,
     revisions: int = 0,
     constraints: Floats | None = None,
 ) -> LogisticFit:
-    """Maximise Σ w [y ln p + (1 − y) ln(1 − p)] − ½ Σ precision (β − mean)², by Newton's method.
+    """Maximise the log-likelihood − ½ Σ precision (β − mean)², by Newton's method.
 
-    Here p = expit(design @ β + offset), and `y` may be a probability. The search ends when no
-    log-odds moves by `tolerance`. Near the mode, `revise` re-estimates the precisions at each of
-    `revisions` steps. ArithmeticError means that there is no finite maximum. Every step keeps
-    `constraints` @ β ≥ 0, which must hold at the start.
-
-    McCullagh and Nelder (1989), Generalized Linear Models, chapter 4.
+    The search ends when no log-odds moves by `tolerance`. Near the mode, `revise` re-estimates the
+    precisions at each of `revisions` steps. ArithmeticError means that there is no finite maximum.
+    Every step keeps `constraints` @ β ≥ 0, which must hold at the start.
     """
-    mean = np.zeros(design.shape[1]) if mean is None else mean
-    coefficients, reach = mean if start is None else start, np.inf
-    precisions = np.full(len(mean), precision)
-    log_odds = design @ coefficients + offset
+    coefficients, reach, precisions = start, np.inf, np.full(len(start), precision)
+    log_odds = likelihood.log_odds(coefficients)
     for _ in range(MOST_STEPS):
-        information, score = logistic_derivatives(design, y, log_odds, weight)
+        information, score = likelihood.derivatives(coefficients, log_odds)
         natural = information @ (coefficients - mean) + score
         if revise and revisions and reach < NEAR:
             precisions, revisions = revise(information, natural), revisions - 1
@@ -78,12 +144,13 @@ def fit_logistic(
         if constraints is not None:
             aim = nearest_feasible(aim, root, constraints)
         change = aim - coefficients
-        shift = design @ change
-        reach, length = np.abs(shift).max(), 1.0
+        shift = likelihood.log_odds(aim) - log_odds
+        reach, length = np.abs(shift).max(), likelihood.longest_step(coefficients, change)
         # A full step overshoots on rare, strong findings: shorten it until it still goes uphill.
         while reach > NEAR and length * reach > 1e-6:
-            restraint = (precisions * (coefficients + length * change - mean)) @ change
-            if (y - expit(log_odds + length * shift)) @ (weight * shift) >= restraint:
+            trial = coefficients + length * change
+            restraint = (precisions * (trial - mean)) @ change
+            if likelihood.slope(trial, log_odds + length * shift, change, shift) >= restraint:
                 break
             length *= 0.7
         coefficients, log_odds = coefficients + length * change, log_odds + length * shift
@@ -99,13 +166,17 @@ def logistic_derivatives(
     from scipy import special
 
     risk = special.expit(log_odds)
-    roots = np.sqrt(weight * risk * (1 - risk))[:, None]
-    information = np.zeros((design.shape[1], design.shape[1]))
+    return weighted_gram(design, weight * risk * (1 - risk)), (weight * (y - risk)) @ design
+
+
+def weighted_gram(design: Floats, weight: Floats) -> Floats:
+    """X' diag(w) X, with no copy of the whole design."""
+    roots, gram = np.sqrt(weight)[:, None], np.zeros((design.shape[1], design.shape[1]))
     for start in range(0, len(design), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
         scaled = design[rows] * roots[rows]
-        information += scaled.T @ scaled
-    return information, (weight * (y - risk)) @ design
+        gram += scaled.T @ scaled
+    return gram
 
 
 def nearest_feasible(point: Floats, root: Floats, constraints: Floats) -> Floats:

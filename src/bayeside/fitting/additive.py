@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeside.core.arrays import Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message
 from bayeside.fitting.bases import NONLINEAR_COLUMNS, Basis, basis_of
@@ -34,15 +34,22 @@ def additive_node(
 ) -> AdditiveNode:
     """`tables` links the sample's variables, in the sample's order. `offset` is per row."""
     bases = bases_of(sample, parents)
-    terms = tuple(basis.term for basis in bases)
-    known = slice(None) if outcome.known.all() else outcome.known
-    codes, values = sample.codes[:, known], sample.values[:, known]
+    design, masked = designs(bases, sample, tables, outcome.known)
+    offset = np.broadcast_to(offset, len(outcome))[outcome.known]
+    node = learn_node(name, design, outcome[outcome.known], bases, masked, offset=offset)
+    return with_network_error(node, tables, sample)
+
+
+def designs(
+    bases: Sequence[Basis], sample: Sample, tables: Tables, rows: Flags
+) -> tuple[Floats, Floats | None]:
+    """The design of these rows; and, if any has a rare level, the same with those masked."""
+    terms, kept = tuple(basis.term for basis in bases), slice(None) if rows.all() else rows
+    codes, values = sample.codes[:, kept], sample.values[:, kept]
     design, masked = expected_design(terms, tables, codes, values), None
     if ((common := sample.without_rare_levels(codes)) != codes).any():
         masked = expected_design(terms, tables, common, values)
-    offset = np.broadcast_to(offset, len(outcome))[known]
-    node = learn_node(name, design, outcome[known], bases, masked, offset=offset)
-    return with_network_error(node, tables, sample)
+    return design, masked
 
 
 def bases_of(sample: Sample, parents: Sequence[str]) -> list[Basis]:

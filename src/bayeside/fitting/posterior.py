@@ -1,19 +1,15 @@
 """An additive node's weights, with their prior variances learned too, and their posterior."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import expit, logit
 
 from bayeside.core.arrays import Floats
-from bayeside.core.logistic import (
-    covariance_root,
-    fit_logistic,
-    logistic_derivatives,
-    nearest_feasible,
-)
+from bayeside.core.logistic import Logistic, covariance_root, maximise, nearest_feasible
 from bayeside.fitting.bases import Basis
+from bayeside.fitting.proportional_odds import ProportionalOdds
 from bayeside.model.outcome import Outcome
 from bayeside.network import AdditiveNode, Gaussian
 from bayeside.network.nodes import weight_spans
@@ -45,12 +41,28 @@ def learn_node(
     power: Floats | float = 1.0,
     offset: Floats | float = 0.0,
 ) -> AdditiveNode:
-    """A logistic regression with β_j ~ N(0, v_kind(j) · s_input(j)), within the bases' constraints.
+    """A logistic regression, by `learn_weights`.
 
     `design` is (patient, weight), with the intercept first, and every outcome must be known.
-    `masked_design` stands in for it in the covariance, which could otherwise disclose rows.
     Each row's likelihood is raised to `power`, where rows are not independent patients.
     `offset` is a known part of each row's log-odds, such as its site's baseline.
+    """
+    likelihood = Logistic(design, outcome.y, outcome.weight * power, offset)
+    weights, posterior = learn_weights(likelihood, outcome.weight, bases, masked_design)
+    return AdditiveNode(name, BINARY, tuple(basis.term for basis in bases), weights, (posterior,))
+
+
+def learn_weights(
+    likelihood: Logistic | ProportionalOdds,
+    patients: Floats,
+    bases: Sequence[Basis],
+    masked_design: Floats | None = None,
+) -> tuple[Floats, Gaussian]:
+    """Weights with β_j ~ N(0, v_kind(j) · s_input(j)), within the bases' constraints.
+
+    They are the intercept, the bases' weights, and any others of the likelihood, which are as free
+    as the intercept. `patients` says how many each row of the design stands for.
+    `masked_design` stands in for the design in the covariance, which could otherwise disclose rows.
 
     The variances v (one for lines, one for curvature) and scales s are set at the evidence fixed
     point, so no inner cross-validation is needed: each becomes Σβ² over its weights,
@@ -61,26 +73,26 @@ def learn_node(
     So the posterior, which gives the intervals, is Laplace's under a prior that is as much vaguer
     as the events can bear. Its mean obeys the constraints, and its covariance ignores them.
     """
-    y, weight = outcome.y, outcome.weight * power
-    prevalence = (weight @ y + 0.5) / (weight.sum() + 1)
     kinds = np.array([flag for basis in bases for flag in basis.nonlinear], np.intp)
     owners = np.repeat(np.arange(len(bases)), [len(basis.nonlinear) for basis in bases])
     crowding = MANY_INPUTS / max(len(bases), MANY_INPUTS)
     shared, scales = crowding * START, np.ones(len(bases))
-    variances = np.concatenate([[INTERCEPT_VARIANCE], shared[kinds]])
+    start, effects = likelihood.null(prior_events=0.5), slice(1, 1 + len(kinds))
+    variances = np.full(len(start), INTERCEPT_VARIANCE)
+    variances[effects] = shared[kinds]
 
     def revise(information: Floats, natural: Floats) -> Floats:
         # These rounds use the Gaussian likelihood, so they need not revisit the patients.
         for _ in range(ROUNDS_PER_STEP):
             root = covariance_root(information, 1 / variances)
             mode = nearest_feasible(root.T @ (root @ natural), root, constraints)
-            squares = (mode**2 / variances)[1:]
-            effective_df = (1 - np.einsum("ij,ij->j", root, root) / variances)[1:]
+            squares = (mode**2 / variances)[effects]
+            effective_df = (1 - np.einsum("ij,ij->j", root, root) / variances)[effects]
             shared[:] = shared * np.bincount(kinds, squares, 2) + SHARED_STRENGTH * crowding * START
             shared[:] /= np.bincount(kinds, effective_df, 2) + SHARED_STRENGTH
             scales[:] = scales * np.bincount(owners, squares) + SCALE_STRENGTH
             scales[:] /= np.bincount(owners, effective_df) + SCALE_STRENGTH
-            variances[1:] = shared[kinds] * scales[owners]
+            variances[effects] = shared[kinds] * scales[owners]
         return 1 / variances
 
     terms, picks = tuple(basis.term for basis in bases), np.eye(len(variances))
@@ -88,33 +100,21 @@ def learn_node(
     constraints = np.vstack(
         [picks[:0], *(basis.constraints @ picks[span] for basis, span in spans)]
     )
-    fit = partial(
-        fit_logistic,
-        design,
-        y,
-        weight=weight,
-        offset=offset,
-        tolerance=TOLERANCE,
-        constraints=constraints,
-    )
-    start = np.append(np.log(prevalence / (1 - prevalence)), np.zeros(len(kinds)))
-    mode, root = fit(precision=1 / variances, start=start, revise=revise, revisions=LEARNING_STEPS)
+    fit = partial(maximise, likelihood, tolerance=TOLERANCE, constraints=constraints)
+    mode, root = fit(start, precision=1 / variances, revise=revise, revisions=LEARNING_STEPS)
     loose = np.concatenate([[INTERCEPT_VARIANCE], 2 * START[kinds]])
-    weights = nearest_feasible(
-        blended(mode, design, outcome, weight, loose, offset), root, constraints
-    )
+    weights = nearest_feasible(blended(mode, likelihood, patients, loose), root, constraints)
 
     widened = np.array([basis.widened for basis in bases], bool)
     lines = np.flatnonzero((kinds == 0) & widened[owners]) + 1
-    events = weight.sum() * min(prevalence, 1 - prevalence)
+    total = sum(likelihood.events)
+    events = total * (min(likelihood.events) + 0.5) / (total + 1)
     variances[lines] *= min(1 + WIDENING * events / max(len(lines), 1), MOST_WIDENING)
-    mean, root = fit(precision=1 / variances, start=mode, tolerance=INTERVAL_TOLERANCE)
+    mean, root = fit(mode, precision=1 / variances, tolerance=INTERVAL_TOLERANCE)
     if masked_design is not None:
-        information, _ = logistic_derivatives(
-            masked_design, y, masked_design @ mean + offset, weight
-        )
-        root = covariance_root(information, 1 / variances)
-    return AdditiveNode(name, BINARY, terms, weights, (Gaussian(mean, root.T @ root),))
+        masked = replace(likelihood, design=masked_design)
+        root = covariance_root(masked.derivatives(mean, masked.log_odds(mean))[0], 1 / variances)
+    return weights, Gaussian(mean, root.T @ root)
 
 
 LARGEST_SHARE = 0.5
@@ -124,11 +124,9 @@ DEVIANCE_ALLOWED = 0.7
 
 def blended(
     weights: Floats,
-    design: Floats,
-    outcome: Outcome,
-    shares: Floats,
+    likelihood: Logistic | ProportionalOdds,
+    patients: Floats,
     prior_variances: Floats,
-    offset: Floats | float = 0.0,
 ) -> Floats:
     """The joint weights, moved towards each input's marginal estimate. The mean risk is kept.
 
@@ -136,23 +134,24 @@ def blended(
     gives the credit to whichever happened to do best, while each marginal link is measured more
     steadily. The move is less than the weights' own uncertainty, so it fades as patients accrue.
     """
-    prevalence = np.average(outcome.y, weights=shares)
-    scores = (shares * (outcome.y - expit(logit(prevalence) + offset))) @ design
-    precisions = np.einsum("p,pw,pw->w", shares, design, design) * prevalence * (1 - prevalence)
-    separate = scores / (precisions + 1 / prior_variances)
-    joint_score, separate_score = design @ weights, design @ separate
+    design, own = likelihood.design, slice(len(prior_variances))
+    residuals, information = likelihood.by_patient(likelihood.null())
+    precisions = np.einsum("p,pw,pw->w", information, design, design)
+    separate = residuals @ design / (precisions + 1 / prior_variances)
+    joint_score, separate_score = design @ weights[own], design @ separate
     both = np.array([joint_score, separate_score])
-    spreads = np.sqrt(np.diag(np.cov(both, aweights=outcome.weight, ddof=0)))
+    spreads = np.sqrt(np.diag(np.cov(both, aweights=patients, ddof=0)))
     if spreads.min() < 1e-9:
         return weights
     # Summed, separate links count shared evidence many times; only their direction is used.
     scale = spreads[0] / spreads[1]
-    shift, risk = scale * separate_score - joint_score, expit(joint_score + offset)
-    information = shares * risk * (1 - risk)
+    shift = scale * separate_score - joint_score
+    residuals, information = likelihood.by_patient(weights)
     level = np.average(shift, weights=information)
     deviance = information @ (shift - level) ** 2
     share = min(LARGEST_SHARE, np.sqrt(DEVIANCE_ALLOWED / max(deviance, 1e-12)))
-    moved = weights + share * (scale * separate - weights)
-    after = expit(joint_score + offset + share * (shift - level))
-    moved[0] += shares @ (risk - after) / information.sum() - share * level
+    moved = weights.copy()
+    moved[own] += share * (scale * separate - weights[own])
+    moved[0] -= share * level
+    moved[0] += (likelihood.by_patient(moved)[0] - residuals).sum() / information.sum()
     return moved

@@ -91,13 +91,14 @@ def recorded_one_way(
 
 def presence_auc(column: pd.Series, outcome: Outcome) -> float:
     """How well merely knowing that a value was recorded tells the outcome, either way round."""
-    known = outcome.known
+    known, outcome = outcome.at_horizon.known, outcome.at_horizon
     recorded, happened = column.notna().to_numpy()[known], outcome.event[known]
     return float(0.5 + abs(recorded[happened].mean() - recorded[~happened].mean()) / 2)
 
 
 def lone_auc(column: pd.Series, outcome: Outcome) -> float:
     """Among the patients who have the column, either way round."""
+    outcome = outcome.at_horizon
     known = column.notna().to_numpy() & outcome.known
     event = outcome.event[known]
     if min(event.sum(), (~event).sum()) < FEWEST_TO_SHOW_A_LEAK or len(event) < 2 * FEWEST_EVENTS:

@@ -14,10 +14,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from bayeside.core.arrays import Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.logistic import MOST_STEPS, covariance_root, expit, logistic_derivatives, logit
 from bayeside.fitting.additive import additive_node, bases_of, expected_design
+from bayeside.fitting.bases import Basis
 from bayeside.fitting.posterior import INTERCEPT_VARIANCE, START
+from bayeside.fitting.proportional_odds import Intervals
 from bayeside.fitting.sample import Sample
 from bayeside.model.history import SiteSums
 from bayeside.model.outcome import Outcome
@@ -167,35 +169,71 @@ def node_with_sites(
     parents: Sequence[str],
     site: pd.Series,
 ) -> SiteFit:
-    """The usual node, fitted with the baselines of a joint fit as offsets.
+    """The usual node, fitted with the baselines of a joint fit as offsets."""
+    bases, seen = bases_of(sample, parents), outcome[outcome.known]
+    rows = Intervals.of_binary(seen)
+    joint = JointFit.of(bases, sample, tables, site, outcome.known, rows, np.zeros(1))
+    node = additive_node(name, outcome, sample, tables, parents, joint.offset)
+    return joint.completing(node, np.zeros(1), float(np.average(seen.y, weights=seen.weight)))
 
-    Its covariance then gains what the joint fit shows to come from not knowing those baselines.
-    """
-    bases, rows = bases_of(sample, parents), outcome.known
-    seen, sites = outcome[rows], SiteCodes.of(site[rows])
-    codes = sample.without_rare_levels(sample.codes[:, rows])
-    design = expected_design([b.term for b in bases], tables, codes, sample.values[:, rows])
-    kinds = np.array([flag for basis in bases for flag in basis.nonlinear], np.intp)
-    precisions = 1 / np.append(INTERCEPT_VARIANCE, 2 * START[kinds])
-    weights, covariance, joint = fit_with_sites(design, seen.y, seen.weight, sites, precisions)
-    shifts = joint.means(weights)
-    offset = np.append(shifts, 0.0)[
-        pd.Index(sites.names).get_indexer(site.astype(object).fillna(""))
-    ]
-    node = additive_node(name, outcome, sample, tables, parents, offset)
 
-    # The node's weights are shrunk otherwise, so each baseline takes one more step from there.
-    score = design @ node.weights
-    risk = expit(score + shifts[sites.codes])
-    curvature = seen.weight * risk * (1 - risk)
-    shares = sites.total(curvature)[:, None] * sites.centres(curvature, design)
-    natural = sites.total(seen.weight * (seen.y - risk)) + shares[:, 0] * shifts
-    final = replace(joint, sums=sites.sums(seen.y, shares, natural + shares @ node.weights))
-    given = np.linalg.inv(np.linalg.inv(covariance) + joint.loadings.T @ joint.sums.information)
-    wider = node.moments.covariance + covariance - given
-    node = replace(node, posterior=(Gaussian(node.moments.mean, (wider + wider.T) / 2),))
-    own = expit(score + final.means(node.weights)[sites.codes])
-    ratio = logit(seen.weight @ expit(score) / seen.weight.sum())
-    ratio -= logit(seen.weight @ own / seen.weight.sum())
-    prevalence = expit(logit(np.average(seen.y, weights=seen.weight)) + ratio)
-    return SiteFit(node, float(prevalence), final.baselines(node.weights, final.loadings))
+@dataclass(frozen=True, eq=False)
+class JointFit:
+    """Of weights and sites' baselines together, on the rows that have an outcome."""
+
+    design: Floats
+    rows: Intervals
+    sites: SiteCodes
+    intercepts: RandomIntercepts
+    covariance: Floats
+    # Each site's baseline; and the same for every row of the sample.
+    shifts: Floats
+    offset: Floats
+
+    @classmethod
+    def of(
+        cls,
+        bases: Sequence[Basis],
+        sample: Sample,
+        tables: Tables,
+        site: pd.Series,
+        observed: Flags,
+        rows: Intervals,
+        by_time: Floats,
+    ) -> "JointFit":
+        """`by_time` is added to the log-odds at each of the times of `rows`."""
+        sites, codes = (
+            SiteCodes.of(site[observed]),
+            sample.without_rare_levels(sample.codes[:, observed]),
+        )
+        design = expected_design([b.term for b in bases], tables, codes, sample.values[:, observed])
+        kinds = np.array([flag for basis in bases for flag in basis.nonlinear], np.intp)
+        precisions = 1 / np.append(INTERCEPT_VARIANCE, 2 * START[kinds])
+        own = sites._replace(codes=sites.codes[rows.patient])
+        weights, covariance, found = fit_with_sites(
+            design[rows.patient], rows.y, rows.weight, own, precisions, by_time[rows.at]
+        )
+        shifts, offset = found.means(weights), np.zeros(len(site))
+        offset[observed] = shifts[sites.codes]
+        return cls(design, rows, sites, found, covariance, shifts, offset)
+
+    def completing(self, node: AdditiveNode, by_time: Floats, observed_risk: float) -> SiteFit:
+        """For a node that was fitted with `offset`, whose covariance gains what comes from not
+        knowing the baselines. Its weights are shrunk otherwise, so each takes one more step.
+        """
+        design, rows, sites, joint = self.design, self.rows, self.sites, self.intercepts
+        score, weight = design @ node.weights, rows.patients
+        risk = expit((score + self.shifts[sites.codes])[rows.patient] + by_time[rows.at])
+        curvature = rows.by_patient(rows.weight * risk * (1 - risk)) + 1e-12
+        shares = sites.total(curvature)[:, None] * sites.centres(curvature, design)
+        natural = sites.total(rows.by_patient(rows.weight * (rows.y - risk)))
+        natural += shares[:, 0] * self.shifts + shares @ node.weights
+        events = rows.by_patient(rows.y * (by_time[rows.at] <= 0))
+        final = replace(joint, sums=sites.sums(events, shares, natural))
+        given = np.linalg.inv(self.covariance) + joint.loadings.T @ joint.sums.information
+        wider = node.moments.covariance + self.covariance - np.linalg.inv(given)
+        node = replace(node, posterior=(Gaussian(node.moments.mean, (wider + wider.T) / 2),))
+        own = expit(score + final.means(node.weights)[sites.codes])
+        ratio = logit(weight @ expit(score) / weight.sum()) - logit(weight @ own / weight.sum())
+        prevalence = expit(logit(observed_risk) + ratio)
+        return SiteFit(node, float(prevalence), final.baselines(node.weights, final.loadings))

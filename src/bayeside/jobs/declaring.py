@@ -143,6 +143,13 @@ MODEL = Option("model", "model", required=True, positional=True, asked="never")
 OUTCOMES = Option("outcome", "column", required=True, many=True, asked="first")
 # The app has each of the outcome's values placed instead.
 EVENTS = Option("event", "cell", many=True, asked="never")
+FOLLOW_UP = (
+    Option("time", "column"),
+    Option("start", "column"),
+    Option("horizon", "text", many=True),
+    # The app has each of the outcome's values placed instead.
+    Option("competing", "cell", many=True, asked="never"),
+)
 PATIENTS = Option("patients", "data")
 SITE = Option("site", "column")
 AT = Option("at", "text")

@@ -1,3 +1,3 @@
-from bayeside.jobs.declaring import DICTIONARY, EVENTS, FILE, OUTCOMES, STUDY, Job
+from bayeside.jobs.declaring import DICTIONARY, EVENTS, FILE, FOLLOW_UP, OUTCOMES, STUDY, Job
 
-JOB = Job("review", (FILE, OUTCOMES, EVENTS, DICTIONARY, STUDY))
+JOB = Job("review", (FILE, OUTCOMES, EVENTS, *FOLLOW_UP, DICTIONARY, STUDY))

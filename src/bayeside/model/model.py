@@ -16,6 +16,7 @@ from bayeside.model.encoders import Encoder, RowEncoder, code
 from bayeside.model.equation import Equation
 from bayeside.model.extrapolation import extrapolation_deviation
 from bayeside.model.history import Check, History, Source
+from bayeside.model.horizons import Baseline, Horizon, labelled
 from bayeside.model.pooled import Pooled
 from bayeside.model.sites import Baselines, Sites
 from bayeside.network import Network
@@ -39,6 +40,14 @@ class Target:
     cutoff: float | None = None
     # Inputs of which nothing says how they are spread. A patient who lacks one has no risk.
     required: tuple[str, ...] = ()
+    # Where it was learned from follow-up. An outcome's first horizon has the baseline.
+    horizon: Horizon | None = None
+    baseline: Baseline | None = None
+
+    @property
+    def outcome(self) -> str:
+        """The column that it is read from."""
+        return self.horizon.outcome if self.horizon else self.name
 
 
 class HoldsModel(Protocol):
@@ -84,6 +93,15 @@ class RiskModel:
         used = {name for target in self.targets for name in target.evidence}
         return {column.name: column for column in self.columns if column.name in used}
 
+    @property
+    def outcomes(self) -> list[str]:
+        """The targets that a file has a column for: all but the later horizons."""
+        return [target.name for target in self.targets if target.name == target.outcome]
+
+    def horizons(self, outcome: str) -> dict[str, Horizon]:
+        """By target, with the first first."""
+        return {t.name: t.horizon for t in self.targets if t.horizon and t.outcome == outcome}
+
     def target(self, outcome: str | None = None) -> Target:
         """The named outcome, or the first."""
         for target in self.targets:
@@ -96,7 +114,7 @@ class RiskModel:
         """The outcome that a file's column holds. With one on each side, names need not agree."""
         named = (target for target in self.targets if fold(target.name) == fold(column))
         return next(named, None) or self.target(
-            None if alone and len(self.targets) == 1 else column
+            None if alone and len(self.outcomes) == 1 else column
         )
 
     def plan(self, outcome: str | None = None) -> Plan:
@@ -118,7 +136,11 @@ class RiskModel:
             if old and new and fold(old).replace(" ", "") != fold(new).replace(" ", "")
         )
         disclosure.inherit(self.study, (*self.columns, *self.encoder.measured(self.inputs)))
-        return replace(self, study=self.study.overlaid(study))
+        overlaid = self.study.overlaid(study)
+        for name, declared in study.outcomes.items():
+            if declared.label and (horizons := self.horizons(name)):
+                overlaid = labelled(overlaid, horizons, declared.label)
+        return replace(self, study=overlaid)
 
     def baselines(self, outcome: str | None = None) -> Baselines | None:
         return self.sites.baselines.get(self.target(outcome).name) if self.sites else None
@@ -128,6 +150,11 @@ class RiskModel:
         each = self.sites.baselines.items() if self.sites else ()
         nodes = [own.node_at(self.network.additive[name], site) for name, own in each]
         return replace(self, network=self.network.replacing(nodes), sites=None)
+
+    def suffix(self, name: str) -> str:
+        """What follows `risk` in a target's column: nothing, `_at_T`, `_name` or `_name_at_T`."""
+        first = self.targets[0].name
+        return name.removeprefix(first) if self.target(name).outcome == first else f"_{name}"
 
     def estimate(self, prepared: pd.DataFrame) -> pd.DataFrame:
         """Each outcome's risk and intervals, for a typed frame."""
@@ -149,6 +176,7 @@ class RiskModel:
             table[:, self.encoder.already_happened(prepared, target.name)] = np.nan
             table[:, self.lacking(prepared, target.name).any(axis=0)] = np.nan
             suffix = "" if target is self.targets[0] else f"_{target.name}"
+            suffix = self.suffix(target.name)
             results |= {name + suffix: row for name, row in zip(names, table, strict=True)}
         return pd.DataFrame(results, index=prepared.index)
 

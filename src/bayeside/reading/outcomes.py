@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Flags, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
 from bayeside.core.questions import Choice, Patch, Question, ask
@@ -18,6 +18,7 @@ from bayeside.reading.names import Names
 from bayeside.reading.table import Table
 from bayeside.reading.words import level_key, plain_number
 from bayeside.study import BINARY, NO, YES, OutcomeDeclaration, Study, dictionary
+from bayeside.study.headings import timing
 from bayeside.study.outcomes import PLACEMENTS, Placement
 
 MOST_VALUES = 30
@@ -119,7 +120,7 @@ def read_outcome(
         levels = listing((each.value for each in coding.values), 12)
         raise DataError(Message("reading.event_absent", coding.place, event=event, levels=levels))
     for each in coding.values:
-        if each.placement is None:
+        if each.placement is None and not is_timed(table, coding):
             choices = {placement: coding.choice(each.value, placement) for placement in PLACEMENTS}
             what = Message(
                 "reading.value_meaning", coding.place, value=each.value, count=each.count
@@ -131,6 +132,37 @@ def read_outcome(
         rest = Message("reading.not_the_event", values=others) if others else None
         table.note(Message("reading.event_chosen", column=coding.name, event=events, rest=rest))
     return coding
+
+
+def is_timed(table: Table, coding: Coding) -> bool:
+    """Whether the outcome has a horizon, and this file has its times."""
+    declared = coding.declared
+    return bool(declared.horizon and declared.time and table.find(declared.time))
+
+
+def ask_how_follow_up_ended(
+    table: Table, coding: Coding, column: str, early: Collection[str], time: Floats
+) -> bool:
+    """Whether anything was asked: of each value that is not placed, and of the `early` ones, which
+    are not the event and with which some patient's time, in `column`, falls short of a horizon.
+    """
+    doubtful = [each for each in coding.values if each.placement is None or each.value in early]
+    stay = timing(column) == "stay"
+    for each in doubtful:
+        endings: tuple[Placement, ...] = ("censored", "competing")
+        offered = endings if each.placement else ("event", *endings, "unknown")
+        choices = {placement: coding.choice(each.value, placement) for placement in offered}
+        safe = each.suggestion
+        if each.sense == "recovery":
+            safe = safe or "competing"
+        elif each.sense in (*BINARY, "negative", "alive") or level_key(each.value) == "0":
+            # A stay ends in discharge, and a patient who has no time cannot be censored at it.
+            untimed = np.isnan(time[coding.holding([each.value])]).mean() > 0.5
+            safe = safe or (None if untimed else "competing" if stay else "censored")
+        what = Message("reading.how_it_ended", coding.place, value=each.value, count=each.count)
+        suggested = choices.get(safe) if safe and coding.placed("event") else None
+        ask(Question(what, tuple(choices.values()), suggested))
+    return bool(doubtful)
 
 
 def coding_of(

@@ -3,12 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    PlainSerializer,
+    StrictFloat,
+    StrictStr,
+    model_validator,
+)
 
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
 from bayeside.study.declarations import Cells, StudyTable, Text
+from bayeside.study.durations import Duration, TimeUnit
 
 Placement = Literal["event", "no_event", "unknown", "competing", "censored"]
 PLACEMENTS: tuple[Placement, ...] = get_args(Placement)
@@ -27,8 +35,19 @@ OneOrMore = Annotated[
     BeforeValidator(listed, json_schema_input_type=str | tuple[str, ...]),
     PlainSerializer(_unlisted, when_used="json"),
 ]
+
+
+def _as_typed(horizon: float | str) -> float | str:
+    """A number, unless it would not then be written as it was typed."""
+    number = Duration.read(horizon).number
+    return (
+        number if not isinstance(horizon, str) or horizon == f"{number:.12g}" else horizon.strip()
+    )
+
+
 Horizons = Annotated[
-    tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...], BeforeValidator(listed)
+    tuple[Annotated[StrictFloat | StrictStr, AfterValidator(_as_typed)], ...],
+    BeforeValidator(listed),
 ]
 
 
@@ -46,8 +65,10 @@ class OutcomeDeclaration(StudyTable):
     # The column of when the status was reached, counted from the column `start` if there is one.
     time: str | None = None
     start: str | None = None
-    # The risk is of the event by then: in the unit of `time`, or in days between dates.
+    # The risk is of the event by then, as in "5 years". A bare number is in `horizon_unit`, or
+    # else in the unit of `time`.
     horizon: Horizons = ()
+    horizon_unit: TimeUnit | None = None
     # The statement that nobody's follow-up ended before their outcome was settled.
     all_known: bool = False
     # These columns, and whatever is derived from them, are never evidence for it.
@@ -56,6 +77,11 @@ class OutcomeDeclaration(StudyTable):
     @property
     def placements(self) -> dict[str, Placement]:
         return {value: each for each in PLACEMENTS for value in getattr(self, each)}
+
+    @property
+    def durations(self) -> list[Duration]:
+        typed = map(Duration.read, self.horizon)
+        return [Duration(number, unit or self.horizon_unit) for number, unit in typed]
 
     def with_event(self, event: Sequence[str]) -> Self:
         """With these as the event, in place of the study's, unless they are among those already."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date
-from functools import partial
 from typing import Any
 
 from bayeside import reading
@@ -11,7 +10,7 @@ from bayeside.core import progress
 from bayeside.core.files import StrPath, check_folder
 from bayeside.core.messages import Language, Message, Place
 from bayeside.evidence.cohort.analysis import Analysis, Appraisal, analyse
-from bayeside.evidence.cohort.enrolment import read_enrolment
+from bayeside.evidence.cohort.enrolment import Enrolment, read_enrolment
 from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
 from bayeside.evidence.cohort.report import cohort_report
 from bayeside.evidence.cohort.report.methods import scaled_down
@@ -19,6 +18,7 @@ from bayeside.fitting.linkage import roster_of
 from bayeside.model.outcome import Labelled
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.study_file import validated
+from bayeside.reading.timing import Horizons, Timing, Values
 from bayeside.study import Study
 from bayeside.workflows.answering import answered, is_rehearsal
 from bayeside.workflows.results import Results
@@ -29,6 +29,10 @@ def cohort(
     outcome: Columns,
     *,
     event: Events = None,
+    time: str | None = None,
+    start: str | None = None,
+    horizon: Horizons = None,
+    competing: Values = None,
     site: str | None = None,
     at: str | None = None,
     split: str | None = None,
@@ -55,6 +59,8 @@ def cohort(
 ) -> Results:
     """Build a model from one row per patient, validate it, and report the whole study.
 
+    With `time`, a duration or else an end date after `start`, the risk is of the event by each
+    `horizon`, such as 90 or "5 years". The values in `competing` rule the event out.
     The options from `site` to `bootstraps` overrule those of the study's `[cohort]` table.
     `model_only` validates neither the card nor any other method, for a verdict sooner.
     """
@@ -78,7 +84,12 @@ def cohort(
         repeats=repeats,
         bootstraps=bootstraps,
     )
-    read = partial(read_enrolment, source, outcome, event, directions=is_rehearsal())
+    timing = Timing(time, start, horizon, competing)
+
+    def read(study: Study) -> Enrolment:
+        study = timing.declared_in(study, outcome)
+        return read_enrolment(source, outcome, event, study, directions=is_rehearsal())
+
     enrolment, _, accepted = answered(read, study, accept=accept)
     analysis = analyse(enrolment, seed=seed, jobs=jobs, quick=quick, model_only=model_only)
     for note in scaled_down(analysis):

@@ -12,6 +12,7 @@ from bayeside.core.messages import Language, Message
 from bayeside.core.questions import Question
 from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.reading.arguments import Columns, Events
+from bayeside.reading.timing import Horizons, Timing, Values
 from bayeside.study import Study
 from bayeside.workflows.answering import Pass, Rehearsed, read_once, rehearsing
 
@@ -47,11 +48,16 @@ def review(
     outcome: Columns,
     *,
     event: Events = None,
+    time: str | None = None,
+    start: str | None = None,
+    horizon: Horizons = None,
+    competing: Values = None,
     study: StrPath | Study | None = None,
 ) -> Review:
     """Read a register as `cohort` would, and build nothing."""
     read = partial(read_enrolment, source, outcome, event, directions=True)
-    found = read_once(read, reading.load_study(study))
+    timing = Timing(time, start, horizon, competing)
+    found = read_once(lambda s: read(timing.declared_in(s, outcome)), reading.load_study(study))
     if found.error and not found.questions:
         raise found.error
     return _review_of(found)

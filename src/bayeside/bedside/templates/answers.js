@@ -86,7 +86,7 @@ function extrapolationDeviation({ margin, perReach, most }, { usual, reaches }, 
 }
 
 // One outcome's figures, or null where its findings cannot occur together.
-function assess(model, { plan, evidence }, values) {
+function assess(model, { plan, evidence, course }, values) {
   const inputs = model.inputs.filter((input) => evidence.includes(input.name));
   const codes = plan.sizes.map(() => -1), given = plan.sizes.map(() => NaN);
   const number = (input) => plan.variables.indexOf(input.name);
@@ -95,7 +95,7 @@ function assess(model, { plan, evidence }, values) {
     const value = (given[number(input)] = values.get(input.name));
     codes[number(input)] = input.cuts ? input.cuts.filter((cut) => cut <= value).length : value;
   }
-  const found = plan.evaluate(codes, given);
+  const found = plan.evaluate(codes, given, course ? course.shifts : []);
   if (!found) return null;
   const gains = inputs
     .filter((input) => input.ask !== null && !known.includes(input))
@@ -106,6 +106,7 @@ function assess(model, { plan, evidence }, values) {
   const extrapolation = dot(deviations, deviations);
   return {
     risk: found.risk,
+    course: found.course,
     beyond: known.filter((_, at) => deviations[at] > 0),
     interval: plan.interval(found, extrapolation),
     wider: plan.newSettingVariance ? plan.interval(found, extrapolation, true) : null,

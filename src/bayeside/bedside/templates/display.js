@@ -85,7 +85,8 @@ function explanation(outcome, found, number) {
   const sentence = say(count < 1 ? "page.people.few" : count > 99 ? "page.people.most" : "page.people", { count });
   const people = crowds[number];
   [...people.children].forEach((person, at) => person.classList.toggle("event", at < count));
-  const notable = found.contributions
+  // The findings count alike at every horizon, so they are listed with the first.
+  const notable = (outcome.follows ? [] : found.contributions)
     .filter(({ size }) => Math.abs(size) >= LEAST_CONTRIBUTION)
     .sort((a, b) => Math.abs(b.size) - Math.abs(a.size));
   const largest = Math.max(1, ...notable.map(({ size }) => Math.abs(size)));
@@ -94,8 +95,9 @@ function explanation(outcome, found, number) {
     make("h2", {}, texts().outcomes[number]),
     make("div", { class: "picture" }, people, make("p", {}, sentence)),
     outcome.cutoff && found.contributions.length > 0 && make("p", {}, say(`page.cutoff.${side}`, { cutoff: percent(outcome.cutoff) })),
+    outcome.course && courseChart(outcome.course, found.course, texts().horizons[number]),
     contributionList("raises", notable.filter(({ size }) => size > 0), largest),
     contributionList("lowers", notable.filter(({ size }) => size < 0), largest),
     notable.length > 0 && make("p", { class: "small" }, say(outcome.plan.terms ? "page.against.average" : "page.against.unknown")),
-    model.outcomes.length > 1 && nextButton(found));
+    model.outcomes.some((other, at) => at && !other.follows) && !outcome.follows && nextButton(found));
 }

@@ -66,28 +66,30 @@ class Plan {
   }
 
   // `codes` holds each variable's state or -1, and `values` its measurement or state again.
-  evaluate(codes, values) {
+  // An additive outcome also gives its `course`: the risk with each of `shifts` added to its log-odds.
+  evaluate(codes, values, shifts = []) {
     const vague = codes.map((code) => code < 0);
-    if (this.terms) return this.evaluateAdditive(codes, vague, values);
+    if (this.terms) return this.evaluateAdditive(codes, vague, values, shifts);
     const found = expectations(this.circuit, this.factors, codes, vague, this.amplitudes);
     if (!found) return null;
     const risk = clip(found.means[0], 0, 1);
     return { ...found, risk, variance: found.variance / Math.max(risk * (1 - risk), 1e-15) ** 2 };
   }
 
-  evaluateAdditive(codes, vague, values) {
+  evaluateAdditive(codes, vague, values, shifts) {
     const known = (term) => this.basisAt(term, values[term.variable]);
     const design = [1, ...this.terms.flatMap((term) => (vague[term.variable] ? term.basis[0].map(() => 0) : known(term)))];
     const logOdds = dot(design, this.weights), unknown = this.terms.filter((term) => vague[term.variable]);
-    if (!unknown.length) return { risk: expit(logOdds), gradient: design, variance: 0 };
+    if (!unknown.length) return { risk: expit(logOdds), gradient: design, variance: 0, course: shifts.map((shift) => expit(logOdds + shift)) };
 
-    const [cos, sin] = [Math.cos, Math.sin].map((wave) => this.frequencies.map((f) => wave(logOdds * f)));
-    const mixes = this.amplitudes.map(([re, im]) => [
-      re.map((part, lane) => part * cos[lane] - im[lane] * sin[lane]),
-      re.map((part, lane) => part * sin[lane] + im[lane] * cos[lane]),
-    ]);
+    const mix = ([re, im], shift) => {
+      const [cos, sin] = [Math.cos, Math.sin].map((wave) => this.frequencies.map((f) => wave((logOdds + shift) * f)));
+      return [re.map((part, lane) => part * cos[lane] - im[lane] * sin[lane]), re.map((part, lane) => part * sin[lane] + im[lane] * cos[lane])];
+    };
+    const mixes = [...this.amplitudes.map((row) => mix(row, 0)), ...shifts.map((shift) => mix(this.amplitudes[0], shift))];
     const found = expectations(this.circuit, this.factors, codes, vague, mixes);
     if (!found) return null;
+    found.course = found.means.slice(2).map((each) => clip(each, 0, 1));
     // So close to certainty, the unknown terms are simply taken at their means.
     const [risk, slope] = found.means, spread = risk * (1 - risk);
     const extreme = Math.min(risk, 1 - risk) < this.smallestRisk;

@@ -44,7 +44,7 @@ def associations(enrolment: Enrolment) -> Associations:
     sample = Sample.of(enrolment.frame, names, study, states=2)
     sizes = [len(c.states) if len(c.states) > 2 else 1 for c in sample.columns]
     count = int(np.searchsorted(np.cumsum(sizes), MOST_FINDINGS, "right"))
-    columns, first = sample.columns[:count], outcomes[names[0]]
+    columns, first = sample.columns[:count], outcomes[names[0]].at_horizon
     present = {
         column.name: _worse_state(column, codes, first, study)
         for column, codes in zip(columns, sample.codes, strict=False)

@@ -13,7 +13,13 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
 from bayeside.core.questions import ask
 from bayeside.evidence.cohort.design import HeldOut, set_apart
-from bayeside.evidence.cohort.follow_up import label_with_horizon
+from bayeside.evidence.cohort.horizons import (
+    at_horizons,
+    require_events,
+    suits_tables,
+    with_follow_up,
+    with_horizons,
+)
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.evidence.cohort.register import Flow, Register, read_register
@@ -65,8 +71,11 @@ class Enrolment:
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:
-        names = (target.name for target in self.recipe.targets)
-        found = {name: Outcome.of(self.frame[name], group=self.group) for name in names}
+        """By target: each horizon of an outcome has one."""
+        found = {
+            target.name: replace(Outcome.from_frame(self.frame, target.name), group=self.group)
+            for target in self.recipe.targets
+        }
         prevalence = CohortOptions.of(self.study).prevalence
         return {name: as_population(each, prevalence) for name, each in found.items()}
 
@@ -100,12 +109,11 @@ def enrol(
 ) -> Enrolment:
     """`frame` is the register's with derived variables, and `asked` has as yet no evidence."""
     for name, coding in register.codings.items():
-        label = label_with_horizon(register.table, coding)
-        declared = coding.declared.model_copy(update={"label": label} if label else {})
-        study = study.with_outcome(name, declared).patched(coding.remembered())
+        study = study.with_outcome(name, coding.declared).patched(coding.remembered())
     options, names = CohortOptions.of(study), [target.name for target in asked]
     _require_yes_no(frame, names)
     known = frame[names].notna().any(axis=1)
+    frame = with_follow_up(frame, register.follow_up)
     frame, kept, flow = frame[known], int(known.sum()), register.flow
     flow = replace(flow, kept=kept, without_outcome=flow.without_outcome + flow.kept - kept)
     frame, group, held_out = set_apart(frame, register.group[known.to_numpy()], register.table)
@@ -116,8 +124,11 @@ def enrol(
 
     targets, barred = [], {}
     for target in asked:
-        name, outcome = target.name, Outcome.of(frame[target.name])
-        screening.require_events(name, outcome)
+        name, timed = target.name, register.follow_up.get(target.name)
+        require_events(name, Outcome.from_frame(frame, name), timed.horizons if timed else ())
+        # As last seen: among those whose status at a horizon is known, whatever goes with a short
+        # follow-up would seem to foretell the event.
+        outcome = Outcome.from_frame(frame, name).at(None).as_last_seen()
         evidence, barred[name] = screening.allowed_evidence(name, candidates, names, study)
         barred[name] |= screening.recorded_one_way(frame, evidence, outcome, study)
         evidence = tuple(column for column in evidence if column not in barred[name])
@@ -143,8 +154,17 @@ def enrol(
         for column, why in each.items():
             progress.note(Message("cohort.not_evidence_for", column=column, name=name, why=why))
 
+    existing = {name: _existing_scores(frame, scores, name, study) for name in names}
+    horizons = {name: each.horizons for name, each in register.follow_up.items()}
+    targets, study = with_horizons(targets, horizons, study)
+    frame, names = at_horizons(frame, targets), [target.name for target in targets]
+    if held_out:
+        held_out = held_out._replace(frame=at_horizons(held_out.frame, targets))
     recipe = Recipe(tuple(targets), study, options.method, intermediates, options.max_inputs)
     _require_room(recipe)
+    outcomes = (Outcome.from_frame(frame, name) for name in names)
+    if options.method == "tables" and not suits_tables(targets, outcomes):
+        raise DataError(Message("cohort.follow_up.tables"))
     usual = [n for n in frame if n not in (*names, SITE) and _is_usual_subgroup(frame[n])]
     subgroups = usual if options.subgroups is None else options.subgroups
     return Enrolment(
@@ -153,8 +173,8 @@ def enrol(
         flow=flow,
         group=group,
         set_aside={**register.set_aside, **unused, **never},
-        barred=barred,
-        scores={name: _existing_scores(frame, scores, name, study) for name in names},
+        barred={target.name: barred[target.outcome] for target in targets},
+        scores={target.name: existing[target.outcome] for target in targets},
         subgroups=_columns(frame, subgroups, names, "--subgroup"),
         notes=register.notes,
         identifiers=identifiers_of(register.table, register.set_aside, frame.index),

@@ -1,4 +1,4 @@
-"""Each patient's status: as the file gives it, or at a horizon."""
+"""Finding whether a status has a time beside it, and reading the two together if it has."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Flags, Floats
-from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, Text, in_language, languages, listing
+from bayeside.core.messages import Message, listing
 from bayeside.core.questions import BLANK, Choice, Question, ask
-from bayeside.reading.outcomes import Coding
+from bayeside.evidence.cohort.event_times import FollowUp, as_written, ask_for_start, read_follow_up
+from bayeside.model.horizons import Horizon
+from bayeside.model.outcome import Outcome
+from bayeside.reading.outcomes import Coding, is_timed
 from bayeside.reading.screening import timing_of
 from bayeside.reading.table import Table
-from bayeside.study import YES, dictionary
+from bayeside.study import dictionary
 from bayeside.validation.discrimination import auc
 
 MOST_OFFERED = 4
-# A horizon with fewer events is not worth advising.
-FEWEST_EVENTS = 20
 # Under an unknown heading, a time is told by its shape: it is shorter with the event, by this
 # AUC; the first tenth of events come within this share of the others' median; and few of the
 # others have none.
@@ -34,61 +34,11 @@ class _Clock(NamedTuple):
     uneven: bool = True
 
 
-def statuses(table: Table, coding: Coding) -> Floats:
-    """1 for the event, 0 for none and NaN where it is unknown; at the horizon, if there is one."""
-    declared, found = coding.declared, _as_written(coding)
-    if not is_timed(table, coding) or not coding.settled:
-        return found
-    if len(declared.horizon) > 1:
-        raise DataError(Message("cohort.follow_up.one_horizon", coding.place))
-    time, horizon = _times(table, declared.time or "", declared.start), declared.horizon[0]
-    # Recovery ends the risk, as a competing event does. "No event" may mean only "not yet".
-    recovered = [v.value for v in coding.values if v.sense == "recovery"]
-    over = coding.rows("competing") | (coding.rows("no_event") & coding.holding(recovered))
-    at_risk = coding.rows("no_event", "censored") & ~over
-    if (early := at_risk & (time < horizon)).any():
-        raise DataError(_censored(table, coding, time, early))
-    event, timed = coding.rows("event"), ~np.isnan(time)
-    if untimed := int(((event | at_risk) & ~timed).sum()):
-        table.note(Message("cohort.follow_up.untimed", table.where(declared.time), count=untimed))
-    late = int((event & (time > horizon)).sum())
-    table.note(Message("cohort.follow_up.at_horizon", when=by_horizon(table, coding), count=late))
-    known = over | ((event | at_risk) & timed)
-    return np.where(known, event & (time <= horizon), np.nan)
-
-
-def _censored(table: Table, coding: Coding, time: Floats, early: Flags) -> Message:
-    """A shorter horizon is advised only if enough events come before anyone is censored."""
-    values = [v.value for v in coding.values if (early & coding.holding([v.value])).any()]
-    shortest, horizon = time[early].min(), coding.declared.horizon[0]
-    kept, events = (
-        int((coding.rows("event") & (time <= end)).sum()) for end in (shortest, horizon)
-    )
-    advice = Message("cohort.follow_up.no_horizon")
-    if kept >= min(FEWEST_EVENTS, max(events, 1)):
-        advice = Message("cohort.follow_up.shorter", shortest=shortest, count=kept)
-    facts = {"count": early.sum(), "values": values, "horizon": horizon, "advice": advice}
-    return Message("cohort.follow_up.censored", table.where(coding.declared.time), **facts)
-
-
-def by_horizon(table: Table, coding: Coding) -> Message:
-    """The horizon in words, with its unit where that is known."""
-    name, horizon = table.require(coding.declared.time or ""), coding.declared.horizon[0]
-    unit = table.study.variable(name).unit or dictionary.split_unit(name)[1]
-    unit = "days" if table.kind(name) == "date" else dictionary.unit_name(unit or name)
-    if unit in dictionary.TIME_UNITS:
-        return Message(f"cohort.horizon.{unit}", count=horizon)
-    return Message("cohort.horizon.bare", horizon=horizon, column=name)
-
-
-def label_with_horizon(table: Table, coding: Coding) -> Text | None:
-    """What to call the outcome, so that no calculator shows its risk without the horizon."""
-    if coding.declared.label or not is_timed(table, coding):
-        return coding.declared.label
-    own, event = table.study.labels(coding.name), coding.written[0]
-    what = own if event == YES else {"en": f"{in_language(own)} = {event}"}
-    label = Message("cohort.horizon.label", outcome=what, when=by_horizon(table, coding))
-    return {language: label.text(language) for language in languages()}
+def follow_up_of(table: Table, coding: Coding, learned: Sequence[Horizon] = ()) -> FollowUp:
+    """With times if the outcome has a horizon. `learned` are a saved model's."""
+    if is_timed(table, coding) and not ask_for_start(table, coding):
+        return read_follow_up(table, coding, learned)
+    return FollowUp(Outcome.of(as_written(coding)))
 
 
 def ask_about_follow_up(
@@ -97,7 +47,7 @@ def ask_about_follow_up(
     """Where a time lies beside the status. `typed` holds columns whose headings say nothing, and
     `taken` names those that are known to be something else.
     """
-    declared, event = coding.declared, _as_written(coding)
+    declared, event = coding.declared, as_written(coding)
     if is_timed(table, coding):
         return
     if declared.all_known:
@@ -131,12 +81,14 @@ def _question(table: Table, coding: Coding, clocks: Sequence[_Clock], *, blocks:
         else:
             label = Message("cohort.follow_up.horizon", time=time)
         keys = {"time": time, "start": start, "horizon": None if horizon else BLANK}
+        keys["horizon_unit"] = "days" if start and not horizon else None
         label = Message("cohort.follow_up.use", time=time) if horizon and not start else label
         choices.append(choice(label, [time], **{k: v for k, v in keys.items() if v}))
     if horizon:
         choices.append(choice(Message("cohort.follow_up.name_it"), (), time=BLANK))
         choices.append(choice(Message("cohort.follow_up.known_by_then"), (), all_known=True))
-        what = Message("cohort.follow_up.which_time", coding.place, horizon=horizon[0])
+        first = coding.declared.durations[0]
+        what = Message("cohort.follow_up.which_time", coding.place, horizon=first.words)
         return Question(what, tuple(choices))
     guessed = [name for name in times if not timing_of(table, name, [coding.name])]
     choices.append(known := choice(Message("cohort.follow_up.all_known"), guessed, all_known=True))
@@ -156,34 +108,6 @@ def _spread(table: Table, coding: Coding, clock: _Clock) -> Iterator[Message]:
     time = _plain(table, clock.time)[coding.rows("no_event", "censored")]
     if not clock.start and len(time := time[~np.isnan(time)]):
         yield Message("cohort.follow_up.spread", time=clock.time, low=time.min(), high=time.max())
-
-
-def is_timed(table: Table, coding: Coding) -> bool:
-    declared = coding.declared
-    return bool(declared.horizon and declared.time and table.find(declared.time))
-
-
-def _as_written(coding: Coding) -> Floats:
-    """Until its question is answered, a value counts as seems likeliest."""
-    doubtful = [v for v in coding.values if not v.placement and not v.suggestion]
-    doubtful.sort(key=lambda each: each.count)
-    guess = [] if coding.placed("event") else [each.value for each in doubtful[-2:-1]]
-    event = coding.rows("event") | coding.holding(guess)
-    others = coding.rows("no_event", "competing") | coding.holding([v.value for v in doubtful])
-    return np.select([event, others], [1, 0], np.nan)
-
-
-def _times(table: Table, column: str, start: str | None) -> Floats:
-    if table.kind(column) != "date":
-        time = table.numbers(column) - (table.numbers(start) if start else 0)
-    elif start:
-        time = (table.dates(column) - table.dates(start)) / pd.Timedelta(days=1)
-    else:
-        raise DataError(Message("cohort.follow_up.no_start", table.where(column)))
-    if len(backwards := time.index[time < 0]):
-        rows = listing(backwards.tolist(), 5)
-        raise DataError(Message("cohort.follow_up.negative", table.where(column), rows=rows))
-    return time.to_numpy(float)
 
 
 def _plain(table: Table, column: str) -> Floats:

@@ -11,7 +11,7 @@ from bayeside.core import progress
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing
 from bayeside.core.spelling import fold
-from bayeside.evidence.cohort.follow_up import ask_about_follow_up, statuses
+from bayeside.evidence.cohort.follow_up import ask_about_follow_up, follow_up_of
 from bayeside.model import RiskModel, Target
 from bayeside.model.flags import Flag, Patients
 from bayeside.model.outcome import Labelled, Outcome, Written
@@ -69,13 +69,15 @@ class RowReader:
 
     def labelled(self, source: reading.Source, outcome: Columns | None, event: Events) -> Labelled:
         table = reading.read_table(source, self.model.study)
-        columns = as_names(outcome or [target.name for target in self.model.targets])
-        asked, outcomes, written = event_values(columns, event), {}, dict[str, Written]()
+        columns = as_names(outcome or self.model.outcomes)
+        asked = event_values(columns, event)
+        outcomes, written = dict[str, Outcome](), dict[str, Written]()
         for column in columns:
             target = self.model.target_for(column, alone=len(columns) == 1)
-            outcomes[target.name], how = self._outcome(table, column, target, asked.get(column, ()))
+            found, how = self._outcome(table, column, target, asked.get(column, ()))
+            outcomes |= found
             written |= {target.name: how} if how else {}
-        known = np.any([each.known for each in outcomes.values()], axis=0)
+        known = np.any([each.observed for each in outcomes.values()], axis=0)
         if not known.any():
             raise DataError(Message("cohort.no_outcomes", file=table.name, column=columns[0]))
         # Typing the columns adds to the table's notes.
@@ -87,11 +89,12 @@ class RowReader:
 
     def _outcome(
         self, table: reading.Table, column: str, target: Target, event: Sequence[str]
-    ) -> tuple[Outcome, Written | None]:
+    ) -> tuple[dict[str, Outcome], Written | None]:
+        """By target: the outcome at each of its horizons at which this file can tell it."""
         study = self.model.study
         if target.name in study.derived and table.find(column) is None:
             parts = reading.conform(table, (), study, also=sorted(study.ingredients(target.name)))
-            return Outcome.of(derive(parts.frame, study)[target.name]), None
+            return {target.name: Outcome.of(derive(parts.frame, study)[target.name])}, None
         name = table.require(column)
         declared, doubtful = inherited(self.model, name, target)
         if not event and _is_recoded(coding_of(table, name, (), declared)):
@@ -101,7 +104,12 @@ class RowReader:
         said = any(value.declared for value in coding.values)
         events, others = coding.placed("event"), coding.placed("no_event", "competing")
         how = Written(name, coding.place, events, others, coding.settled and (said or not doubtful))
-        return Outcome.of(statuses(table, coding)), how
+        learned = self.model.horizons(target.name)
+        if len(declared.horizon) > 1 and not learned:
+            raise DataError(Message("cohort.follow_up.one_horizon_only"))
+        found, reached = follow_up_of(table, coding, list(learned.values()))
+        later = {n: found.at(horizon.time) for n, horizon in learned.items() if horizon in reached}
+        return {target.name: found} | later, how
 
 
 def _with_sites(frame: pd.DataFrame, table: reading.Table, held: Sites) -> pd.DataFrame:
@@ -135,7 +143,7 @@ def grouped(labelled: Labelled, table: reading.Table) -> Labelled:
 
 def remembering(model: RiskModel, outcome: Columns | None, event: Events) -> RiskModel:
     """With the events that a caller names in its study, so that a later file is read alike."""
-    study, columns = model.study, as_names(outcome or [target.name for target in model.targets])
+    study, columns = model.study, as_names(outcome or model.outcomes)
     for column, values in event_values(columns, event).items():
         name = Names([*study.outcomes, *(t.name for t in model.targets)]).find(column) or column
         study = study.with_outcome(name, declaration(study, name).with_event(values))
@@ -174,7 +182,8 @@ def inherited(model: RiskModel, column: str, target: Target) -> tuple[OutcomeDec
     carried = _words(trained, set(map(level_key, own.placements)))
     words = {each: (*getattr(own, each), *values) for each, values in carried.items()}
     reversed_ = target.event == NO or survival_is_yes(column) != survival_is_yes(target.name)
-    clock = {k: getattr(own, k) or getattr(trained, k) for k in ("time", "start", "horizon")}
+    clock = {k: getattr(own, k) or getattr(trained, k) for k in ("horizon", "horizon_unit")}
+    clock |= {k: getattr(own if own.time else trained, k) for k in ("time", "start")}
     return own.model_copy(update=words | clock), reversed_
 
 

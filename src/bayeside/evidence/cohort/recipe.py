@@ -16,8 +16,9 @@ from bayeside.evidence.cohort import tiered
 from bayeside.evidence.cohort.options import CohortOptions, Method
 from bayeside.evidence.cohort.shortening import best_inputs
 from bayeside.fitting import input_network
-from bayeside.fitting.additive import additive_node, balanced
+from bayeside.fitting.additive import additive_node, balanced, bases_of
 from bayeside.fitting.discretisation import describe
+from bayeside.fitting.horizons import fit_horizons, horizons_with_sites
 from bayeside.fitting.sample import Sample
 from bayeside.fitting.screening import made_from
 from bayeside.fitting.sites import SiteFit, node_with_sites
@@ -58,10 +59,11 @@ class Recipe:
         if self.max_inputs and self.max_inputs < len(self.inputs):
             return self.keeping(self.ranked(frame, self.max_inputs)).fit(frame, weight)
         sample, baselines = self._sample(frame, weight), dict[str, Baselines]()
+        targets = self.targets
         if self.method == "tables":
             nodes: list[Node] = [*tiered.laplace_tables(sample, self.targets, self.study)]
         else:
-            nodes, baselines = self._additive_nodes(sample, frame)
+            nodes, baselines, targets = self._additive_nodes(sample, frame)
         # Remembering an ingredient's levels and range lets a strange value be caught later.
         parts = {part for name in self.inputs for part in made_from(name, self.study)}
         ingredients = [
@@ -74,7 +76,7 @@ class Recipe:
             study=self.study.for_model(),
             columns=(*sample.columns[: len(self.inputs)], *ingredients),
             network=Network(tuple(nodes)),
-            targets=self.targets,
+            targets=targets,
             sources=(Source("cohort", len(frame), first.counts[0]),),
             cautions=self._cautions(),
             sites=Sites(CohortOptions.of(self.study).site, baselines) if SITE in frame else None,
@@ -121,7 +123,7 @@ class Recipe:
 
     def _additive_nodes(
         self, sample: Sample, frame: pd.DataFrame
-    ) -> tuple[list[Node], dict[str, Baselines]]:
+    ) -> tuple[list[Node], dict[str, Baselines], tuple[Target, ...]]:
         """Cases and controls give the odds ratios as they are, and frequencies once weighted.
 
         Their intercept is off by the log of the sampling ratio, which may differ by site.
@@ -132,13 +134,29 @@ class Recipe:
             sampled = Outcome.of(frame[self.targets[0].name], weight=weight)
             sample = replace(sample, weight=as_population(sampled, prevalence).weight)
         tables = Tables(input_network.input_tables(sample, self.study))
-        for target in self.targets:
+        targets = {target.name: target for target in self.targets}
+        for target in (target for target in self.targets if target.name == target.outcome):
             parents = [
                 name
                 for name in target.evidence
                 if (name, target.name) not in self.study.arcs.forbidden
             ]
-            outcome = Outcome.of(frame[target.name], weight=weight)
+            outcome = Outcome.from_frame(frame, target.name).weighted(weight)
+            if target.horizon:
+                ends = {
+                    t.name: t.horizon.time
+                    for t in self.targets
+                    if t.horizon and t.outcome == target.name
+                }
+                given = ends, outcome, sample, tables, bases_of(sample, parents)
+                timed = (
+                    horizons_with_sites(*given, frame[SITE])
+                    if SITE in frame
+                    else fit_horizons(*given)
+                )
+                fits += timed.fits
+                targets[target.name] = replace(target, baseline=timed.baseline)
+                continue
             if SITE in frame:
                 fit = node_with_sites(target.name, outcome, sample, tables, parents, frame[SITE])
             else:
@@ -149,14 +167,15 @@ class Recipe:
                 node = shifted(fit.node, float(logit(prevalence) - logit(fit.prevalence)))
                 fit = SiteFit(node, prevalence, None)
             fits.append(fit)
-        tables = balanced(tables, [(fit.node, fit.prevalence) for fit in fits])
+        firsts = (fit for fit in fits if targets[fit.node.name].outcome == fit.node.name)
+        tables = balanced(tables, [(fit.node, fit.prevalence) for fit in firsts])
         nodes: list[Node] = [*tables.nodes]
         baselines = {}
         for node, _, own in fits:
             if own:
                 node, baselines[node.name] = own.averaged(AdditivePlan(tables, node))
             nodes.append(node)
-        return nodes, baselines
+        return nodes, baselines, tuple(targets.values())
 
 
 def _risks(model: RiskModel, frame: pd.DataFrame) -> Mapping[str, Floats]:

@@ -13,14 +13,15 @@ from bayeside.core.errors import DataError, LimitError, Problems
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.evidence.cohort.design import design_columns, with_design
-from bayeside.evidence.cohort.follow_up import ask_about_follow_up, is_timed, statuses
+from bayeside.evidence.cohort.event_times import FollowUp
+from bayeside.evidence.cohort.follow_up import ask_about_follow_up, follow_up_of
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import Target
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
-from bayeside.reading.outcomes import Coding, coding_of, declaration, read_outcome
+from bayeside.reading.outcomes import Coding, coding_of, declaration, is_timed, read_outcome
 from bayeside.reading.rare import drop_rare_ticks, of_patients, without_rare_text
 from bayeside.reading.repeats import Repeats, find_repeats
 from bayeside.reading.screening import (
@@ -63,6 +64,8 @@ class Register:
     # Each row's patient. Rows that may be one patient have one number.
     group: Integers
     flow: Flow
+    # By outcome, for those that have a horizon. Their columns in `frame` are as last seen.
+    follow_up: Mapping[str, FollowUp]
 
     @property
     def notes(self) -> tuple[Message, ...]:
@@ -90,14 +93,14 @@ def read_cohort(
     happened = {}
     for name, coding in codings.items():
         with problems.gather():
-            happened[name] = statuses(table, coding)
+            happened[name] = follow_up_of(table, coding)
     if happened and len(happened) == len(names):
-        known = np.asarray(~np.isnan(list(happened.values())).all(axis=0))
+        known = np.any([each.outcome.observed for each in happened.values()], axis=0)
         if not known.all():
             left_out = listing(table.index[~known].tolist(), 5)
             table.note(Message("cohort.left_out", count=int((~known).sum()), rows=left_out))
             table = table.take(known)
-            happened = {name: values[known] for name, values in happened.items()}
+            happened = {name: each.take(known) for name, each in happened.items()}
             codings = {name: replace(c, codes=c.codes[known]) for name, c in codings.items()}
     clocks = {table.find(each.declared.time or "") for each in codings.values()}
     predictors, set_aside = [], design_columns(table, names)
@@ -123,11 +126,12 @@ def read_cohort(
         with problems.gather():
             ask_about_follow_up(table, coding, findings, names)
     problems.refuse()
-    for name, values in happened.items():
-        frame[name] = yes_no(values)
+    for name, each in happened.items():
+        frame[name] = yes_no(each.last_seen)
     for name in (name for name in names if name in study.derived):
         if timed := _followed_up(table, name, frame, findings, names):
-            codings[name], frame[name] = timed, yes_no(statuses(table, timed))
+            codings[name], happened[name] = timed, follow_up_of(table, timed)
+            frame[name] = yes_no(happened[name].last_seen)
     repeats = find_repeats(table, findings, set_aside)
     set_aside |= {name: IDENTIFIER for name in repeats.keys if not study.variable(name).role}
     of_patients(table, repeats.group)
@@ -143,7 +147,9 @@ def read_cohort(
     kept = _without_copies(table, repeats, frame[list(happened)])
     dropped = len(table) - int(kept.sum())
     flow = Flow(rows + table.excluded, table.excluded + dropped, rows - len(table), int(kept.sum()))
-    return Register(table, frame[kept], used, names, codings, set_aside, repeats.group[kept], flow)
+    followed = {name: each.take(kept) for name, each in happened.items() if each.horizons}
+    group = repeats.group[kept]
+    return Register(table, frame[kept], used, names, codings, set_aside, group, flow, followed)
 
 
 def _followed_up(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.messages import Message
+from bayeside.evidence.cohort.horizons import suits_tables
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model.outcome import Outcome
@@ -45,9 +46,10 @@ class Trials:
     ) -> dict[str, dict[str, Comparison]]:
         """The other method meets the model on everyone, and each comparator on `rows`."""
         other = replace(recipe, method="tables" if recipe.method == "additive" else "additive")
-        theirs = self.first(repeats or 1).run(other.scorer, Message("core.stage.other_method"))
-        pairs: dict[str, tuple[Mapping[str, Scored], Mapping[str, Scored]]]
-        pairs = {other.method: (scored, theirs)}
+        pairs: dict[str, tuple[Mapping[str, Scored], Mapping[str, Scored]]] = {}
+        if suits_tables(recipe.targets, self.outcomes.values()):
+            theirs = self.first(repeats or 1).run(other.scorer, Message("core.stage.other_method"))
+            pairs[other.method] = scored, theirs
         options = CohortOptions.of(recipe.study)
         if repeats and options.comparators:
             from bayeside.validation.comparators import Comparator

@@ -150,11 +150,12 @@ def _stays(
     clock = read_clock(table, time, width)
     if not headings.end:
         headings = replace(headings, end=likely_end(long_table, time, clock, outcome))
-    declared = declaration(table.study, outcome).horizon
+    declared = declaration(table.study, outcome).durations
     if landmark is not None:
         clock = replace(clock, landmark=duration(landmark, clock, "--landmark"))
     if horizon is None and declared and headings.end:
-        horizon = f"{declared[0]:f}d" if clock.dated else declared[0]
+        first = declared[0]
+        horizon = f"{first.counted_in('days'):f}d" if first.unit or clock.dated else first.number
     if horizon is not None:
         clock = replace(clock, horizon=duration(horizon, clock, "--horizon"))
         if not headings.end or not clock.horizon:

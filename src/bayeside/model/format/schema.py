@@ -23,12 +23,13 @@ from pydantic import (
 
 from bayeside.core.arrays import Floats, frozen
 from bayeside.core.messages import Message
-from bayeside.model import dynamics, encoders, equation, history, sites
+from bayeside.model import dynamics, encoders, equation, history, horizons, sites
 from bayeside.model.model import RiskModel, Target
 from bayeside.model.pooled import Pooled
 from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term
 from bayeside.network.risk_table import RiskTable
 from bayeside.study import YES, Column, Study
+from bayeside.study.durations import TimeUnit
 from bayeside.study.kinds import evidence_modules
 
 
@@ -178,6 +179,24 @@ class NetworkRecord(Record):
     nodes: tuple[Annotated[NodeRecord, Discriminator(_node_kind)], ...]
 
 
+class HorizonRecord(Record):
+    builds = horizons.Horizon
+    outcome: str
+    typed: str
+    time: float = Field(gt=0)
+    spoken: float
+    unit: TimeUnit | None = None
+    spoken_unit: TimeUnit | None = None
+    column: str = ""
+
+
+class BaselineRecord(Record):
+    builds = horizons.Baseline
+    times: Numbers
+    shifts: Numbers
+    events: Numbers
+
+
 class TargetRecord(Record):
     builds = Target
     name: str
@@ -186,6 +205,8 @@ class TargetRecord(Record):
     others: Names = ()
     cutoff: float | None = None
     required: Names = ()
+    horizon: HorizonRecord | None = None
+    baseline: BaselineRecord | None = None
 
 
 class SourceRecord(Record):

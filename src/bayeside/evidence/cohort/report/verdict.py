@@ -49,17 +49,17 @@ def event_in_words(subject: Subject) -> Message:
     if subject.name in study.derived:
         parts = series(map(study.labels, sorted(study.ingredients(subject.name))))
         return Message("cohort.verdict.event_derived", parts=parts)
-    declared = declaration(study, subject.name)
+    declared = declaration(study, subject.target.outcome)
+    followed = declared.censored if subject.target.horizon else ()
     events, others = (
         [Message("cohort.verdict.value", value=value) for value in values]
-        for values in (declared.event, declared.no_event + declared.competing)
+        for values in (declared.event, declared.no_event + declared.competing + followed)
     )
     value = events if declared.event else [Message("cohort.verdict.yes")]
     rest = Message("cohort.verdict.against", values=series(others)) if others else None
-    when = None
-    if declared.time and declared.horizon:
-        when = Message("cohort.verdict.at_horizon", horizon=declared.horizon[0], time=declared.time)
-    return Message("cohort.verdict.event", value=value, column=subject.name, rest=rest, when=when)
+    column, horizon = subject.target.outcome, subject.target.horizon
+    when = horizon and Message("cohort.verdict.within", when=horizon.when)
+    return Message("cohort.verdict.event", value=value, column=column, rest=rest, when=when)
 
 
 def _basis(subject: Subject) -> Message:

@@ -10,11 +10,12 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.evidence.timeline.options import TimelineOptions
-from bayeside.evidence.timeline.reading.stays import Stays, one_day, units_named
+from bayeside.evidence.timeline.reading.stays import Stays, one_day
 from bayeside.reading.outcomes import Coding, coding_of, declaration, read_outcome
 from bayeside.reading.table import Table
 from bayeside.reading.words import level_key
 from bayeside.study import NO, YES, OutcomeDeclaration, dictionary, headings
+from bayeside.study.durations import units_named
 from bayeside.study.outcomes import PLACEMENTS, Placement
 
 # Stays that typically last longer than this may be follow-up, and not stays in hospital.

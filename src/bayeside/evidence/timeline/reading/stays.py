@@ -20,8 +20,8 @@ from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extr
 from bayeside.model.encoders import Clock, Headings
 from bayeside.reading.table import Table
 from bayeside.reading.words import as_text
-from bayeside.study import dictionary
-from bayeside.study.headings import mentions, spaced, timing
+from bayeside.study.durations import units_named
+from bayeside.study.headings import mentions, timing
 
 MOST_SLICES = 1000
 # A stay is taken for a mistyped year if it is nearly a year, and many times the others.
@@ -83,11 +83,6 @@ def read_clock(table: Table, column: str, width: Duration) -> Clock:
     if not length:
         raise DataError(Message("timeline.empty_slice"))
     return Clock(length, unit, dated, landmark=length)
-
-
-def units_named(heading: str) -> set[str | None]:
-    """The units that a heading spells out. A letter or two may stand for anything."""
-    return {dictionary.unit_name(word) for word in spaced(heading).split() if len(word) > 2}
 
 
 def duration(given: Duration, clock: Clock, option: str) -> float:

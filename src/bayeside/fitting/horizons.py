@@ -1,0 +1,86 @@
+"""An additive node for each horizon, from one proportional odds fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayeside.core.arrays import Floats
+from bayeside.core.logistic import expit
+from bayeside.fitting.additive import designs
+from bayeside.fitting.bases import Basis
+from bayeside.fitting.network_error import with_network_error
+from bayeside.fitting.posterior import learn_weights
+from bayeside.fitting.proportional_odds import Intervals, ProportionalOdds, time_grid
+from bayeside.fitting.sample import Sample
+from bayeside.fitting.sites import JointFit, SiteFit
+from bayeside.model.horizons import Baseline
+from bayeside.model.outcome import Outcome
+from bayeside.network import AdditiveNode, Gaussian
+from bayeside.network.tables import Tables
+from bayeside.study import BINARY
+
+
+class HorizonFit(NamedTuple):
+    # In the order of the horizons. Their nodes differ only in their intercepts.
+    fits: list[SiteFit]
+    baseline: Baseline
+
+
+def horizons_with_sites(
+    horizons: Mapping[str, float],
+    outcome: Outcome,
+    sample: Sample,
+    tables: Tables,
+    bases: Sequence[Basis],
+    site: pd.Series,
+) -> HorizonFit:
+    """A site shifts the log-odds alike at every time."""
+    rough = fit_horizons(horizons, outcome, sample, tables, bases).baseline
+    rows = Intervals.of(outcome[outcome.observed], np.array(rough.times))
+    joint = JointFit.of(bases, sample, tables, site, outcome.observed, rows, np.array(rough.shifts))
+    fits, baseline = fit_horizons(horizons, outcome, sample, tables, bases, joint.offset)
+    completed = [
+        joint.completing(fit.node, baseline.shifts_from(time), fit.prevalence)
+        for fit, time in zip(fits, horizons.values(), strict=True)
+    ]
+    return HorizonFit(completed, baseline)
+
+
+def fit_horizons(
+    horizons: Mapping[str, float],
+    outcome: Outcome,
+    sample: Sample,
+    tables: Tables,
+    bases: Sequence[Basis],
+    offset: Floats | float = 0.0,
+) -> HorizonFit:
+    """`horizons` are by the name of their node. `tables` links the sample's variables."""
+    design, masked = designs(bases, sample, tables, outcome.observed)
+    offset = np.broadcast_to(offset, len(outcome))[outcome.observed]
+    outcome, ends, size = outcome[outcome.observed], list(horizons.values()), design.shape[1]
+    times = time_grid(outcome, ends)
+    likelihood = ProportionalOdds(design, rows := Intervals.of(outcome, times), offset)
+    weights, posterior = learn_weights(likelihood, outcome.weight, bases, masked)
+    kept, score = times <= max(ends), design[:, 1:] @ weights[1:size] + offset
+    fitted = likelihood.intercepts(weights)[kept]
+    intercepts = rows.recalibrated(fitted, score)
+    places, terms = np.searchsorted(times, ends).tolist(), tuple(basis.term for basis in bases)
+    nodes = []
+    for name, at in zip(horizons, places, strict=True):
+        # The intercept at a time is the first, plus the gaps up to it.
+        picks = np.eye(size, len(weights))
+        picks[0, size : size + at] = 1
+        moved: Floats = np.eye(size)[0] * (intercepts[at] - fitted[at])
+        own = Gaussian(picks @ posterior.mean + moved, picks @ posterior.covariance @ picks.T)
+        nodes.append(AdditiveNode(name, BINARY, terms, picks @ weights + moved, (own,)))
+    error = with_network_error(nodes[0], tables, sample).network_error
+    risks = (np.average(expit(intercepts[at] + score), weights=outcome.weight) for at in places)
+    fits = [
+        SiteFit(replace(node, network_error=error), float(risk), None)
+        for node, risk in zip(nodes, risks, strict=True)
+    ]
+    shifts = intercepts - intercepts[places[0]]
+    return HorizonFit(fits, Baseline.of(times[kept], shifts, rows.events[kept]))
