@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 
-def _prepared(classifier):
+def prepared(classifier):
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     categories = make_pipeline(
         SimpleImputer(strategy="most_frequent"),
@@ -26,7 +26,7 @@ def _prepared(classifier):
 
 
 def logistic():
-    return _prepared(
+    return prepared(
         LogisticRegressionCV(
             Cs=np.logspace(-3, 1, 8),
             l1_ratios=(0,),
@@ -38,13 +38,13 @@ def logistic():
 
 
 def forest():
-    return _prepared(RandomForestClassifier(500, min_samples_leaf=3, random_state=0))
+    return prepared(RandomForestClassifier(500, min_samples_leaf=3, random_state=0))
 
 
 def svm():
     grid = {"C": [0.3, 1, 5], "gamma": [0.003, 0.02, "scale"]}
     tuned = GridSearchCV(SVC(), grid, scoring="roc_auc", cv=3)
-    return _prepared(CalibratedClassifierCV(tuned, cv=3, ensemble=False))
+    return prepared(CalibratedClassifierCV(tuned, cv=3, ensemble=False))
 
 
 def ebm():
@@ -52,7 +52,7 @@ def ebm():
 
     # Four bags, not the default fourteen, so that the benchmark ends within the hour.
     # Gaps are imputed as for the others: it has no bin for a gap never seen in training.
-    return _prepared(ExplainableBoostingClassifier(outer_bags=4, n_jobs=1, random_state=0))
+    return prepared(ExplainableBoostingClassifier(outer_bags=4, n_jobs=1, random_state=0))
 
 
 RIVALS = {"logistic": logistic, "forest": forest, "svm": svm, "ebm": ebm}
