@@ -126,6 +126,7 @@ def _decision_chart(risks: PairedRisks, names: Names) -> Chart:
         label_axes(gap, threshold, Message("report.versus.difference"))
         for each in (axes, gap):
             each.axhline(0, color=GREY, linestyle=":")
+            each.locator_params(axis="x", nbins=5)
             in_percent(each, "x")
 
     return Chart(draw, width=7.2, height=3.5)

@@ -76,7 +76,7 @@ def round_times(horizon: float) -> Floats:
         steps = (horizon / count / days for days in (1, 365.25 / 12, 365.25))
         return min(len(f"{step:.6e}".split("e")[0].rstrip("0")) for step in steps)
 
-    return np.linspace(0, horizon, min((5, 4, 6, 3), key=digits) + 1).round(6)
+    return np.linspace(0, horizon, min((5, 4, 6, 3, 7), key=digits) + 1).round(6)
 
 
 def _observed(outcome: Outcome, time: float) -> dict[str, float]:
