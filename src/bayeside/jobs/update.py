@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from bayeside.jobs.declaring import (
+    AT,
     DICTIONARY,
     EVENTS,
     FILE,
@@ -8,7 +9,9 @@ from bayeside.jobs.declaring import (
     OUT,
     OUTCOMES,
     PATIENTS,
+    PREVALENCE,
     RUN,
+    SITE,
     STUDY,
     Job,
     Option,
@@ -22,6 +25,9 @@ JOB = Job(
         OUT,
         replace(OUTCOMES, required=False),
         EVENTS,
+        replace(AT, asked="first"),
+        SITE,
+        PREVALENCE,
         PATIENTS,
         # The app puts this as a question.
         Option("new_predictors", "flag", negative="--no-new-predictors", asked="never"),

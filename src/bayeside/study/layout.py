@@ -33,6 +33,8 @@ class BatchAnswers(StudyTable):
     first_new_row: int | None = None
     # By outcome: it is coded as the study says, though it runs against the model's risks.
     coding_checked: dict[str, bool] = Field(default_factory=dict)
+    # Whether its patients were chosen as cases and controls, as the model's were.
+    case_control: bool | None = None
 
 
 class Layout(BatchAnswers, FileLayout):
@@ -57,6 +59,7 @@ class Layout(BatchAnswers, FileLayout):
             earlier_patients=own.earlier_patients or self.earlier_patients,
             first_new_row=self.first_new_row if own.first_new_row is None else own.first_new_row,
             coding_checked=self.coding_checked | own.coding_checked,
+            case_control=self.case_control if own.case_control is None else own.case_control,
         )
 
     def of_other(self, part: str) -> "Layout":

@@ -20,6 +20,7 @@ from bayeside.fitting.discretisation import FEWEST_BEYOND, describe
 from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Labelled, Outcome
+from bayeside.model.sites import SITE
 from bayeside.reading.faults import FaultLog
 from bayeside.reading.odk import added_columns
 from bayeside.reading.screening import FOLLOW_UP, IDENTIFIER
@@ -125,6 +126,7 @@ def _screened(
     study, aside, usable = model.study, {}, []
     taken = {table.find(name) for name in (*model.inputs, *outcomes, *study.outcomes)}
     taken |= {table.find(target.name) for target in model.targets}
+    taken |= {SITE, table.find(model.sites.column or SITE)} if model.sites else set()
     # A file has lost these by now, but a frame has not.
     taken |= added_columns(table.columns)
     absent = [name for name in model.inputs if name not in prepared]
@@ -144,7 +146,7 @@ def _screened(
         typed = table.typed_frame(unread)
     problems.refuse()
     frame = derive(pd.concat([prepared, typed], axis=1), study) if unread else prepared
-    known = {*model.inputs, *table.columns, *(target.name for target in model.targets)}
+    known = {SITE, *model.inputs, *table.columns, *(target.name for target in model.targets)}
     for name in (name for name in frame if name not in known):
         lost = [part for part in screening.made_from(name, study) if aside.get(part) == FOLLOW_UP]
         if lost:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeside.core.arrays import Floats
+from bayeside.fitting.sites import SiteCodes
 
 # Every pair is kept once there are this many patients per column, if this many bear on each.
 PATIENTS_PER_COLUMN = 2
@@ -77,6 +78,34 @@ def likelihood(
     natural = level * average
     natural[1:] += rounded(effects / units, step) * units
     return information, natural
+
+
+def likelihood_by_site(
+    design: Floats,
+    curvatures: Floats,
+    residuals: Floats,
+    mode: Floats,
+    sizes: Floats,
+    sites: SiteCodes,
+    shifts: Floats,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """As `likelihood`, where each site's baseline is at its shift; then each site's part of the
+    intercept's row, of both. Sums over pairs of inputs are kept only for all the sites together.
+    """
+    fine, units = _power_of_two(curvatures.mean() / 2), _units(sizes[1:])
+    step = _power_of_two(np.sqrt(curvatures.mean()) / 2)
+    totals = rounded(sites.total(curvatures), fine).clip(fine)[:, None]
+    centres = rounded(sites.centres(curvatures, design[:, 1:]) * totals / units, fine)
+    centres *= units / totals
+    within = design[:, 1:] - centres[sites.codes]
+    scatter = moments(within, curvatures, sizes[1:]).scatter
+    averages = np.column_stack([np.ones(len(centres)), centres])
+    information = averages.T @ (totals * averages)
+    information[1:, 1:] += scatter
+    levels = rounded(sites.total(residuals) + totals[:, 0] * (averages @ mode + shifts), step)
+    natural = levels @ averages
+    natural[1:] += rounded((residuals @ within + scatter @ mode[1:]) / units, step) * units
+    return information, natural, totals * averages, levels
 
 
 def _units(sizes: Floats) -> Floats:

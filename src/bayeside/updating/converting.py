@@ -160,7 +160,7 @@ def linearised(model: RiskModel, frame: pd.DataFrame, outcome: str) -> tuple[Flo
     """
     node = model.network.additive[outcome]
     design, log_odds = np.empty((len(frame), len(node.weights))), np.empty(len(frame))
-    for rows, found in model.evaluations(frame, outcome):
+    for rows, found in replace(model, sites=None).evaluations(frame, outcome):
         design[rows], log_odds[rows] = found.gradient, logit(found.risk)
     gaps = frame.reindex(columns=list(node.parents)).isna().to_numpy().T
     if not gaps.any():

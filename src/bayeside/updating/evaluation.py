@@ -120,6 +120,7 @@ def compare(
     seed: int,
     jobs: int,
     quick: bool,
+    prevalence: float | None = None,
 ) -> ArmComparison:
     """Cross-validation within the batch. Earlier batches are always learned from.
 
@@ -130,9 +131,13 @@ def compare(
     folds = assign_folds(patients, repeats=1, seed=seed, folds=count)[0]
     held = [folds == fold for fold in np.unique(folds)]
     parts = parallel.spread(
-        _fold, (prior, found, outcomes), held, jobs=jobs, label=Message("core.stage.comparing")
+        _fold,
+        (prior, found, outcomes, prevalence),
+        held,
+        jobs=jobs,
+        label=Message("core.stage.comparing"),
     )
-    sources = _sources_alone(prior)
+    sources = prior if is_pooled(prior) else _sources_alone(prior)
     figures = {}
     for name, y in outcomes.items():
         risks, seen = np.empty((len(ARMS), len(y))), Weighted.of(y)
@@ -146,6 +151,22 @@ def compare(
     return ArmComparison(count, figures)
 
 
+def is_pooled(model: RiskModel) -> bool:
+    """Whether it is of sites on an equal footing, with no source behind them."""
+    return any(state.holds_source for state in model.history.states.values())
+
+
+def _without_other_sites(prior: RiskModel) -> RiskModel:
+    """What a pooled model would have learned from no patients. Any other is left as it is."""
+    states = dict(prior.history.states)
+    for name, state in states.items():
+        if state.holds_source:
+            empty = {"information": 0 * state.information, "sites": None}
+            natural = 0 * state.natural_parameter
+            states[name] = replace(state, patients=0, events=0, natural_parameter=natural, **empty)  # type: ignore[arg-type]
+    return replace(prior, history=replace(prior.history, states=states))
+
+
 def _sources_alone(prior: RiskModel) -> RiskModel:
     """The model with the weights that it had before its first update."""
     nodes = []
@@ -156,10 +177,13 @@ def _sources_alone(prior: RiskModel) -> RiskModel:
 
 
 def _fold(
-    batch: tuple[RiskModel, Candidates, Mapping[str, Outcome]], held: Flags
+    batch: tuple[RiskModel, Candidates, Mapping[str, Outcome], float | None], held: Flags
 ) -> dict[str, list[Floats]]:
-    prior, found, outcomes = batch
+    prior, found, outcomes, prevalence = batch
     frame, outcomes = found.frame[~held], {name: y[~held] for name, y in outcomes.items()}
     entering = admitted(prior, replace(found, frame=frame), outcomes, asking_of=None)[0]
-    models = [learn(prior, frame, outcomes, entering, borrowing=each) for each in (False, True)]
+    models = [
+        learn(start, frame, outcomes, entering, borrowing=borrowing, prevalence=prevalence)
+        for start, borrowing in ((_without_other_sites(prior), False), (prior, True))
+    ]
     return {name: [model.risks(found.frame[held], name) for model in models] for name in outcomes}

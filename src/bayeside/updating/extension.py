@@ -20,11 +20,12 @@ from bayeside.fitting.sample import Sample
 from bayeside.model import RiskModel
 from bayeside.model.encoders import code
 from bayeside.model.history import UpdateState
-from bayeside.network import AdditiveNode, Gaussian, Network, Term
+from bayeside.network import AdditiveNode, Gaussian, Network, Node, Term
 from bayeside.study import Column, Study, Variable
 from bayeside.updating import coarsening
 from bayeside.updating.converting import from_patients, linearised, usual_sizes
 from bayeside.updating.frequencies import attached
+from bayeside.updating.sites import with_room
 
 MOST_WEIGHTS = 1000
 # With fewer patients, the trimmed range is too narrow to serve those who come later.
@@ -41,7 +42,6 @@ UNRELATED_PATIENTS = 10.0
 def with_level(model: RiskModel, name: str, level: str) -> RiskModel:
     """One more level of a category. It starts out rare, and like the average of the others."""
     nodes = {node.name: node for node in model.network.nodes}
-    states = dict(model.history.states)
     for table in model.network.tables.values():
         if table.name == name:
             totals = table.counts.sum(axis=-1, keepdims=True)
@@ -52,29 +52,43 @@ def with_level(model: RiskModel, name: str, level: str) -> RiskModel:
             row = table.counts.sum(axis=axis, keepdims=True)
             counts = np.concatenate([table.counts, 2 * row / row.sum(-1, keepdims=True)], axis=axis)
             nodes[table.name] = replace(table, counts=counts)
+    terms = {}
     for node in model.network.additive.values():
         if name in node.parents:
             number = node.parents.index(name)
             basis, mass = node.terms[number].basis, model.plan(node.name).additive.masses[number]
             rows = np.vstack([basis, mass @ basis])
             term = Term(name, np.column_stack([rows, np.arange(len(rows)) == len(basis)]))
-            terms = (*node.terms[:number], term, *node.terms[number + 1 :])
-            place = node.spans[number].stop
-            nodes[node.name] = _padded(node, terms, [place])
-            state = states[node.name]
-            to_weights = np.insert(state.reparameterisation, place, 0, axis=0)
-            to_weights = np.column_stack([to_weights, np.arange(len(to_weights)) == place])
-            earlier = np.eye(len(to_weights) - 1, len(to_weights))
-            states[node.name] = _extended(state, [name], np.ones(1), to_weights, earlier)
+            terms[node.name] = term
     columns = (
         replace(c, levels=(*c.levels, level)) if c.name == name else c for c in model.columns
     )
-    return replace(
-        model,
-        columns=tuple(columns),
-        network=Network(tuple(nodes.values())),
-        history=replace(model.history, states=states),
-    )
+    return with_weights(model, terms, 1.0, nodes, tuple(columns))
+
+
+def with_weights(
+    model: RiskModel,
+    terms: Mapping[str, Term],
+    size: float,
+    nodes: Mapping[str, Node],
+    columns: tuple[Column, ...],
+) -> RiskModel:
+    """With these nodes and columns, and by outcome a term whose last weight is new."""
+    nodes, states = dict(nodes), dict(model.history.states)
+    for name, term in terms.items():
+        node, state = model.network.additive[name], states[name]
+        number = node.parents.index(term.parent)
+        place = node.spans[number].stop
+        nodes[name] = _padded(
+            node, (*node.terms[:number], term, *node.terms[number + 1 :]), [place]
+        )
+        model = replace(model, sites=with_room(model, name, [place]))
+        to_weights = np.insert(state.reparameterisation, place, 0, axis=0)
+        to_weights = np.column_stack([to_weights, np.arange(len(to_weights)) == place])
+        earlier = np.eye(len(to_weights) - 1, len(to_weights))
+        states[name] = _extended(state, [term.parent], np.array([size]), to_weights, earlier)
+    network, history = Network(tuple(nodes.values())), replace(model.history, states=states)
+    return replace(model, columns=columns, network=network, history=history)
 
 
 def with_predictors(
@@ -95,6 +109,7 @@ def with_predictors(
         places = [len(node.weights)] * sum(term.basis.shape[1] for term in more)
         check_size(len(node.weights) + len(places))
         nodes[outcome] = _padded(node, (*node.terms, *more), places)
+        model = replace(model, sites=with_room(model, outcome, places))
     wider = replace(
         model,
         columns=(*(c for c in model.columns if c.name not in samples), *added),
@@ -150,8 +165,10 @@ def _extended(
     earlier: Floats,
 ) -> UpdateState:
     """`earlier` maps the new coefficients to those of the stored likelihood."""
+    sites = state.sites and replace(state.sites, information=state.sites.information @ earlier)
     return replace(
         state,
+        sites=sites,
         owners=(*state.owners, *owners),
         sizes=np.concatenate([state.sizes, sizes]),
         reparameterisation=reparameterisation,

@@ -23,11 +23,12 @@ ROUNDS = 3
 RAKINGS = 8
 
 
-def with_patients(tables: Tables, codes: Integers) -> list[TableNode]:
+def with_patients(tables: Tables, codes: Integers, *, pooling: bool = False) -> list[TableNode]:
     """The tables with these patients added. `codes` is (variable, patient), -1 for unknown.
 
     A patient counts in the table of each input that they have, shared among the states of
     any unknown parent by their probabilities. A hidden node learns from everyone.
+    In `pooling` sites, old counts are kept however the new patients differ, so order is no matter.
     """
     current = list(tables.nodes)
     for _ in range(ROUNDS if (codes < 0).any() else 1):
@@ -41,7 +42,10 @@ def with_patients(tables: Tables, codes: Integers) -> list[TableNode]:
                 rows = (codes[children] >= 0).any(axis=0)
             if rows.any() and not node.fixed:
                 shares = [marginals[rows, tables.slots[number]] for number in scope]
-                node = _with_counts(node, _new_counts(node, shares))
+                new = _new_counts(node, shares)
+                node = (
+                    replace(node, counts=node.counts + new) if pooling else _with_counts(node, new)
+                )
             current.append(node)
     return current
 

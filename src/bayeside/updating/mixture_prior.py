@@ -6,7 +6,7 @@ Schmidli and others (2014), Biometrics 70:1023-1032.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -15,9 +15,10 @@ import numpy as np
 from scipy.special import softmax
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.fitting.posterior import SCALE_STRENGTH
+from bayeside.fitting.posterior import INTERCEPT_VARIANCE, SCALE_STRENGTH
+from bayeside.fitting.sites import RandomIntercepts
 from bayeside.model import Source
-from bayeside.model.history import UpdateState
+from bayeside.model.history import SiteSums, UpdateState
 
 
 class Component(NamedTuple):
@@ -59,6 +60,11 @@ NO_BORROWING = {
     component._replace(baselines=((4.0, 1.0),), anchored=False): 0.5
     for component in COMPONENTS[-2:]
 }
+# Where the first cohort is in the likelihood too, it is pooled with the rest and not borrowed from.
+POOLING = {
+    Component("none", 0.0, 0.0, variance, ((INTERCEPT_VARIANCE, 1.0),), anchored=False): weight
+    for variance, weight in ((0.04, 0.2), (0.1, 0.5), (0.25, 0.3))
+}
 # (variance, weight) of what all new predictors together add to the log-odds. The more of
 # them there are, the less each may add.
 NEW_PREDICTOR_VARIANCES = ((0.2, 0.3), (1.2, 0.45), (4.0, 0.25))
@@ -90,6 +96,7 @@ class Posterior(NamedTuple):
     # Each Gaussian's unnormalised log weight, and the multiplier of each input's heterogeneity.
     log_weights: Floats
     scales: Floats
+    sites: RandomIntercepts | None = None
 
 
 class _Gaussian(NamedTuple):
@@ -106,13 +113,25 @@ class RobustMixturePrior:
     state: UpdateState
     weights: MixtureWeights
 
-    def posterior(self, information: Floats, natural: Floats, last: Posterior | None) -> Posterior:
+    def posterior(
+        self,
+        information: Floats,
+        natural: Floats,
+        last: Posterior | None,
+        sums: SiteSums | None = None,
+    ) -> Posterior:
         """Given the likelihood exp(h'c − c'Jc / 2), of information J and natural parameter h.
 
         Each N(m, S) gets covariance C = (S⁻¹ + J)⁻¹ and mean m + C(h − Jm), and is reweighted by
         its marginal likelihood. The `last` scales take one step of MacKay's evidence fixed point.
+        So does the variance of the sites' baselines, which their `sums` let be integrated out.
         """
-        size = len(natural)
+        size, sites = len(natural), None
+        if sums is not None:
+            sites = (
+                replace(last.sites, sums=sums) if last and last.sites else RandomIntercepts(sums)
+            )
+            information, natural = sites.integrated_out(information, natural)
         scales = np.ones(self._groups.max() + 1) if last is None else last.scales
         active = np.arange(len(self._priors))
         if last is not None:
@@ -140,13 +159,15 @@ class RobustMixturePrior:
         squares, effective_df = (np.bincount(self._groups, each) for each in totals)
         wanted = (scales * squares + SCALE_STRENGTH) / (effective_df.clip(0) + SCALE_STRENGTH)
         scales = np.minimum(wanted, np.minimum(3 * scales, LARGEST_SCALE))
-        return Posterior(mean, (covariance + covariance.T) / 2, log_weights, scales)
+        sites = sites and sites.revised(mean, covariance)
+        return Posterior(mean, (covariance + covariance.T) / 2, log_weights, scales, sites)
 
     def converged(self) -> Posterior:
         """Given all the patients that the state has summed up."""
-        found = self.posterior(self.state.information, self.state.natural_parameter, None)
+        state = self.state
+        found = self.posterior(state.information, state.natural_parameter, None, state.sites)
         for _ in range(4):
-            found = self.posterior(self.state.information, self.state.natural_parameter, found)
+            found = self.posterior(state.information, state.natural_parameter, found, state.sites)
         return found
 
     def component_weights(self, found: Posterior) -> dict[str, float]:
@@ -160,7 +181,7 @@ class RobustMixturePrior:
         """A prior's mean and covariance, and the part of each variance that `scales` govern."""
         state, component, known = self.state, prior.component, len(self.state.mean)
         free = np.where(self._is_new, prior.new_variance, NEW_LEVEL_VARIANCE)
-        free[:known] = component.heterogeneity
+        free[: len(free) if state.holds_source else known] = component.heterogeneity
         free *= state.sizes * scales[self._groups]
         # Effects turn about the average patient, so only the baseline moves the overall risk.
         effects = state.mean.copy()
@@ -189,8 +210,9 @@ class RobustMixturePrior:
     @cached_property
     def _priors(self) -> list[_Gaussian]:
         count, priors = len(np.unique(self._groups[self._is_new])), []
-        totals = NEW_PREDICTOR_VARIANCES if count else [(0.0, 1.0)]
-        for component, weight in self.weights.items():
+        pooling = self.state.holds_source
+        totals = NEW_PREDICTOR_VARIANCES if count and not pooling else [(0.0, 1.0)]
+        for component, weight in (POOLING if pooling else self.weights).items():
             for (baseline, moved), (total, added) in product(component.baselines, totals):
                 each = total / max(count, FEWEST_SHARING)
                 priors.append(_Gaussian(component, baseline, each, np.log(weight * moved * added)))

@@ -32,6 +32,8 @@ class Plan:
     predictors: Mapping[str, Sequence[str]]
     # The batch's columns that will be no input of the new model, and why.
     set_aside: Mapping[str, Message]
+    # For cases and controls, the share of all patients who have the event.
+    prevalence: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,7 @@ def plan_step(
     found: Candidates,
     outcomes: Mapping[str, Outcome],
     place: Place,
+    prevalence: float | None = None,
 ) -> Plan:
     """Check the batch, and ask what must be asked of its columns."""
     sizes = {name: int(y.known.sum()) for name, y in outcomes.items()}
@@ -57,7 +60,7 @@ def plan_step(
     )
     predictors, waiting = admission.admitted(prior, found, outcomes, asking_of=place)
     aside = dict(sorted({**found.set_aside, **waiting}.items()))
-    return Plan(before, prior, found, outcomes, predictors, aside)
+    return Plan(before, prior, found, outcomes, predictors, aside, prevalence)
 
 
 def update_step(plan: Plan) -> Update:
@@ -69,7 +72,7 @@ def update_step(plan: Plan) -> Update:
         )
         for name, y in outcomes.items()
     }
-    after = learn(prior, frame, outcomes, plan.predictors)
+    after = learn(prior, frame, outcomes, plan.predictors, prevalence=plan.prevalence)
     # The fingerprint of the old inputs alone still knows the batch with its other columns removed.
     marks = (
         fingerprints.fingerprint(frame, model.inputs, name, y)

@@ -21,6 +21,7 @@ from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.study import Study
 from bayeside.updating import admission, extension
 from bayeside.updating.batch_answers import answers_about
+from bayeside.updating.case_control import as_sampled, sampled_at
 from bayeside.updating.combining import unit_conflicts
 from bayeside.updating.earlier_patients import Recognised, identifiers, recognise
 from bayeside.updating.evaluation import drift
@@ -29,6 +30,7 @@ from bayeside.updating.reversal import ask_about_reversal
 from bayeside.updating.step import Plan, Update, plan_step, update_step
 from bayeside.workflows.answering import answered
 from bayeside.workflows.patients import reader_for
+from bayeside.workflows.sites import placed, with_nameable_sites
 
 Rosters = tuple[Roster, ...]
 
@@ -45,6 +47,9 @@ class Request:
     patients: reading.Source | None
     new_predictors: bool | None
     max_inputs: int | None
+    at: str | None = None
+    site: str | None = None
+    prevalence: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +100,7 @@ def read_batch(request: Request, study: Study) -> Reading:
     if isinstance(source, pd.DataFrame) and not source.index.is_unique:
         source = source.reset_index(drop=True)
     table = reading.read_table(source, model.study) if model.encoder.extensible else None
+    model, table = placed(model, table, request.at, request.site)
     place = table.where() if table else Place(Message("updating.the_batch"))
     with parallel.one_thread():
         prior, patients, news = _read(request, model, table)
@@ -102,7 +108,7 @@ def read_batch(request: Request, study: Study) -> Reading:
         earlier = recognise(model, rosters, patients, table, answers, learning=True)
         if earlier.replaced:
             start, rosters = earlier.replaced[0].model_before(), rosters[: -len(earlier.replaced)]
-            model = replace(start, study=model.study)
+            model = placed(replace(start, study=model.study), table, request.at, request.site)[0]
         rest = earlier.left_out(patients)
         if not len(rest.prepared):
             raise DataError(Message("updating.repeated", place, count=earlier.size))
@@ -113,6 +119,8 @@ def read_batch(request: Request, study: Study) -> Reading:
             patients = patients._replace(outcomes=rest.outcomes)
         else:
             prior, patients = as_prior(model) if earlier.replaced else prior, rest
+        prevalence = sampled_at(model, patients, answers, request.prevalence, place)
+        patients = as_sampled(with_nameable_sites(patients, model, table), prevalence)
         ask_about_reversal(model, patients, answers)
         prior = rewritten(prior, patients)
         if table:
@@ -122,7 +130,7 @@ def read_batch(request: Request, study: Study) -> Reading:
             found = _candidates(request, prior, table, patients)
         else:
             found = admission.Candidates(patients.prepared, (), {})
-        plan = plan_step(model, prior, found, patients.outcomes, place)
+        plan = plan_step(model, prior, found, patients.outcomes, place, prevalence)
     if entered := sorted({name for names in plan.predictors.values() for name in names}):
         news.append(Message("updating.new_predictors", names=listing(entered, 30)))
     for reason in dict.fromkeys(plan.set_aside.values()):

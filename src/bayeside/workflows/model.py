@@ -113,6 +113,9 @@ class Model:
         outcome: Columns | None = None,
         *,
         event: Events = None,
+        at: str | None = None,
+        site: str | None = None,
+        prevalence: float | None = None,
         patients: reading.Source | None = None,
         new_predictors: bool | None = None,
         max_inputs: int | None = None,
@@ -123,7 +126,17 @@ class Model:
         from bayeside.workflows.batches import Request, updated
 
         request = Request(
-            self._model, self._rosters, source, outcome, event, patients, new_predictors, max_inputs
+            self._model,
+            self._rosters,
+            source,
+            outcome,
+            event,
+            patients,
+            new_predictors,
+            max_inputs,
+            at,
+            site,
+            prevalence,
         )
         return Model(*updated(request, study, accept))
 

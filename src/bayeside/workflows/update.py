@@ -25,6 +25,9 @@ def update(
     outcome: Columns | None = None,
     *,
     event: Events = None,
+    at: str | None = None,
+    site: str | None = None,
+    prevalence: float | None = None,
     patients: reading.Source | None = None,
     new_predictors: bool | None = None,
     max_inputs: int | None = None,
@@ -41,6 +44,8 @@ def update(
 
     The file may be the whole register again: no patient counts twice. Its other columns are asked
     about, unless `new_predictors` lets them all join or none, or `max_inputs` lets the most useful.
+    `at` names the one site of the whole file, or `site` the column that names each row's.
+    `prevalence` is the true share with the event, where the file is of cases and controls.
     `patients` is a timeline model's file of one row per patient.
     `seed` and `quick` change the report, never the model.
     """
@@ -50,7 +55,17 @@ def update(
         check_folder(out, builds_model=True, inputs=inputs)
     held = load(model)
     request = Request(
-        held._model, held._rosters, source, outcome, event, patients, new_predictors, max_inputs
+        held._model,
+        held._rosters,
+        source,
+        outcome,
+        event,
+        patients,
+        new_predictors,
+        max_inputs,
+        at,
+        site,
+        prevalence,
     )
     batch, _, accepted = answered(
         partial(read_batch, request), reading.load_study(study), accept=accept
@@ -59,7 +74,13 @@ def update(
     with parallel.one_thread():
         summaries = [summarise(step.after, name) for name in step.performance]
     comparison = compare(
-        step.prior, step.candidates, step.outcomes, seed=seed, jobs=jobs, quick=quick
+        step.prior,
+        step.candidates,
+        step.outcomes,
+        seed=seed,
+        jobs=jobs,
+        quick=quick,
+        prevalence=step.prevalence,
     )
     report, details = update_report(step, summaries, comparison, batch.notes, batch.findings)
     results = Results(
