@@ -98,13 +98,21 @@ class ByEvent(StratifiedKFold):
         return super().split(inputs, outcome["event"])
 
 
+def partial_likelihood(cox, inputs, outcome):
+    """Tuned by concordance, Cox's model would rank as well, but be shrunk too far."""
+    order = np.argsort(-outcome["time"], kind="stable")
+    score = cox.predict(inputs)[order]
+    return (score - np.logaddexp.accumulate(score)) @ outcome["event"][order]
+
+
+def ridge_cox():
+    grid = {"alpha": np.logspace(-0.5, 3, 8)}
+    return GridSearchCV(CoxPHSurvivalAnalysis(), grid, scoring=partial_likelihood, cv=ByEvent(5))
+
+
 MODELS = {
     "bayeside": ours,
-    "ridge Cox": rival(
-        lambda: GridSearchCV(
-            CoxPHSurvivalAnalysis(), {"alpha": np.logspace(-1, 3, 5)}, cv=ByEvent(5)
-        )
-    ),
+    "ridge Cox": rival(ridge_cox),
     "forest": rival(lambda: RandomSurvivalForest(100, min_samples_leaf=10, random_state=0)),
 }
 
@@ -170,7 +178,7 @@ def main():
     score("bayeside", given.data, "veteran")  # So that loading compiled code is not timed.
     scores = pd.concat(cached_score(m, given.data, c, given.cache) for m in MODELS for c in COHORTS)
     by_cohort = scores.groupby(["setting", "model", "cohort"]).mean()
-    print(by_cohort["auc"].unstack().round(3), end="\n\n")
+    print(by_cohort["auc"].unstack().round(3).to_string(), end="\n\n")
     print(by_cohort.groupby(["setting", "model"]).mean().round(4))
 
 

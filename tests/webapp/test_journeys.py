@@ -158,7 +158,7 @@ def test_a_typed_panel_gives_bayes_rule_and_combines_with_studies(her, tmp_path)
     assert set(bayeside.load(her.project_folder() / "results/2").inputs) == {"=bleeding", "coma"}
 
 
-@pytest.mark.parametrize("kind", ["cohort", "timeline", "experts", "literature"])
+@pytest.mark.parametrize("kind", ["cohort", "follow-up", "timeline", "experts", "literature"])
 def test_each_demo_runs_in_french(visiting, kind):
     her = visiting(locale="fr-FR")
     her.press(f"#demo-{kind}")

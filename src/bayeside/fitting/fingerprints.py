@@ -25,9 +25,9 @@ TALLY_BITS, ROW_BITS, ORDER_BITS = 32, 12, 12
 
 def fingerprint(frame: pd.DataFrame, names: Iterable[str], outcome: str, y: Outcome) -> Fingerprint:
     """Of the named columns of a typed frame, for the patients with an outcome."""
-    recorded = without_lone_values(frame[y.known].filter(items=list(names)))
+    recorded = without_lone_values(frame[y.observed].filter(items=list(names)))
     columns = tuple(sorted(recorded.columns))
-    cells = cell_codes(frame, columns, y)[:, y.known]
+    cells = cell_codes(frame, columns, y)[:, y.observed]
     rows = row_codes(cells)
     tallies, unordered = _short(_tallies(cells).sum(), TALLY_BITS), _short(rows.sum(), ROW_BITS)
     return Fingerprint(outcome, columns, len(rows), int(tallies), int(unordered), _order(rows))
@@ -35,10 +35,10 @@ def fingerprint(frame: pd.DataFrame, names: Iterable[str], outcome: str, y: Outc
 
 def repeated(seen: Fingerprint, frame: pd.DataFrame, y: Outcome) -> Integers | None:
     """The positions of a run of rows, in any order, that is the batch `seen`."""
-    known = np.flatnonzero(y.known)
+    known = np.flatnonzero(y.observed)
     if len(known) < seen.n or not all(name in frame for name in seen.columns):
         return None
-    cells = cell_codes(frame, seen.columns, y)[:, y.known]
+    cells = cell_codes(frame, seen.columns, y)[:, y.observed]
     rows = row_codes(cells)
     matches = _short(_run_sums(_tallies(cells), seen.n), TALLY_BITS) == seen.tallies
     matches &= _short(_run_sums(rows, seen.n), ROW_BITS) == seen.rows

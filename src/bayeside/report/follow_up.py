@@ -81,7 +81,9 @@ def _chart(seen: FollowUp, length: float, unit: str | None) -> Chart:
         label = worded(Message("report.chart.predicted"))
         axes.plot([], [], "D", color="white", markeredgecolor="black", label=label)
         ticks = scale * seen.at_risk["time"].unique()
-        axes.set_xticks(ticks, [worded(number(round(tick, 2 * (length < 50)), ",g")) for tick in ticks])
+        axes.set_xticks(
+            ticks, [worded(number(round(tick, 2 * (length < 50)), ",g")) for tick in ticks]
+        )
         axes.set(xlim=(-0.05 * length, 1.04 * length), ylim=(0, None))
         axes.tick_params(labelbottom=True)
         time_label = Message(f"report.follow_up.time.{unit or 'units'}")

@@ -155,7 +155,7 @@ def _sources(
         if len(runs) < max(batches[name, n], 1):
             unseen.append((name, n))
     for name, n in unseen:
-        if could_hold(int((patients.outcomes[name].known & ~taken[name]).sum()), n):
+        if could_hold(int((patients.outcomes[name].observed & ~taken[name]).sum()), n):
             yield _Source(n, [name], None, Overlap("unknown", np.zeros(size, bool)))
     yield from linked
 

@@ -53,7 +53,8 @@ def most_useful(
     if len(names) <= count:
         return names
     residuals, designs = {}, {}
-    for outcome, y in outcomes.items():
+    for outcome, followed in outcomes.items():
+        y = followed.at_horizon
         log_odds = logit(model.risks(frame, outcome)[y.known].clip(1e-6, 1 - 1e-6))
         given = _span(np.column_stack([np.ones(len(log_odds)), log_odds]))
         residuals[outcome] = _without(y[y.known].y, given)

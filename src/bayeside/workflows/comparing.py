@@ -97,9 +97,13 @@ def _require_one_clock(model: RiskModel, other: RiskModel) -> None:
 def _paired_targets(model: RiskModel, other: RiskModel, patients: Labelled) -> dict[str, Target]:
     """The other model's target for each outcome that it also predicts."""
     own = [model.target(name) for name in patients.outcomes]
-    pairs = {a.name: b for a in own for b in other.targets if fold(a.name) == fold(b.name)}
-    if not pairs and len(own) == len(other.targets) == 1:
-        pairs = {own[0].name: other.targets[0]}
+    alone = len({target.outcome for target in own}) == len(other.outcomes) == 1
+    pairs = {
+        a.name: b
+        for a in own
+        for b in other.targets
+        if (alone or fold(a.outcome) == fold(b.outcome)) and _same_horizon(a, b)
+    }
     if not pairs:
         first, second = (
             series(each.study.labels(target.name) for target in targets)
@@ -107,6 +111,13 @@ def _paired_targets(model: RiskModel, other: RiskModel, patients: Labelled) -> d
         )
         raise DataError(Message("workflows.against.different", own=first, other=second))
     return pairs
+
+
+def _same_horizon(one: Target, other: Target) -> bool:
+    """A model that states no horizon meets the other's first."""
+    if one.horizon and other.horizon:
+        return one.horizon.is_at(other.horizon.length)
+    return one.name == one.outcome and other.name == other.outcome
 
 
 def _outcomes_agree(
@@ -123,17 +134,17 @@ def _outcomes_agree(
     """
     for name, target in pairs.items():
         labels = {"own": model.study.labels(name), "other": other.study.labels(target.name)}
-        alike, mine = fold(name) == fold(target.name), patients.outcomes[name].at_horizon
-        own, how = model.target(name), patients.written.get(name)
+        own, mine = model.target(name), patients.outcomes[name].at_horizon
+        alike, how = fold(own.outcome) == fold(target.outcome), patients.written.get(own.outcome)
         if alike and target.event in own.others:
             yield Message("workflows.against.other_event", own=own.event, other=target.event)
         # What the caller says of this file's column holds for both.
-        if alike and (request.event or (how and fold(how.column) != fold(name))):
+        if alike and (request.event or (how and fold(how.column) != fold(own.outcome))):
             continue
-        if not (table.find(target.name) or target.name in other.study.derived):
+        if not (table.find(target.outcome) or target.outcome in other.study.derived):
             yield Message("workflows.against.taken_as", None, **labels)
             continue
-        read = reader_for(other).labelled(table, target.name, None)
+        read = reader_for(other).labelled(table, target.outcome, None)
         rows = read.prepared.index.get_indexer(patients.prepared.index)
         theirs = read.outcomes[target.name].at_horizon[rows]
         if count := int(

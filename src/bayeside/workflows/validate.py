@@ -18,6 +18,7 @@ from bayeside.model.history import CheckKind
 from bayeside.model.identity import weights_code
 from bayeside.model.outcome import Labelled
 from bayeside.reading.arguments import Columns, Events, as_names
+from bayeside.reading.timing import Horizons, Timing, Values
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
 from bayeside.report.opening import about as opening_about
 from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
@@ -52,6 +53,10 @@ def validate(
     outcome: Columns | None = None,
     *,
     event: Events = None,
+    time: str | None = None,
+    start: str | None = None,
+    horizon: Horizons = None,
+    competing: Values = None,
     cutoff: float | None = None,
     against: ModelSource | None = None,
     score: Columns = (),
@@ -69,6 +74,8 @@ def validate(
     """Score a model, unchanged, on patients with known outcomes.
 
     `cutoff` is the risk at which a patient counts as flagged. By default it is the model's own.
+    `time` and `start` name the columns of follow-up, where they are not the model's. `horizon` is
+    when the risk holds, for a model that has none. The values in `competing` rule the event out.
     A timeline model is scored at its landmark; `patients` may hold the outcomes.
     Patients whom it has learned from are left out, unless there are hardly any others.
     It is compared on the same patients with the model `against` and with each `score` column.
@@ -91,6 +98,9 @@ def validate(
     saved = held._model
 
     def read(study: Study) -> _Read:
+        study = Timing(time, start, horizon, competing).declared_in(
+            study, outcome or saved.outcomes
+        )
         told = saved.with_study(study)
         table = reading.read_table(source, told.study) if told.encoder.extensible else None
         found = reader_for(told, patients).labelled(

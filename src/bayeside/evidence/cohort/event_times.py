@@ -45,7 +45,11 @@ class FollowUp(NamedTuple):
 def read_follow_up(table: Table, coding: Coding, learned: Sequence[Horizon] = ()) -> FollowUp:
     """`learned` are a saved model's horizons. Of those, any that too few reached is left out."""
     column = table.require(coding.declared.time or "")
-    time = _times(table, column, coding.declared.start)
+    start = coding.declared.start
+    # The model may have been given two dates, where this file has the time between them.
+    if learned and column != learned[0].column and table.kind(column) != "date":
+        start = start if table.find(start or "") and table.kind(start or "") != "date" else None
+    time = _times(table, column, start)
     unit = unit_of(table, coding, column, time, learned)
     horizons, factor = horizons_in(table, coding, column, time, unit, learned)
     time, ends = np.round(time * factor, 6), [horizon.time for horizon in horizons]

@@ -48,7 +48,8 @@ def start(visit: Visit) -> Response:
 @on("POST", "/demo/{kind}")
 def demo(visit: Visit) -> Response:
     """With its file and answers filled in, so that it goes through the same screens as her own."""
-    from bayeside.workflows.demo import demo_inputs
+    from bayeside.study.outcomes import listed
+    from bayeside.workflows.demo import demo_inputs, demo_job
 
     if (kind := visit.part("kind")) not in DEMO.options[0].choices:
         raise Missing(kind)
@@ -60,11 +61,11 @@ def demo(visit: Visit) -> Response:
     project = visit.library.create(ProjectRecord(name=name, demo=kind))
     with visit.library.scratch() as scratch:
         entered: dict[str, Entered] = {"file": project.keep(Path(shutil.copy(file, scratch)))}
-    for option in every_job()[kind].options:
+    for option in every_job()[demo_job(kind)].options:
         if option.name in options:
-            value = str(options[option.name])
-            entered[option.name] = [value] if option.many else value
-    run = new_run(project, kind, entered)
+            values = list(map(str, listed(options[option.name])))
+            entered[option.name] = values if option.many else values[0]
+    run = new_run(project, demo_job(kind), entered)
     replace_file(run.study_file, study.read_bytes())
     return visit.go(run.url)
 
