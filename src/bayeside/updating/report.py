@@ -9,19 +9,20 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.logistic import logit
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, series
 from bayeside.model import RiskModel
 from bayeside.model.history import Batch
 from bayeside.report.content import Block, Bullets, Figure, Report, ReportTable, Section, Verdict
-from bayeside.report.formatting import ratio_with_interval
+from bayeside.report.formatting import headed, number, ratio_with_interval
 from bayeside.report.model import curves_section
 from bayeside.report.performance import coverage_table, performance_section
 from bayeside.report.provenance import NEVER_CHECKED, built_from
+from bayeside.report.sites import baselines_section
 from bayeside.report.verdict import SETTLED_EVENTS
 from bayeside.updating.combining import Combined
 from bayeside.updating.contrasts import NOW, PATIENTS, PRESENT, UpdateSummary, odds_ratios
 from bayeside.updating.converting import is_naive
-from bayeside.updating.evaluation import ArmComparison, as_known, drift
+from bayeside.updating.evaluation import ArmComparison, as_known, drift, is_pooled
 from bayeside.updating.figures import odds_ratios_chart, record_chart
 from bayeside.updating.step import Update
 
@@ -59,6 +60,7 @@ def update_report(
     cautions: list[Message] = []
     sections: list[Section] = []
     details: dict[str, Any] = {}
+    pooled = is_pooled(model)
     for summary in summaries:
         name = summary.outcome
         label, suffix = study.label(name), f"_{name}" if details else ""
@@ -71,12 +73,15 @@ def update_report(
         title = f"How the model did on this batch, before learning from it: {label}"
         sections += [
             _factors_section(model, name, summary.factors, suffix),
-            _comparison_section(comparison, summary, label, suffix),
+            _sites_section(comparison, name, suffix)
+            if pooled
+            else _comparison_section(comparison, summary, label, suffix),
             _record_section(record, label, suffix),
             replace(scored, title=title),
             curves_section(model, name, suffix),
         ]
         details[name] = _details(summary, comparison, record)
+    sections += filter(None, [baselines_section(model)])
     entered = [name for name in model.inputs if name not in step.before.inputs]
     if entered:
         findings.append(Message("updating.new_predictors", names=map(study.labels, entered)))
@@ -99,6 +104,10 @@ def _findings(step: Update, summary: UpdateSummary) -> Iterator[Message]:
     code = "updating.verdict.no_auc" if math.isnan(auc.value) else "updating.verdict.auc"
     rates = {"predicted": found.mean_risk, "observed": found.observed.value}
     yield Message("updating.verdict.before", None, ranking=Message(code, auc=auc), **rates)
+    if own := step.after.baselines(summary.outcome):
+        yield Message("updating.sites.now", count=len(own.names), sites=series(own.names))
+    if is_pooled(step.after):
+        return
     if summary.overruled:
         yield Message("updating.verdict.overruled")
         return
@@ -169,6 +178,27 @@ def _record_section(record: pd.DataFrame, label: str, suffix: str) -> Section:
         ReportTable(name, "The prospective record.", record, shown),
     ]
     return Section(f"The record, batch by batch: {label}", blocks)
+
+
+def _sites_section(comparison: ArmComparison, name: str, suffix: str) -> Section:
+    """What these patients gain from the other sites, and those from them."""
+    figures = comparison.figures[name]
+    specs = {"log_loss": ".3f", "brier": ".3f", "auc": ".2f"}
+    data = pd.DataFrame(
+        [(arm, key, e.value, e.low, e.high) for arm in figures for key, e in figures[arm].items()],
+        columns=["model", "measure", "value", "low", "high"],
+    )
+    rows = (
+        (
+            Message(f"updating.sites.{arm}"),
+            *(number(of[k].value, spec) for k, spec in specs.items()),
+        )
+        for arm, of in figures.items()
+    )
+    shown = headed(rows, *(Message(f"updating.sites.{key}") for key in ("from", *specs)))
+    caption = Message("updating.sites.caption", folds=comparison.folds)
+    table = ReportTable(f"comparison{suffix}", caption, data, shown)
+    return Section(Message("updating.sites.title"), [table])
 
 
 def _comparison_section(

@@ -1,12 +1,12 @@
 """From a patient register to a validated risk model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from typing import Any
 
 from bayeside import reading
-from bayeside.core import progress
+from bayeside.core import parallel, progress
 from bayeside.core.files import StrPath, check_folder
 from bayeside.core.messages import Language, Message, Place
 from bayeside.evidence.cohort.analysis import Analysis, Appraisal, analyse
@@ -14,12 +14,15 @@ from bayeside.evidence.cohort.enrolment import Enrolment, read_enrolment
 from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
 from bayeside.evidence.cohort.report import cohort_report
 from bayeside.evidence.cohort.report.methods import scaled_down
+from bayeside.evidence.cohort.report.transport import with_transport
+from bayeside.evidence.cohort.transport import transport
 from bayeside.fitting.linkage import roster_of
 from bayeside.model.outcome import Labelled
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.study_file import validated
 from bayeside.reading.timing import Horizons, Timing, Values
 from bayeside.study import Study
+from bayeside.updating.learning import ready_to_travel
 from bayeside.workflows.answering import answered, is_rehearsal
 from bayeside.workflows.results import Results
 
@@ -95,9 +98,14 @@ def cohort(
     for note in scaled_down(analysis):
         progress.note(note)
     performance = [found.performance for found in analysis.outcomes.values()]
-    report, details = cohort_report(analysis), _details(analysis)
+    carried = transport(analysis, jobs=jobs, model_only=model_only)
+    report = with_transport(cohort_report(analysis), analysis, carried)
+    details = _details(analysis) | carried.summary()
+    with parallel.one_thread():
+        model = ready_to_travel(analysis.model, enrolment.frame, enrolment.outcomes)
+    model = replace(model, checks=tuple(each.check() for each in carried.held_out.values()))
     results = Results.of(
-        analysis.model, report, performance, details=details, inputs=inputs, language=language
+        model, report, performance, details=details, inputs=inputs, language=language
     )
     patients = Labelled(enrolment.frame, enrolment.outcomes, [])
     results = results.knowing(roster_of(patients, analysis.model.inputs, enrolment.identifiers))

@@ -34,6 +34,8 @@ class Associations:
     left_out: tuple[str, ...]
     # By outcome: its evidence's mutual information with it, in bits.
     information: Mapping[str, pd.Series]
+    # Each finding's variable, and the state in which it is present.
+    states: Mapping[str, tuple[Column, int]]
 
 
 def associations(enrolment: Enrolment) -> Associations:
@@ -58,10 +60,11 @@ def associations(enrolment: Enrolment) -> Associations:
         intensity=CohortOptions.of(study).intensity,
         corrected=CohortOptions.of(study).correct_rules,
     )
-    labels = {}
+    labels, states = {}, {}
     for finding, name in found.variables.items():
         state = present[name] if name in present else int(finding.rpartition("=")[2])
-        labels[finding] = _state_label(sample.columns[sample.numbers[name]], state, study)
+        states[finding] = sample.columns[sample.numbers[name]], state
+        labels[finding] = _state_label(*states[finding], study)
     finer = Sample.of(enrolment.frame, [*outcomes, *recipe.inputs], study).discrete
     information = {
         t.name: structure.mutual_information(finer, t.name).loc[
@@ -71,7 +74,7 @@ def associations(enrolment: Enrolment) -> Associations:
     }
     tiers = tiered.tiers(names[:count], recipe.targets, study)
     strong = _strong(found, list(outcomes))
-    return Associations(found, strong, labels, tiers, tuple(names[count:]), information)
+    return Associations(found, strong, labels, tiers, tuple(names[count:]), information, states)
 
 
 def _strong(found: structure.Implications, outcomes: list[str]) -> structure.Implications:

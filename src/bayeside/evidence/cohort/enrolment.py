@@ -28,7 +28,7 @@ from bayeside.fitting.directions import direction_questions
 from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.fitting.linkage import Identifiers, identifiers_of
 from bayeside.model import Target
-from bayeside.model.outcome import Outcome
+from bayeside.model.outcome import WEIGHT, Outcome
 from bayeside.model.sites import SITE
 from bayeside.reading import Source
 from bayeside.reading.arguments import Columns, Events
@@ -116,6 +116,9 @@ def enrol(
     frame = with_follow_up(frame, register.follow_up)
     frame, kept, flow = frame[known], int(known.sum()), register.flow
     flow = replace(flow, kept=kept, without_outcome=flow.without_outcome + flow.kept - kept)
+    if options.prevalence:
+        sampled = as_population(Outcome.from_frame(frame, names[0]), options.prevalence)
+        frame = frame.assign(**{WEIGHT: sampled.weight})
     frame, group, held_out = set_apart(frame, register.group[known.to_numpy()], register.table)
     flow = replace(flow, kept=len(frame), held_out=kept - len(frame))
     scores = _columns(frame, options.scores, names, "--score")

@@ -7,12 +7,15 @@ from functools import partial
 import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers
+from bayeside.core.logistic import expit, logit
 from bayeside.core.messages import Message
 from bayeside.evidence.cohort.horizons import suits_tables
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
+from bayeside.model import Target
 from bayeside.model.outcome import Outcome
 from bayeside.model.points import scorecard
+from bayeside.model.sites import SITE, Baselines
 from bayeside.validation.comparison import Comparison, compare
 from bayeside.validation.resampling import GROUP, Fit, Scored, Scorer, cross_validate
 
@@ -48,7 +51,10 @@ class Trials:
         other = replace(recipe, method="tables" if recipe.method == "additive" else "additive")
         pairs: dict[str, tuple[Mapping[str, Scored], Mapping[str, Scored]]] = {}
         if suits_tables(recipe.targets, self.outcomes.values()):
-            theirs = self.first(repeats or 1).run(other.scorer, Message("core.stage.other_method"))
+            theirs = self.first(repeats or 1).run(
+                _corrected(other.scorer, recipe) if other.method == "tables" else other.scorer,
+                Message("core.stage.other_method"),
+            )
             pairs[other.method] = scored, theirs
         options = CohortOptions.of(recipe.study)
         if repeats and options.comparators:
@@ -60,11 +66,13 @@ class Trials:
             group = next(iter(few.outcomes.values())).group
             few = replace(few, frame=few.frame.assign(**{GROUP: group}))
             for kind in dict.fromkeys(options.comparators):
-                comparator = Comparator(kind, recipe.targets, options.eliminate_features, seed)
+                comparator = Comparator(
+                    kind, _with_site(recipe.targets, few.frame), options.eliminate_features, seed
+                )
                 pairs[kind] = (
                     scored,
                     few.run(
-                        comparator.scorer,
+                        _corrected(comparator.scorer, recipe),
                         Message("core.stage.comparator", method=Message(f"cohort.method.{kind}")),
                     ),
                 )
@@ -126,8 +134,35 @@ def _model_and_card(recipe: Recipe, train: pd.DataFrame) -> Scorer:
     forms: dict[str, Callable[[pd.DataFrame], Floats]] = {}
     for target in recipe.targets:
         forms[_key(0, target.name)] = partial(model.risks, outcome=target.name)
-        forms[_key(1, target.name)] = scorecard(model, target.name).risks
+        forms[_key(1, target.name)] = partial(
+            _at_sites, scorecard(model, target.name).risks, model.baselines(target.name)
+        )
     return lambda frame: {key: risks(frame) for key, risks in forms.items()}
+
+
+def _at_sites(
+    risks: Callable[[pd.DataFrame], Floats], own: Baselines | None, frame: pd.DataFrame
+) -> Floats:
+    """Each site has a card of its own, whose points are the same."""
+    return expit(logit(risks(frame)) + own.offsets(own.numbers(frame))) if own else risks(frame)
+
+
+def _with_site(targets: tuple[Target, ...], frame: pd.DataFrame) -> tuple[Target, ...]:
+    """Other methods are told the site too, as a predictor."""
+    told = (SITE,) if SITE in frame and frame[SITE].nunique() > 1 else ()
+    return tuple(replace(target, evidence=(*target.evidence, *told)) for target in targets)
+
+
+def _corrected(fit: Fit, recipe: Recipe) -> Fit:
+    """Other methods get the same correction for cases and controls."""
+    prevalence = CohortOptions.of(recipe.study).prevalence
+    return partial(_shifted_to, prevalence, fit, recipe.targets[0].name) if prevalence else fit
+
+
+def _shifted_to(prevalence: float, fit: Fit, name: str, train: pd.DataFrame) -> Scorer:
+    scorer, (events, others) = fit(train), Outcome.of(train[name]).counts
+    shift = logit(prevalence) - logit(events / (events + others))
+    return lambda frame: {name: expit(logit(scorer(frame)[name]) + shift)}
 
 
 def _short_models(recipe: Recipe, counts: Sequence[int], train: pd.DataFrame) -> Scorer:

@@ -1,0 +1,131 @@
+"""What a cohort report gains from sites and from a held-out part."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from bayeside.core.messages import Message, Words, series
+from bayeside.evidence.cohort.analysis import Analysis
+from bayeside.evidence.cohort.heterogeneity import Differences
+from bayeside.evidence.cohort.transport import Contrast, Transport
+from bayeside.report import verdict
+from bayeside.report.charts import Chart
+from bayeside.report.content import Block, Figure, Report, ReportTable, Section
+from bayeside.report.forest import draw_forest, forest_height, ratio_axis
+from bayeside.report.formatting import headed, p_value, ratio_between, ratio_figure
+from bayeside.report.labels import wrapped
+from bayeside.report.performance import performance_section
+from bayeside.report.sites import (
+    baselines_section,
+    by_site_cautions,
+    by_site_findings,
+    by_site_section,
+)
+from bayeside.validation.sites import MOST_FOLDS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+MOST_DRAWN = 3
+
+
+def with_transport(report: Report, analysis: Analysis, found: Transport) -> Report:
+    """The harder checks come first, since cross-validation flatters a model beside them."""
+    study, held = analysis.enrolment.study, analysis.enrolment.held_out
+    first, later, cautions = list[Message](), list[Message](), list[Message]()
+    sections: list[Section | None] = []
+    for number, name in enumerate(analysis.outcomes):
+        label, suffix = study.labels(name), f"_{name}" if number else ""
+        if held and (fared := found.held_out.get(name)):
+            inner = analysis.outcomes[name].performance["auc"]
+            facts = {"outcome": label, "which": held.which}
+            first += [
+                Message("cohort.holdout.verdict", None, n=fared.n, **facts),
+                *verdict.findings(fared, label),
+                Message("cohort.holdout.cross_validation", auc=inner.message(".2f")),
+            ]
+            cautions += (Message("cohort.holdout.caution", said=c) for c in verdict.cautions(fared))
+            section = performance_section(fared, label, f"_holdout{suffix}")
+            sections.append(replace(section, title=Message("cohort.holdout.title", None, **facts)))
+        if sites := found.left_out.get(name):
+            later += by_site_findings(sites, label, left_out=True)
+            cautions += by_site_cautions(sites, label)
+            many = len(analysis.model.sites.names if analysis.model.sites else ()) > MOST_FOLDS
+            how = Message(
+                "cohort.sites.in_groups" if many else "cohort.sites.each", most=MOST_FOLDS
+            )
+            sections.append(by_site_section(sites, label, suffix, how))
+    sections.append(baselines_section(analysis.model))
+    for kind, contrast in (("sites", found.between_sites), ("parts", found.between_parts)):
+        if contrast and (contrast.effects or contrast.rules):
+            sections.append(_contrast_section(analysis, contrast, kind))
+            terms = [t for each in contrast.effects.values() for t in each.differing["term"]]
+            if names := [study.labels(term) for term in dict.fromkeys(terms)]:
+                code = f"cohort.differ.{kind}.caution"
+                cautions.append(Message(code, names=series(names), count=len(names)))
+    opening = report.verdict
+    opening = replace(
+        opening,
+        findings=[*first, *opening.findings, *later],
+        cautions=[*cautions, *opening.cautions],
+        advice=[Message("cohort.transport.advice")] if first or later else opening.advice,
+    )
+    return replace(report, verdict=opening, sections=[*filter(None, sections), *report.sections])
+
+
+def _contrast_section(analysis: Analysis, contrast: Contrast, kind: str) -> Section:
+    study, findings = analysis.enrolment.study, analysis.associations.labels
+    blocks: list[Block] = [Message("cohort.differ.method")]
+    for number, (name, found) in enumerate(contrast.effects.items()):
+        labels = {term: study.labels(term) for term in found.pooled["term"]}
+        caption = Message("cohort.differ.effects", outcome=study.labels(name))
+        key = f"effects_between_{kind}" + (f"_{name}" if number else "")
+        blocks += _blocks(found, labels, key, caption, kind)
+    if contrast.rules:
+        rules: dict[str, Words] = {
+            term: Message("cohort.differ.rule", first=findings[first], second=findings[second])
+            for term, (first, second) in contrast.findings.items()
+        }
+        caption = Message("cohort.differ.rules")
+        blocks += _blocks(contrast.rules, rules, f"rules_between_{kind}", caption, kind)
+    return Section(Message(f"cohort.differ.{kind}.title"), blocks)
+
+
+def _blocks(
+    found: Differences, labels: Mapping[str, Words], key: str, caption: Message, kind: str
+) -> Iterator[Block]:
+    ratios, differing = found.by_site.groupby("term")["value"], set(found.differing["term"])
+    ends = ratios.agg(["min", "max"] if kind == "sites" else ["first", "last"])
+    rows = (
+        (
+            labels[row["term"]],
+            ratio_between(row["value"], row["low"], row["high"]),
+            *map(ratio_figure, ends.loc[row["term"]]),
+            p_value(row["adjusted_p"]),
+            row["term"] in differing,
+        )
+        for row in found.pooled.to_dict("records")
+    )
+    pair = ("lowest", "highest") if kind == "sites" else ("built", "held_out")
+    headings = (Message(f"cohort.differ.{h}") for h in ("term", "pooled", *pair, "p", "differs"))
+    yield ReportTable(key, caption, found.pooled, headed(rows, *headings))
+    yield ReportTable(f"{key}_each", caption, found.by_site, on_page=False)
+    if differing and kind == "sites":
+        yield Figure(key, Message("cohort.differ.caption"), _forests(found, labels))
+
+
+def _forests(found: Differences, labels: Mapping[str, Words]) -> Chart:
+    pooled = found.differing.head(MOST_DRAWN)
+    sites = sorted(set(found.by_site.loc[found.by_site["term"].isin(pooled["term"]), "site"]))
+
+    def draw(figure: "Canvas") -> None:
+        panels = figure.subplots(1, len(pooled), sharey=True, squeeze=False)[0]
+        for axes, term in zip(panels, pooled["term"], strict=True):
+            each = found.by_site[found.by_site["term"] == term].set_index("site").reindex(sites)
+            own = pooled[pooled["term"] == term]
+            draw_forest(axes, each, own, sites)
+            ratio_axis(axes, each, own)
+            axes.set_title(wrapped(labels[term], 30), fontweight="bold")
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
+
+    return Chart(draw, 1.8 + 2.3 * len(pooled), 0.3 + forest_height(len(sites) + 2))
