@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeside.core.arrays import Floats
+from bayeside.core.arrays import Floats, Integers
 from bayeside.fitting.discretisation import Scale, describe
 from bayeside.model.encoders import code
 from bayeside.structure import Discrete
@@ -87,11 +87,21 @@ class Sample:
 
     def counts(self, names: Sequence[str]) -> Floats:
         """The cross-table of the patients who have all of `names` recorded."""
+        return self.tallied(*self.cells(names))
+
+    def cells(self, names: Sequence[str]) -> tuple[Integers, list[int]]:
+        """Each patient's cell of a cross-table with places for gaps, and that table's shape."""
         numbers = [self.numbers[name] for name in names]
-        # One more place along each axis catches the gaps.
         shape = [len(self.columns[number].states) + 1 for number in numbers]
         cells = np.zeros(self.codes.shape[1], np.intp)
         for number, size in zip(numbers, shape, strict=True):
             cells = cells * size + self.codes[number] + 1
-        table = np.bincount(cells, self.weight, minlength=np.prod(shape)).reshape(shape)
+        return cells, shape
+
+    def tallied(self, cells: Integers, shape: list[int], times: Integers | None = None) -> Floats:
+        """Without the places for gaps. Each patient counts `times` over."""
+        weight = (
+            self.weight if times is None else times * (1.0 if self.weight is None else self.weight)
+        )
+        table = np.bincount(cells, weight, minlength=np.prod(shape)).reshape(shape)
         return table[(slice(1, None),) * len(shape)].astype(np.float64)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -29,6 +29,9 @@ _BINARY_SPELLINGS = (*BINARY, "oui", "non")
 # What a sign or a test's result most likely means among yeses and noes. It is asked, never assumed.
 _SIGNS = {"+": YES} | dict.fromkeys("-−", NO)
 _SIGNS |= {key: YES if result == "positive" else NO for key, result in RESULTS.items()}
+# A hyphen after a digit joins two bounds, and is no minus sign.
+_BOUND = re.compile(r"(?:(?<![\d\s])-|(?<=[^\d\s] )-)?\d+(?:[.,]\d+)?")
+_BAND = re.compile(r"[<>≤≥]=? ?-?\d|\d ?(?:[-–—]|to|à|a) ?<?\d")
 _MOST_OFFERED = 6
 CODES = ("99", "999", "-1", "-9", "-99", "-999")
 
@@ -77,7 +80,7 @@ def _infer_levels(field: Field) -> tuple[Sequence[str], list[int]]:
     for key, text, count in zip(keys, texts, field.cells.counts.tolist(), strict=True):
         is_number = plain_number(key) == plain_number(key) and not re.match(r"0\d", text)
         spellings.setdefault(key, Counter())[key if is_number else text] += count
-    order = {key: i for i, key in enumerate(sorted(spellings, key=_natural_order))}
+    order = {key: i for i, key in enumerate(_in_order(spellings))}
     levels = [
         max(sorted(spellings[key], reverse=True), key=spellings[key].__getitem__) for key in order
     ]
@@ -85,6 +88,17 @@ def _infer_levels(field: Field) -> tuple[Sequence[str], list[int]]:
         if others := sorted(spellings[key].keys() - {level}):
             field.note("reading.spellings_merged", spellings=listing(others), level=level)
     return levels, [order[key] for key in keys]
+
+
+def _in_order(keys: Collection[str]) -> list[str]:
+    """Where some level is a band, as "40-59" or ">60" is, all go by the values that they name."""
+
+    def by_value(key: str) -> tuple[list[float], bool]:
+        found = [float(text.replace(",", ".")) for text in _BOUND.findall(key)]
+        return found or [np.inf], not re.search("[<≤]", key)
+
+    ordered = sorted(keys, key=_natural_order)
+    return sorted(ordered, key=by_value) if any(map(_BAND.search, keys)) else ordered
 
 
 def _natural_order(key: str) -> tuple[float, list[str]]:

@@ -7,7 +7,7 @@ import io
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bayeside.core.messages import Message, Words, local_number, worded
 from bayeside.report.formatting import number
@@ -51,6 +51,8 @@ class Chart:
     height: float = 3.8
     # Without it, `draw` sets the margins itself, and rendering takes half as long.
     fitted: bool = True
+    # How to make it again: see `redrawing`.
+    recipe: tuple[str, Any, Any] | None = None
 
     def render(self, kind: str) -> bytes:
         import matplotlib as mpl

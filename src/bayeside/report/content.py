@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import pandas as pd
 
@@ -66,6 +66,8 @@ class Section:
     blocks: Sequence[Block]
     # What only a statistician needs comes last, folded away.
     appendix: bool = False
+    # Its place in a manuscript. Without one, it is a result, or left out if it is in the appendix.
+    role: Literal["methods", "participants", "supplement", "checklist"] | None = None
 
 
 @dataclass(frozen=True)

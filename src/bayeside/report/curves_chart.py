@@ -10,6 +10,7 @@ import pandas as pd
 from bayeside.core.messages import Message, Words, worded
 from bayeside.report.charts import BLUE, GREY, Chart, in_percent
 from bayeside.report.labels import distinct, wrapped
+from bayeside.report.redrawing import redrawable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +28,7 @@ class Panel(NamedTuple):
     points: pd.DataFrame
 
 
+@redrawable
 def curves_chart(panels: Sequence[Panel], baseline: float, top: float) -> Chart:
     """All on one scale of risk, which ends at `top`."""
     across = min(PANELS_ACROSS, len(panels))

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.messages import Message, Words, worded
-from bayeside.study import Study
 
 
 def number(value: object, spec: str) -> Message:
@@ -56,12 +55,6 @@ def p_value(p: float) -> Message | None:
     return None if math.isnan(p) else number(p, ".3f" if p < 0.1 else ".2f")
 
 
-def with_unit(name: str, study: Study) -> Words:
-    if unit := study.variable(name).unit:
-        return Message("report.with_unit", label=study.labels(name), unit=unit)
-    return study.labels(name)
-
-
 def sentences(*parts: Words | None) -> Message:
     """One after another, leaving out those that are None."""
     return Message("report.sentences", parts=parts)
@@ -78,7 +71,7 @@ def cell(value: object) -> str:
     if pd.isna(value) is True:
         return ""
     if isinstance(value, bool | np.bool_):
-        return worded(Message("report.yes" if value else "report.no"))
+        return worded(Message("report.level.yes" if value else "report.level.no"))
     if isinstance(value, Real):
         whole = isinstance(value, Integral) or abs(float(value)) >= 1000
         return worded(number(value, ",.0f" if whole else ".3g"))

@@ -13,6 +13,8 @@ from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.report.curves_chart import Panel, curves_chart
 from bayeside.report.formatting import risk_figure, sentences
 from bayeside.report.graph import Arc, Graph
+from bayeside.report.names import input_name, level_name, unit_name
+from bayeside.report.whole_model import odds_ratio_table, whole_model_section
 
 MOST_NODES_DRAWN = 60
 # The strongest come first. A later figure holds as many as fit on a printed page.
@@ -45,7 +47,7 @@ def network_section(
     arcs = [arc for arc in arcs if arc.parent in drawn and arc.child in drawn]
     linked = {*outcomes, *(arc.parent for arc in arcs), *(arc.child for arc in arcs)}
     graph = Graph(
-        {name: study.labels(name) for name in drawn if name in linked},
+        {name: input_name(study, name) for name in drawn if name in linked},
         arcs,
         tiers or {},
         outcomes,
@@ -64,8 +66,14 @@ def network_section(
     return Section(Message("report.network"), blocks, appendix=True)
 
 
+def model_sections(model: RiskModel, outcome: str, suffix: str = "") -> list[Section]:
+    """What drives one outcome and, for the appendix, the rest of its model."""
+    parts = curves_section, _other_curves_section, whole_model_section
+    return [section for part in parts if (section := part(model, outcome, suffix))]
+
+
 def curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
-    """The inputs that matter most. `other_curves_section` has the rest."""
+    """The inputs that matter most."""
     title = Message("report.curves", outcome=model.study.labels(outcome))
     if not (curves := risk_curves(model, outcome)):
         return Section(title, [Message("report.curves.none")])
@@ -79,10 +87,11 @@ def curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
     points = pd.concat([curve.to_frame() for curve in curves])
     name, chart = f"risk_curves{suffix}", _curves_chart(model, curves, slice(FIRST_CURVES))
     table = ReportTable(name, Message(f"report.curves.{kind}"), points, on_page=False)
-    return Section(title, [Figure(name, caption, chart), table])
+    ratios = [odds_ratio_table(model, outcome, suffix)] if kind == "additive" else []
+    return Section(title, [Figure(name, caption, chart), table, *ratios])
 
 
-def other_curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section | None:
+def _other_curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section | None:
     curves, blocks = risk_curves(model, outcome), []
     for start in range(FIRST_CURVES, min(len(curves), MOST_CURVES_DRAWN), CURVES_PER_FIGURE):
         end = min(start + CURVES_PER_FIGURE, len(curves))
@@ -96,9 +105,9 @@ def other_curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Se
 def _curves_chart(model: RiskModel, curves: Sequence[Curve], drawn: slice) -> Chart:
     study, panels = model.study, []
     for curve in curves[drawn]:
-        values = [study.level_labels(curve.name, level) for level in curve.levels] or curve.values
-        unit = None if curve.levels else study.variable(curve.name).unit or ""
+        values = [level_name(study, curve.name, level) for level in curve.levels] or curve.values
+        unit = None if curve.levels else unit_name(study, curve.name)
         points = curve.to_frame().drop(columns="predictor").assign(value=values)
-        panels.append(Panel(study.labels(curve.name), unit, points))
+        panels.append(Panel(input_name(study, curve.name), unit, points))
     top = min(1.0, 1.1 * max(float(np.fmax(c.high, c.risk).max()) for c in curves))
     return curves_chart(panels, curves[0].baseline, top)

@@ -12,6 +12,7 @@ from bayeside.model import RiskModel
 from bayeside.model.explaining import Curve, risk_curves
 from bayeside.model.identity import weights_code
 from bayeside.report.content import Report
+from bayeside.report.names import input_name, level_name
 from bayeside.report.verdict import advice
 from bayeside.study import BINARY, Study
 from bayeside.validation.performance import Performance
@@ -28,8 +29,8 @@ def with_opening(
     own = report.verdict
     verdict = replace(
         own,
-        scope=own.scope or [_population(model.study)],
-        drivers=own.drivers or list(_drivers(model)),
+        scope=own.scope or [population(model.study)],
+        drivers=own.drivers or list(drivers(model)),
         advice=own.advice or advice(checked),
     )
     return replace(report, verdict=verdict, about=report.about or about(model, files))
@@ -45,13 +46,13 @@ def about(model: RiskModel, files: Sequence[StrPath]) -> list[Words]:
     ]
 
 
-def _population(study: Study) -> Message:
+def population(study: Study) -> Message:
     if study.population:
         return Message("core.text", text=study.population)
     return Message("report.scope.unsaid")
 
 
-def _drivers(model: RiskModel) -> Iterator[Message]:
+def drivers(model: RiskModel) -> Iterator[Message]:
     for target in model.targets:
         curves = [curve for curve in risk_curves(model, target.name) if curve.influence > 1e-9]
         if named := [_driver(curve, model.study) for curve in curves[:DRIVERS_NAMED]]:
@@ -60,11 +61,11 @@ def _drivers(model: RiskModel) -> Iterator[Message]:
 
 
 def _driver(curve: Curve, study: Study) -> Message:
-    label, worst = study.labels(curve.name), int(curve.risk.argmax())
+    label, worst = input_name(study, curve.name), int(curve.risk.argmax())
     if curve.levels == BINARY:
         return Message(f"report.driver.{curve.levels[worst]}", input=label)
     if curve.levels:
-        level = study.level_labels(curve.name, curve.levels[worst])
+        level = level_name(study, curve.name, curve.levels[worst])
         return Message("report.driver.level", input=label, level=level)
     heights = logit(curve.risk) - logit(curve.risk.min())
     low, high = heights[[0, -1]] > NOTABLE_RISE * heights.max()

@@ -6,11 +6,13 @@ import pandas as pd
 
 from bayeside.core.messages import Message, worded
 from bayeside.report.charts import BLUE, GREY, RED, Chart, in_percent, label_axes
+from bayeside.report.redrawing import redrawable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@redrawable
 def roc_chart(roc: pd.DataFrame, auc: float) -> Chart:
     def draw(figure: "Figure") -> None:
         axes, label = figure.subplots(), worded(Message("report.chart.auc", auc=auc))
@@ -24,6 +26,7 @@ def roc_chart(roc: pd.DataFrame, auc: float) -> Chart:
     return Chart(draw)
 
 
+@redrawable
 def calibration_chart(bands: pd.DataFrame) -> Chart:
     def draw(figure: "Figure") -> None:
         axes, perfect = figure.subplots(), worded(Message("report.chart.perfect"))
@@ -41,6 +44,7 @@ def calibration_chart(bands: pd.DataFrame) -> Chart:
     return Chart(draw, height=4.1)
 
 
+@redrawable
 def decision_chart(benefits: pd.DataFrame, observed: float) -> Chart:
     """`observed` is the patients' overall risk."""
     top = min(0.95, max(0.2, 3 * observed))

@@ -11,6 +11,7 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.evidence.cohort.associations import Associations, associations
 from bayeside.evidence.cohort.enrolment import Enrolment
 from bayeside.evidence.cohort.options import CohortOptions
+from bayeside.evidence.cohort.table_entries import entry_ranges
 from bayeside.evidence.cohort.trials import Trials, short_sizes
 from bayeside.fitting.discretisation import describe
 from bayeside.fitting.fingerprints import fingerprint
@@ -21,10 +22,12 @@ from bayeside.model.history import History
 from bayeside.validation import bootstrap, robustness
 from bayeside.validation.cohort_table import cohort_table
 from bayeside.validation.comparison import Comparison, compare
+from bayeside.validation.discrimination import Estimate
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import CROSS_VALIDATING, FOLDS, assign_folds, strata_of
 from bayeside.validation.sample_size import SampleSize, cox_snell, riley
 from bayeside.validation.subgroups import by_subgroup
+from bayeside.validation.variability import bootstrap_auc, by_fold
 
 COMPLETENESS = "(inputs missing)"
 # What a small cohort gets comes first.
@@ -65,6 +68,8 @@ class Appraisal:
     sample_size: SampleSize
     patients: pd.DataFrame
     stresses: pd.DataFrame | None
+    by_fold: pd.DataFrame
+    bootstrap_auc: Estimate | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +86,7 @@ class Analysis:
     reasons: Mapping[tuple[str, str], tuple[str, ...]]
     refits: bootstrap.Refits | None
     associations: Associations
+    table_entries: pd.DataFrame | None
 
 
 def analyse(
@@ -156,10 +162,25 @@ def analyse(
             sample_size=_sample_size(enrolment, performance[name]),
             patients=cohort_table(frame, described, outcomes[name]),
             stresses=stresses.get(name),
+            by_fold=by_fold(own, folds),
+            bootstrap_auc=bootstrap_auc(own, effort.bootstraps, seed) if refits else None,
         )
-    linked = associations(enrolment)
+    linked, entries = associations(enrolment), None
+    if refits:
+        sample = recipe.keeping(model.inputs)._sample(frame)
+        entries = entry_ranges(model, sample, enrolment.group, effort.bootstraps, seed)
     return Analysis(
-        enrolment, effort, seed, len(rows), model, appraisals, ranking, reasons, refits, linked
+        enrolment,
+        effort,
+        seed,
+        len(rows),
+        model,
+        appraisals,
+        ranking,
+        reasons,
+        refits,
+        linked,
+        entries,
     )
 
 

@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from bayeside import structure
+from bayeside.core.messages import Words
 from bayeside.evidence.cohort import tiered
 from bayeside.evidence.cohort.enrolment import Enrolment
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.fitting.sample import Sample
 from bayeside.model.outcome import Outcome
+from bayeside.report.formatting import sentences
+from bayeside.report.names import finding_name, input_name, level_name
 from bayeside.structure.rules import MOST_FINDINGS
 from bayeside.study import BINARY, YES, Column, Study
 
@@ -28,7 +31,7 @@ class Associations:
     # The rules that the graph and its paths are made of.
     strong: structure.Implications
     # Each finding in words, and each variable's tier.
-    labels: Mapping[str, str]
+    labels: Mapping[str, Words]
     tiers: Mapping[str, int]
     # Variables for which the rules had no room.
     left_out: tuple[str, ...]
@@ -92,18 +95,14 @@ def _strong(found: structure.Implications, outcomes: list[str]) -> structure.Imp
     return replace(found, rules=pd.concat([links, endings]).sort_index())
 
 
-def _state_label(column: Column, state: int, study: Study) -> str:
+def _state_label(column: Column, state: int, study: Study) -> Words:
     """A finding as a clinician would say it: "Age ≥65", "Diabetes", "Sex: female"."""
-    label, level = study.label(column.name), column.states[state]
+    label, level = input_name(study, column.name), column.states[state]
     if column.levels == BINARY and level == YES:
         return label
     if column.levels:
-        return f"{label}: {study.level_label(column.name, level)}"
-    return f"{label} {readable(level)}"
-
-
-def readable(state: str) -> str:
-    return state.replace(">=", "≥")
+        return finding_name(study, column.name, level)
+    return sentences(label, level_name(study, column.name, level))
 
 
 def _worse_state(column: Column, codes: np.ndarray, outcome: Outcome, study: Study) -> int:

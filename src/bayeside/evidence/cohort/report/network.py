@@ -1,62 +1,76 @@
-"""The network with the support for each arc, and how much each input tells."""
+"""The network, with the support for each arc and how steady its tables are."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from bayeside.core.messages import Message
 from bayeside.evidence.cohort import tiered
 from bayeside.evidence.cohort.analysis import Analysis
-from bayeside.evidence.cohort.figures import bar_chart
-from bayeside.evidence.cohort.report.wording import Subject, headed, share
-from bayeside.report.content import Block, Figure, ReportTable, Section
+from bayeside.evidence.cohort.report.wording import Subject, subjects
+from bayeside.report.content import Block, ReportTable, Section
+from bayeside.report.formatting import headed, number, sentences, share_figure
 from bayeside.report.model import network_section
+from bayeside.report.names import finding_name, input_name
+from bayeside.structure.treewidth import treewidth
+from bayeside.validation.discrimination import Estimate
 
-REASONS = {"expert": "required by the study", "rule": "implication rule", "pc": "PC algorithm"}
-MOST_BARS = 20
-MOST_ARCS_LISTED = 15
+MOST_LISTED = 15
 
 
 def drawing_section(analysis: Analysis) -> Section:
     model, layered = analysis.model, analysis.enrolment.recipe.method == "tables"
-    study = analysis.enrolment.study
-    return network_section(
+    study, survival = analysis.enrolment.study, _survival(analysis)
+    section = network_section(
         model,
         tiered.tiers(model.network.names, model.targets, study) if layered else None,
-        [arc for arc, found in _survival(analysis).items() if found < 0.5],
+        [arc for arc, found in survival.items() if found < 0.5],
     )
+    width = treewidth({name: node.parents for name, node in model.network.tables.items()})
+    blocks: list[Block] = [*section.blocks, Message("cohort.network.treewidth", width=width)]
+    if survival:
+        blocks.append(_arcs(analysis, survival))
+    if analysis.table_entries is not None:
+        blocks += _entries(analysis, analysis.table_entries)
+    return replace(section, blocks=[*blocks, *map(_information, subjects(analysis))])
 
 
-def arcs_section(analysis: Analysis) -> Section | None:
-    study, refits, survival = analysis.enrolment.study, analysis.refits, _survival(analysis)
-    if not survival:
-        return None
-    data = headed(
-        ((*arc, "; ".join(analysis.reasons.get(arc, ())), part) for arc, part in survival.items()),
-        *("parent", "child", "reasons", "bootstrap_share"),
+def _arcs(analysis: Analysis, survival: dict[tuple[str, str], float]) -> ReportTable:
+    study, reasons = analysis.enrolment.study, analysis.reasons
+    arcs = sorted(
+        survival,
+        key=lambda arc: (arc[1] not in analysis.outcomes, -(survival[arc] > 0 and survival[arc])),
     )
-    into_outcome = data["child"].isin(list(analysis.outcomes))
-    data = data.loc[
-        (into_outcome + data["bootstrap_share"].fillna(0) / 2)
-        .sort_values(ascending=False, kind="stable")
-        .index
-    ]
+    data = pd.DataFrame(
+        [(*arc, "; ".join(reasons.get(arc, ())), survival[arc]) for arc in arcs],
+        columns=["parent", "child", "reasons", "bootstrap_share"],
+    )
     shown = headed(
         (
             (
-                study.label(row.parent),
-                study.label(row.child),
-                ", ".join(
-                    REASONS[why] for why in analysis.reasons.get((row.parent, row.child), ())
-                ),
-                share(row.bootstrap_share),
+                *(input_name(study, end) for end in arc),
+                Message("report.list", items=[_reason(why) for why in reasons.get(arc, ())]),
+                share_figure(survival[arc]),
             )
-            for row in data.head(MOST_ARCS_LISTED).itertuples()
+            for arc in arcs[:MOST_LISTED]
         ),
-        *("From", "To", "Proposed by", "Found in resamples"),
+        *("cohort.heading.from", "cohort.heading.to", "cohort.heading.proposed"),
+        "cohort.heading.found",
     )
-    caption = "Why each arc of a table is there: something proposed it, and the BIC score kept it."
-    if refits:
-        caption += " A resample counts if it joins the pair in either direction."
-    if len(data) > len(shown):
-        caption += f" These are {len(shown)} of the {len(data)} in tables/arc_support.csv."
-    table = ReportTable("arc_support", caption, data, shown if refits else shown.iloc[:, :-1])
-    return Section("Why the network has its arrows", [table])
+    more = Message("report.page.more_rows", shown=len(shown), rows=len(data), stem="arc_support")
+    caption = sentences(
+        Message("cohort.network.arcs"),
+        Message("cohort.network.either_way") if analysis.refits else None,
+        more if len(data) > len(shown) else None,
+    )
+    return ReportTable(
+        "arc_support", caption, data, shown if analysis.refits else shown.iloc[:, :-1]
+    )
+
+
+def _reason(why: str) -> Message:
+    return Message(f"cohort.network.reason.{why}")
 
 
 def _survival(analysis: Analysis) -> dict[tuple[str, str], float]:
@@ -69,18 +83,31 @@ def _survival(analysis: Analysis) -> dict[tuple[str, str], float]:
     }
 
 
-def information_blocks(subject: Subject) -> list[Block]:
-    bits, name = subject.analysis.associations.information[subject.name], "mutual_information"
-    top = bits.head(MOST_BARS)
-    caption = (
-        "What each candidate input tells about the outcome on its own, among the patients who "
-        "have it. Chance alone gives a little, and more to an input with many levels or many gaps."
+def _entries(analysis: Analysis, entries: pd.DataFrame) -> Iterator[Block]:
+    study, network = analysis.enrolment.study, analysis.model.network
+    first = entries["level"] == [network[name].states[0] for name in entries["variable"]]
+    shown = headed(
+        (
+            (
+                finding_name(study, row.variable, row.level),
+                Message("report.list", items=[finding_name(study, *pair) for pair in row.given]),
+                number(Estimate(row.probability, row.low, row.high), ".2f"),
+                number(row.sd, ".3f"),
+            )
+            for row in entries[~first].nlargest(MOST_LISTED, "sd").itertuples()
+        ),
+        *("report.heading.finding", "report.heading.given", "cohort.heading.entry"),
+        "cohort.heading.sd",
     )
-    if len(top) < len(bits):
-        caption += f" The first {len(top)} of {len(bits)} are drawn."
-    labels = [subject.study.label(variable) for variable in top.index]
-    chart = bar_chart(labels, top.tolist(), "Mutual information, bits")
-    return [
-        Figure(name + subject.suffix, caption, chart),
-        ReportTable(name + subject.suffix, caption, bits.reset_index(), on_page=False),
-    ]
+    data = entries.assign(given=["; ".join(map("=".join, pairs)) for pairs in entries["given"]])
+    caption = Message("cohort.network.entries", total=len(data), median=data["sd"].median())
+    yield ReportTable("table_entries", caption, data, shown)
+
+
+def _information(subject: Subject) -> ReportTable:
+    bits = subject.analysis.associations.information[subject.name]
+    names = sorted(bits.index, key=subject.rank)
+    rows = ((input_name(subject.study, name), number(bits[name], ".3f")) for name in names)
+    shown = headed(rows, "report.heading.input", "cohort.heading.bits")
+    caption = Message("cohort.network.information", outcome=subject.label)
+    return ReportTable(f"mutual_information{subject.suffix}", caption, bits.reset_index(), shown)

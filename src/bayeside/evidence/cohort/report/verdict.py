@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from bayeside.core.messages import Message, Text, series
 from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.report.comparison import comparators_by_name, group_label
-from bayeside.evidence.cohort.report.wording import Subject, share_figure, subjects
+from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.fitting.screening import lone_auc, presence_auc
 from bayeside.reading.outcomes import declaration
 from bayeside.report import verdict
 from bayeside.report.content import Verdict
+from bayeside.report.formatting import share_figure
+from bayeside.report.names import input_name
+from bayeside.report.opening import drivers, population
 
 HEAVY_MISSINGNESS = 0.3
-STRONGEST_NAMED = 3
 # Intervals are said to be too narrow with fewer patients than this for each row.
 FEW_PATIENTS = 0.9
 TELLING_PRESENCE, TELLING_AUC = 0.8, 0.9
@@ -28,8 +30,7 @@ def cohort_verdict(analysis: Analysis) -> Verdict:
     said: dict[Message, list[Text]] = {}
     for subject in subjects(analysis):
         found, label = subject.found.performance, subject.study.labels(subject.name)
-        findings += [*verdict.findings(found, label, explained=not findings), _basis(subject)]
-        findings += _strongest(subject)
+        findings += verdict.findings(found, label, explained=not findings)
         for part in (_possible_leaks, _better_comparators, _too_few_patients, _ill_served):
             for caution in part(subject):
                 said.setdefault(caution, []).append(label)
@@ -41,7 +42,14 @@ def cohort_verdict(analysis: Analysis) -> Verdict:
         else Message("cohort.verdict.only_for", outcomes=series(labels), caution=caution)
         for caution, labels in sorted(said.items(), key=lambda pair: len(pair[1]))
     ]
-    return Verdict(findings, [*cautions, *_about_the_data(analysis)])
+    study, outcomes = analysis.enrolment.study, subjects(analysis)
+    return Verdict(
+        findings,
+        [*cautions, *_about_the_data(analysis)],
+        scope=[population(study), *map(_basis, outcomes)],
+        drivers=[*drivers(analysis.model), Message("cohort.verdict.known_in_time")],
+        comparison=[line for subject in outcomes for line in _against_scores(subject)],
+    )
 
 
 def event_in_words(subject: Subject) -> Message:
@@ -74,16 +82,19 @@ def _basis(subject: Subject) -> Message:
     return Message("cohort.verdict.inputs", event=event, count=count, listed=listed, more=more)
 
 
-def _strongest(subject: Subject) -> Iterator[Message]:
-    """Always named, since only the user can tell that one of them is hindsight."""
-    enrolment = subject.analysis.enrolment
-    outcome = enrolment.outcomes[subject.name]
-    aucs = {name: lone_auc(enrolment.frame[name], outcome) for name in subject.target.evidence}
-    if inputs := [
-        Message("cohort.verdict.with_auc", name=subject.study.labels(name), auc=aucs[name])
-        for name in sorted(aucs, key=lambda name: -aucs[name])[:STRONGEST_NAMED]
-    ]:
-        yield Message("cohort.verdict.strongest", inputs=series(inputs), count=len(inputs))
+def _against_scores(subject: Subject) -> Iterator[Message]:
+    for name, found in subject.found.scores.items():
+        if found:
+            lead, score = found.auc_difference, input_name(subject.study, name)
+            result = "better" if lead.low > 0 else "worse" if lead.high < 0 else "alike"
+            aucs = {"own": found.model_auc.value, "auc": found.auc.value}
+            said = Message(f"cohort.verdict.score.{result}", None, score=score, **aucs)
+            alone = len(subject.analysis.outcomes) == 1
+            yield (
+                said
+                if alone
+                else Message("cohort.verdict.only_for", outcomes=subject.label, caution=said)
+            )
 
 
 def _possible_leaks(subject: Subject) -> Iterator[Message]:

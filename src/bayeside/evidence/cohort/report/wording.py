@@ -1,21 +1,17 @@
-"""Names and number formats that the sections of a cohort report share."""
+"""One outcome of a cohort study, as the sections of its report speak of it."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-import pandas as pd
-
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, Text
 from bayeside.evidence.cohort.analysis import Analysis, Appraisal
 from bayeside.model import Target
+from bayeside.model.explaining import risk_curves
 from bayeside.study import Study
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """One outcome of an analysis, as the report speaks of it."""
-
     analysis: Analysis
     name: str
 
@@ -32,48 +28,27 @@ class Subject:
         return self.analysis.enrolment.study
 
     @property
-    def label(self) -> str:
-        return self.study.label(self.name)
+    def label(self) -> Text:
+        return self.study.labels(self.name)
 
     @property
     def suffix(self) -> str:
         """What keeps a further outcome's file names apart."""
         return "" if self.name == self.analysis.model.target().name else f"_{self.name}"
 
-    def title(self, heading: str) -> str:
-        return f"{heading}: {self.label}" if len(self.analysis.outcomes) > 1 else heading
+    def title(self, code: str) -> Message:
+        if len(self.analysis.outcomes) == 1:
+            return Message(code)
+        return Message("report.finding", label=Message(code), value=self.label)
+
+    def rank(self, name: str) -> int:
+        """An input's place in the report's one ranking, that of the risk curves."""
+        return self._ranks.get(name, len(self._ranks))
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {c.name: at for at, c in enumerate(risk_curves(self.analysis.model, self.name))}
 
 
 def subjects(analysis: Analysis) -> list[Subject]:
     return [Subject(analysis, name) for name in analysis.outcomes]
-
-
-def p_value(p: float) -> str:
-    if math.isnan(p):
-        return ""
-    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
-
-
-def share_figure(value: float) -> Message:
-    """A percentage that is never rounded to none or all."""
-    if 0 < value < 0.005 or 0.995 <= value < 1:
-        return Message("cohort.share.few" if value < 0.5 else "cohort.share.most")
-    return Message("report.figure", value=value, spec=".0%")
-
-
-def share(value: float) -> str:
-    return "" if math.isnan(value) else str(share_figure(value))
-
-
-def points(change: float) -> str:
-    """A difference between risks, in percentage points."""
-    return f"{100 * change:.1f}"
-
-
-def with_unit(name: str, study: Study) -> str:
-    unit = study.variable(name).unit
-    return f"{study.label(name)} ({unit})" if unit else study.label(name)
-
-
-def headed(rows: Iterable[Iterable[object]], *headings: str) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=list(headings))

@@ -1,0 +1,181 @@
+"""The model in full: its odds ratios, every term, and a patient worked through by hand."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bayeside.core.messages import Message, Words
+from bayeside.model import RiskModel
+from bayeside.model.coefficients import (
+    INTERCEPT,
+    coefficients,
+    contrasts,
+    odds_ratios,
+    reference_points,
+)
+from bayeside.model.explaining import risk_curves
+from bayeside.model.invented import invent
+from bayeside.model.sites import SITE
+from bayeside.report.content import Block, ReportTable, Section
+from bayeside.report.formatting import headed, number, ratio_between, risk_figure
+from bayeside.report.names import amount, finding_name, input_name, level_name, with_unit
+
+DECIMALS = "z.3f"
+
+
+def odds_ratio_table(model: RiskModel, outcome: str, suffix: str = "") -> ReportTable:
+    """Of an additive outcome, in the order of its risk curves."""
+    data = pd.DataFrame(
+        _comparisons(model, outcome),
+        columns=["input", "value", "reference", "odds_ratio", "low", "high"],
+    )
+    rows = (
+        (
+            with_unit(model.study, name),
+            comparison(model, name, value, reference),
+            ratio_between(*figures),
+        )
+        for name, value, reference, *figures in data.itertuples(index=False)
+    )
+    shown = headed(rows, "report.heading.input", "report.heading.comparison", "report.heading.or")
+    return ReportTable(f"odds_ratios{suffix}", Message("report.odds_ratios"), data, shown)
+
+
+def comparison(model: RiskModel, name: str, value: str | float, other: str | float) -> Message:
+    first, second = (_value(model, name, each) for each in (value, other))
+    return Message("report.against", value=first, reference=second)
+
+
+def whole_model_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
+    every = coefficients(model)
+    data, name = every[every["outcome"] == outcome], f"coefficients{suffix}"
+    blocks: list[Block]
+    if outcome in model.network.additive:
+        table = _equation(model, data)
+        blocks = [
+            Message("report.equation.how"),
+            ReportTable(name, Message("report.equation.terms"), data, table, whole=True),
+            *_worked_patient(model, outcome, data, suffix),
+        ]
+    else:
+        blocks = [Message("report.tables.how"), *_tables(model, outcome, data, name)]
+    title = Message("report.whole_model", outcome=model.study.labels(outcome))
+    return Section(title, blocks, appendix=True, role="supplement")
+
+
+def _comparisons(model: RiskModel, outcome: str) -> Iterator[tuple[object, ...]]:
+    """Each level against the reference; a measurement, at the knots nearest its quartiles."""
+    plan, references = model.plan(outcome).additive, reference_points(model, outcome)
+    for curve in risk_curves(model, outcome):
+        place = plan.node.parents.index(curve.name)
+        term, mass = plan.node.terms[place], plan.masses[place]
+        if term.knots is None:
+            usual = int(references[place])
+            others = [at for at in range(len(mass)) if at != usual]
+        else:
+            usual, upper = np.searchsorted(mass.cumsum() / mass.sum(), [0.25, 0.75]).tolist()
+            usual, upper = (usual, upper) if usual < upper else (0, len(mass) - 1)
+            others = [upper] * (usual < upper)
+        design = contrasts(plan.node, place, term.basis[others] - term.basis[usual])
+        _, *figures = odds_ratios(plan.node, design).values()
+        points = curve.levels or term.points.tolist()
+        for at, *own in zip(others, *figures, strict=True):
+            yield curve.name, points[at], points[usual], *own
+
+
+def _equation(model: RiskModel, data: pd.DataFrame) -> pd.DataFrame:
+    rows: list[tuple[Words, Words]] = []
+    # By position, since an input could itself be called "intercept".
+    rows.append(
+        (Message("report.equation.intercept"), number(data["coefficient"].iloc[0], DECIMALS))
+    )
+    for name, own in data.iloc[1:].groupby("variable", sort=False):
+        terms = [
+            Message("report.finding", label=_value(model, name, at), value=number(term, DECIMALS))
+            for at, term in zip(own["level"].fillna(own["value"]), own["coefficient"], strict=True)
+        ]
+        label = Message("report.equation.site") if name == SITE else with_unit(model.study, name)
+        rows.append((label, Message("report.list", items=terms)))
+    return headed(rows, "report.heading.input", "report.heading.terms")
+
+
+def _worked_patient(
+    model: RiskModel, outcome: str, data: pd.DataFrame, suffix: str
+) -> Iterator[Block]:
+    patient, terms = _invented(model, outcome), [(INTERCEPT, "", data["coefficient"].iloc[0])]
+    for name, own in data.iloc[1:].groupby("variable", sort=False):
+        if name != SITE:
+            value = patient[name].iloc[0]
+            if own["value"].isna().all():
+                at = own["level"] == _state(model, name, value)
+            else:
+                at = own["value"] == value
+            terms.append((name, value, own.loc[at, "coefficient"].item()))
+    total, risk = sum(term for _, _, term in terms), float(model.risks(patient, outcome)[0])
+    rows = [
+        (Message("report.equation.intercept"), None, number(terms[0][2], DECIMALS)),
+        *(
+            (with_unit(model.study, name), _value(model, name, value), number(term, DECIMALS))
+            for name, value, term in terms[1:]
+        ),
+        (Message("report.equation.sum"), None, number(total, DECIMALS)),
+    ]
+    yield ReportTable(
+        f"worked_patient{suffix}",
+        Message("report.equation.worked", total=total, risk=risk_figure(risk)),
+        pd.DataFrame([*terms, ("risk", "", risk)], columns=["variable", "value", "term"]),
+        headed(rows, "report.heading.input", "report.heading.value", "report.heading.term"),
+        whole=True,
+    )
+
+
+def _invented(model: RiskModel, outcome: str) -> pd.DataFrame:
+    """One patient, whose measurements are at knots, so that each term can be looked up."""
+    patient = invent(model, outcome, 1)
+    for name, term in model.plan(outcome).node.curves.items():
+        patient[name] = term.points[np.abs(term.points - patient[name].item()).argmin()]
+    return patient
+
+
+def _state(model: RiskModel, name: str, value: str | float) -> str:
+    column = model.inputs[name]
+    return (
+        str(value) if column.levels else column.states[np.searchsorted(column.cuts, value, "right")]
+    )
+
+
+def _tables(model: RiskModel, outcome: str, data: pd.DataFrame, name: str) -> Iterator[Block]:
+    study = model.study
+    rows = (
+        (
+            finding_name(study, row.variable, row.level),
+            Message("report.list", items=[finding_name(study, *pair) for pair in row.given]),
+            number(row.probability, ".3f"),
+        )
+        # The first state has what the others leave.
+        for row in data.itertuples()
+        if row.level != model.network[row.variable].states[0]
+    )
+    shown = headed(rows, "report.heading.finding", "report.heading.given", "report.heading.chance")
+    given = ["; ".join(map("=".join, pairs)) for pairs in data["given"]]
+    saved = data[["variable", "level", "given", "probability"]].assign(given=given)
+    yield ReportTable(name, Message("report.tables.entries"), saved, shown, whole=True)
+    patient = _invented(model, outcome)
+    findings = (
+        [
+            Message(
+                "report.finding", label=input_name(study, each), value=_value(model, each, value)
+            )
+            for each, value in patient.iloc[0].items()
+        ]
+        if len(patient.columns)
+        else []
+    )
+    risk = risk_figure(float(model.risks(patient, outcome)[0]))
+    if findings:
+        yield Message("report.tables.worked", findings=findings, risk=risk)
+
+
+def _value(model: RiskModel, name: str, value: str | float) -> Words:
+    return level_name(model.study, name, value) if isinstance(value, str) else amount(value)
