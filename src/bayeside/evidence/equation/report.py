@@ -11,8 +11,9 @@ from bayeside.model.equation import Equation, Predictor
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
 from bayeside.report.content import Block, ReportTable
 from bayeside.report.equations import band_words, level_words, term_words
-from bayeside.report.formatting import headed, number, risk_figure, with_unit
+from bayeside.report.formatting import headed, number, risk_figure
 from bayeside.report.model import curves_section
+from bayeside.report.names import with_unit
 from bayeside.report.performance import performance_section
 from bayeside.report.provenance import NEVER_CHECKED, titled
 from bayeside.study import Study
@@ -86,7 +87,7 @@ def _figures(coefficient: float, se: float | None) -> tuple[Message, Message | N
 
 
 def _rows(predictor: Predictor, study: Study) -> Iterator[tuple[object, ...]]:
-    name, counted = with_unit(predictor.name, study), {term.level for term in predictor.terms}
+    name, counted = with_unit(study, predictor.name), {term.level for term in predictor.terms}
     for level in (level for level in predictor.levels if level not in counted):
         yield name, level_words(study, predictor.name, level), *_figures(0, None)
     for term in predictor.terms:
@@ -98,7 +99,7 @@ def _gaps(model: RiskModel, equation: Equation, local: Collection[str]) -> Secti
     for each in equation.predictors:
         how = "none" if each.name in required else "cohort" if each.name in local else "paper"
         averaged = Message(f"equation.report.averaged.{how}")
-        rows.append((with_unit(each.name, model.study), _range(each), averaged))
+        rows.append((with_unit(model.study, each.name), _range(each), averaged))
         data.append((each.name, each.low, each.high, how))
     shown = headed(rows, "equation.role.variable", "equation.report.range", "equation.report.gap")
     table = pd.DataFrame(data, columns=["variable", "min", "max", "averaged_by"])
