@@ -64,9 +64,13 @@ def _terms(model: RiskModel, outcome: str) -> Iterator[dict[str, Any]]:
     yield from _rows(node, np.concatenate([[1.0], *usual])[None], variable=INTERCEPT)
     for place, term in enumerate(node.terms):
         states = model.network[term.parent].states
-        where: dict[str, Any] = {"level": states} if term.knots is None else {"value": term.knots}
-        where["reference"] = term.points == references[place]
-        design = contrasts(node, place, term.basis - usual[place])
+        points, possible = term.points, model.study.variable(term.parent).range
+        if term.knots is not None and possible:
+            # A curve's last stretch may end at a value that no patient can have.
+            points = np.unique(points.clip(*possible))
+        where: dict[str, Any] = {"level": states} if term.knots is None else {"value": points}
+        where["reference"] = points == references[place]
+        design = contrasts(node, place, term.at(points) - usual[place])
         yield from _rows(node, design, variable=term.parent, **where)
     if sites := model.baselines(outcome):
         for name, shift in zip(sites.names, sites.shifts.tolist(), strict=True):

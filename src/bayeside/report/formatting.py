@@ -1,13 +1,14 @@
 """Numbers and tables, as every report prints them. Each is worded only when it is shown."""
 
 import math
+import re
 from collections.abc import Iterable
 from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 
-from bayeside.core.messages import Message, Words, worded
+from bayeside.core.messages import Message, Words, is_worded, worded
 
 
 def number(value: object, spec: str) -> Message:
@@ -76,6 +77,17 @@ def cell(value: object) -> str:
         whole = isinstance(value, Integral) or abs(float(value)) >= 1000
         return worded(number(value, ",.0f" if whole else ".3g"))
     return worded(value)
+
+
+def with_app_names(text: str) -> str:
+    """Each command after what the app calls it, since a reader may never have seen a terminal."""
+
+    def named(command: re.Match[str]) -> str:
+        if not is_worded(code := f"jobs.{command[1]}.label"):
+            return command[0]
+        return worded(Message("report.command", label=Message(code), command=command[0]))
+
+    return re.sub(r"`bayeside (\w+)`", named, text)
 
 
 def percent(risk: float) -> str:

@@ -14,7 +14,7 @@ from bayeside.core import progress
 from bayeside.core.files import Content, to_csv
 from bayeside.core.messages import Language, Message, speaking, worded
 from bayeside.report.content import Animation, Figure, Report, ReportTable
-from bayeside.report.formatting import cell
+from bayeside.report.formatting import cell, with_app_names
 
 MOST_ROWS_SHOWN = 80
 # The page's only script. Its policy names it by its hash, so that no other can run.
@@ -91,5 +91,5 @@ def _picture(svg: bytes) -> dict[str, object]:
 
 def _prose(words: object) -> Markup:
     """Escaped text, with our own commands between backticks set as code."""
-    text = str(escape(worded(words)))
+    text = str(escape(with_app_names(worded(words))))
     return Markup(re.sub(r"`((?:bayeside |--)[\w -]+)`", r"<code>\1</code>", text))

@@ -32,11 +32,13 @@ def odds_ratio_table(model: RiskModel, outcome: str, suffix: str = "") -> Report
     )
     rows = (
         (
-            with_unit(model.study, name),
+            None if again else with_unit(model.study, name),
             comparison(model, name, value, reference),
             ratio_between(*figures),
         )
-        for name, value, reference, *figures in data.itertuples(index=False)
+        for again, (name, value, reference, *figures) in zip(
+            data["input"].duplicated(), data.itertuples(index=False), strict=True
+        )
     )
     shown = headed(rows, "report.heading.input", "report.heading.comparison", "report.heading.or")
     return ReportTable(f"odds_ratios{suffix}", Message("report.odds_ratios"), data, shown)
@@ -91,9 +93,10 @@ def _equation(model: RiskModel, data: pd.DataFrame) -> pd.DataFrame:
         (Message("report.equation.intercept"), number(data["coefficient"].iloc[0], DECIMALS))
     )
     for name, own in data.iloc[1:].groupby("variable", sort=False):
+        points = own["value"] if own["level"].isna().all() else own["level"]
         terms = [
-            Message("report.finding", label=_value(model, name, at), value=number(term, DECIMALS))
-            for at, term in zip(own["level"].fillna(own["value"]), own["coefficient"], strict=True)
+            Message("report.equation.term", at=_value(model, name, at), term=term)
+            for at, term in zip(points, own["coefficient"], strict=True)
         ]
         label = Message("report.equation.site") if name == SITE else with_unit(model.study, name)
         rows.append((label, Message("report.list", items=terms)))
@@ -134,7 +137,8 @@ def _invented(model: RiskModel, outcome: str) -> pd.DataFrame:
     """One patient, whose measurements are at knots, so that each term can be looked up."""
     patient = invent(model, outcome, 1)
     for name, term in model.plan(outcome).node.curves.items():
-        patient[name] = term.points[np.abs(term.points - patient[name].item()).argmin()]
+        points = term.points.clip(*model.study.variable(name).range or (None, np.inf))
+        patient[name] = points[np.abs(points - patient[name].item()).argmin()]
     return patient
 
 
