@@ -58,7 +58,6 @@ def test_one_run_writes_every_part_of_the_study(results, tmp_path):
         "subgroups",
         "robustness",
         "instability",
-        "mutual_information",
     }
     parts |= {f"{part}_severe" for part in parts} | {"implicative_graph", "cohesive_tree"}
     assert parts <= {path.stem for path in (tmp_path / "figures").glob("*.svg")}

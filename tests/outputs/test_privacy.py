@@ -21,7 +21,7 @@ from bayeside.model.format import storage
 from bayeside.reading import conform, read_table
 from bayeside.study import Study
 from bayeside.workflows.answering import answered, asking
-from bayeside.workflows.export import exports_of
+from bayeside.workflows.export import ENDINGS, exports_of
 
 CASES = Path(__file__).parents[1] / "cases" / "privacy"
 # Every planted text holds the first; the others are a telephone number and the ids.
@@ -129,8 +129,8 @@ def test_the_search_finds_what_is_hidden(tmp_path):
 def test_exports(built, tmp_path):
     model = built[0].model
     for to in exports_of(storage.open_model(model)):
-        ending = {"workbook": "xlsx", "xlsform": "xlsx", "card": "html", "calculator": "html"}
-        model.export(to, tmp_path / f"{to}.{ending.get(to, to)}", language="fr")
+        ending = ENDINGS[to][0] if to in ENDINGS else f".{to}"
+        model.export(to, tmp_path / f"{to}{ending}", language="fr")
     assert not leaks(tmp_path)
     assert "Autre" in (tmp_path / "card.html").read_text(encoding="utf-8")
 

@@ -41,7 +41,13 @@ def odds_ratio_table(model: RiskModel, outcome: str, suffix: str = "") -> Report
         )
     )
     shown = headed(rows, "report.heading.input", "report.heading.comparison", "report.heading.or")
-    return ReportTable(f"odds_ratios{suffix}", Message("report.odds_ratios"), data, shown)
+    return ReportTable(f"odds_ratios{suffix}", Message("report.odds_ratios"), as_text(data), shown)
+
+
+def as_text(data: pd.DataFrame) -> pd.DataFrame:
+    """With each `value` and `reference`, which may be a level or a number, written out."""
+    mixed = data.filter(["value", "reference"])
+    return data.assign(**mixed.map(lambda cell: cell if isinstance(cell, str) else f"{cell:.10g}"))
 
 
 def comparison(model: RiskModel, name: str, value: str | float, other: str | float) -> Message:
@@ -127,7 +133,7 @@ def _worked_patient(
     yield ReportTable(
         f"worked_patient{suffix}",
         Message("report.equation.worked", total=total, risk=risk_figure(risk)),
-        pd.DataFrame([*terms, ("risk", "", risk)], columns=["variable", "value", "term"]),
+        as_text(pd.DataFrame([*terms, ("risk", "", risk)], columns=["variable", "value", "term"])),
         headed(rows, "report.heading.input", "report.heading.value", "report.heading.term"),
         whole=True,
     )

@@ -7,7 +7,7 @@ from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.report.formatting import headed, number, ratio_between, sentences, share_figure
 from bayeside.report.names import with_unit
 from bayeside.report.performance import measure_name
-from bayeside.report.whole_model import comparison
+from bayeside.report.whole_model import as_text, comparison
 from bayeside.validation.bootstrap import Stability
 
 
@@ -102,7 +102,7 @@ def _effects(subject: Subject, found: Stability) -> ReportTable:
         Message(f"cohort.stability.effects.{subject.analysis.enrolment.recipe.method}"),
         Message("cohort.stability.no_test"),
     )
-    return ReportTable(f"effects{subject.suffix}", caption, data, shown)
+    return ReportTable(f"effects{subject.suffix}", caption, as_text(data), shown)
 
 
 def _optimism(subject: Subject, found: Stability) -> ReportTable:
