@@ -3,7 +3,7 @@ from pathlib import Path
 
 from bayeside.jobs.declaring import OUT, RUN, Job, Option
 
-KINDS = ("cohort", "follow-up", "timeline", "experts", "literature")
+KINDS = ("cohort", "follow-up", "sites", "timeline", "experts", "literature")
 JOB = Job(
     "demo",
     (

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from bayeside.jobs.declaring import (
+    AT,
     DICTIONARY,
     EVENTS,
     FILE,
@@ -9,7 +10,9 @@ from bayeside.jobs.declaring import (
     OUT,
     OUTCOMES,
     PATIENTS,
+    PREVALENCE,
     RUN,
+    SITE,
     STUDY,
     Job,
     Option,
@@ -24,6 +27,9 @@ JOB = Job(
         replace(OUTCOMES, required=False),
         EVENTS,
         *FOLLOW_UP,
+        AT,
+        SITE,
+        PREVALENCE,
         Option("against", "model", asked="first"),
         Option("score", "column", many=True),
         Option("subgroup", "column", many=True),

@@ -31,6 +31,12 @@ _DEMOS = {
         {"outcome": "status", "time": "futime", "horizon": ["5y", "2y"]}
         | {"repeats": 2, "bootstraps": 100},
     ),
+    "sites": Demo(
+        "cohort",
+        "invented_hospitals",
+        "invented_hospitals",
+        {"outcome": "died", "site": "hospital", "repeats": 2, "bootstraps": 100},
+    ),
     "experts": Demo("experts", "ebola_panel", "ebola_panel", {}),
     "literature": Demo("literature", "post_covid", "post_covid", {}),
     "timeline": Demo(

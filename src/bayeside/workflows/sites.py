@@ -29,9 +29,13 @@ def located(model: RiskModel, at: str | None, column: str | None = None) -> Risk
     if not known:
         progress.note(Message("workflows.site.none", site=name))
         return model
-    hint = suggestion(name, known)
-    progress.note(Message("workflows.site.new", site=name, sites=listing(known, 8), hint=hint))
+    progress.note(_new_site(name, known))
     return replace(model, sites=None, cautions=(AVERAGE_SITE, *model.cautions))
+
+
+def _new_site(name: str, known: tuple[str, ...]) -> Message:
+    hint = suggestion(name, known)
+    return Message("workflows.site.new", site=name, sites=listing(known, 8), hint=hint)
 
 
 def reading_sites(model: RiskModel, column: str | None) -> RiskModel:
@@ -42,9 +46,14 @@ def reading_sites(model: RiskModel, column: str | None) -> RiskModel:
 
 
 def placed(
-    model: RiskModel, table: Table | None, at: str | None, column: str | None
+    model: RiskModel,
+    table: Table | None,
+    at: str | None,
+    column: str | None,
+    *,
+    learning: bool = True,
 ) -> tuple[RiskModel, Table | None]:
-    """A model that is to learn a baseline for each site of a batch, and that batch."""
+    """A model that reads each patient's site from a table, and that table."""
     if at is None and column is None:
         return model, table
     if at is not None and column is not None:
@@ -58,7 +67,8 @@ def placed(
         raise DataError(Message("workflows.site.blank"))
     if sites.names and name not in sites.names:
         hint = suggestion(name, sites.names)
-        progress.note(Message("workflows.site.joins", site=name, hint=hint))
+        joins = Message("workflows.site.joins", site=name, hint=hint)
+        progress.note(joins if learning else _new_site(name, sites.names))
     return replace(model, sites=sites), table.with_column(SITE, pd.Series(name, table.index))
 
 

@@ -10,32 +10,37 @@ import pandas as pd
 from bayeside import reading
 from bayeside.core.errors import DataError
 from bayeside.core.files import MODEL, StrPath, check_folder
-from bayeside.core.messages import Language, Message
+from bayeside.core.messages import Language, Message, Place
 from bayeside.evidence.literature.case_mix import case_mix_cautions
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import ModelSource
 from bayeside.model.history import CheckKind
 from bayeside.model.identity import weights_code
 from bayeside.model.outcome import Labelled
+from bayeside.model.sites import SITE
 from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.reading.timing import Horizons, Timing, Values
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
 from bayeside.report.opening import about as opening_about
 from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
 from bayeside.report.provenance import built_from
+from bayeside.report.sites import by_site_cautions, by_site_findings, by_site_section
 from bayeside.study import Study
 from bayeside.updating.batch_answers import answers_about
+from bayeside.updating.case_control import as_sampled, sampled_at
 from bayeside.updating.earlier_patients import Recognised, recognise
 from bayeside.updating.reversal import ask_about_reversal
 from bayeside.updating.step import FEWEST_PATIENTS
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import Scored
+from bayeside.validation.sites import by_site
 from bayeside.workflows.answering import answered
 from bayeside.workflows.comparing import OtherModel, Request, named_columns, other_model
 from bayeside.workflows.comparison_report import Comparisons
 from bayeside.workflows.model import load
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.results import Results
+from bayeside.workflows.sites import located, placed
 
 
 class _Read(NamedTuple):
@@ -57,6 +62,9 @@ def validate(
     start: str | None = None,
     horizon: Horizons = None,
     competing: Values = None,
+    at: str | None = None,
+    site: str | None = None,
+    prevalence: float | None = None,
     cutoff: float | None = None,
     against: ModelSource | None = None,
     score: Columns = (),
@@ -76,6 +84,8 @@ def validate(
     `cutoff` is the risk at which a patient counts as flagged. By default it is the model's own.
     `time` and `start` name the columns of follow-up, where they are not the model's. `horizon` is
     when the risk holds, for a model that has none. The values in `competing` rule the event out.
+    `at` names the one site of the whole file, or `site` the column that names each row's.
+    `prevalence` is the true share with the event, where the file is of cases and controls.
     A timeline model is scored at its landmark; `patients` may hold the outcomes.
     Patients whom it has learned from are left out, unless there are hardly any others.
     It is compared on the same patients with the model `against` and with each `score` column.
@@ -103,17 +113,22 @@ def validate(
         )
         told = saved.with_study(study)
         table = reading.read_table(source, told.study) if told.encoder.extensible else None
+        told, table = placed(told, table, at, site, learning=False)
         found = reader_for(told, patients).labelled(
             source if table is None else table, outcome, event
         )
         answers = answers_about(source, told)
         earlier = recognise(told, held._rosters, found, table, answers, learning=False)
         new, kind, said = _unseen(found, earlier)
+        place = table.where() if table else Place(Message("updating.the_batch"))
+        if share := sampled_at(told, new, answers, prevalence, place):
+            said = [*said, Message("workflows.weighted_to", prevalence=share)]
+        new = as_sampled(new, share if prevalence is None else prevalence)
         ask_about_reversal(told, new, answers)
         request = Request(source, patients, outcome, event)
         theirs = None
         if other:
-            rival = other._model.with_study(study)
+            rival = located(other._model, at if other.sites else None).with_study(study)
             theirs = other_model(told, rival, other._rosters, request, found, new)
         scores, groups = (named_columns(told, new, table, as_names(n)) for n in (score, subgroup))
         return _Read(new, kind, said, theirs, scores, groups)
@@ -123,6 +138,7 @@ def validate(
     )
     model = saved.with_study(study)
     performance: list[Performance] = []
+    details: dict[str, Any] = {}
     findings, cautions, sections, compared = [], [], [], Comparisons(model)
     for name, values in labelled.outcomes.items():
         risks = model.risks(labelled.prepared, name)
@@ -133,18 +149,27 @@ def validate(
         findings += verdict.findings(found, label)
         cautions += [*said, *verdict.cautions(found)]
         sections.append(performance_section(found, label, suffix))
+        if each := SITE in labelled.prepared and by_site(
+            scored, pd.Categorical(labelled.prepared[SITE])
+        ):
+            findings += by_site_findings(each, label, left_out=False)
+            cautions += by_site_cautions(each, label)
+            sections.append(
+                by_site_section(each, label, suffix, Message("workflows.site.unchanged"))
+            )
+            details.setdefault("by_site", {})[name] = each.summary()
         if theirs:
             compared.against(found, scored, theirs, called, suffix)
         compared.scores(found, scored, scores, suffix)
         compared.subgroups(found, scored, groups, suffix)
     sections += compared.sections
     cautions += compared.cautions
-    details: dict[str, Any] = {}
     if model.pooled:
         from bayeside.evidence.literature.report.score import validation_extras
 
         values = labelled.outcomes[model.target().name]
-        _, bands, details = validation_extras(model, labelled.prepared, values, seed)
+        _, bands, extras = validation_extras(model, labelled.prepared, values, seed)
+        details |= extras
         sections.append(bands)
     cautions += case_mix_cautions(model, labelled.prepared)
     cautions += [*coverage_cautions(model, labelled.prepared), *model.cautions]

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from bayeside.core.messages import Message, Text, series
 from bayeside.evidence.cohort.analysis import Analysis
+from bayeside.evidence.cohort.design import SPLITS
 from bayeside.evidence.cohort.report.comparison import comparators_by_name, group_label
 from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.fitting.screening import lone_auc, presence_auc
 from bayeside.reading.outcomes import declaration
+from bayeside.reading.sites import NAMES_THE_SITE
 from bayeside.report import verdict
 from bayeside.report.content import Verdict
 from bayeside.report.formatting import share_figure
@@ -160,5 +162,6 @@ def _about_the_data(analysis: Analysis) -> Iterator[Message]:
         yield Message("cohort.verdict.repeats", rows=rows, patients=patients)
     if (lost := enrolment.flow.without_outcome) > 0.05 * enrolment.flow.read:
         yield Message("cohort.verdict.no_outcome", count=lost)
-    if aside := [n for n in enrolment.set_aside if enrolment.study.variable(n).role is None]:
+    unused = (n for n, why in enrolment.set_aside.items() if why not in (NAMES_THE_SITE, SPLITS))
+    if aside := [n for n in unused if enrolment.study.variable(n).role is None]:
         yield Message("cohort.verdict.unused", columns=series(map(label, aside)))
