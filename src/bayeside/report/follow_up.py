@@ -2,10 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from bayeside.core.messages import Message, Words, worded
+from bayeside.core.messages import Message, worded
+from bayeside.model import RiskModel
+from bayeside.model.encoders import LandmarkEncoder
 from bayeside.report.charts import AMBER, BLUE, RED, Chart, in_percent, label_axes
 from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.report.formatting import headed, number, risk_figure, share_figure
+from bayeside.study.durations import Duration
 from bayeside.validation.follow_up import FEWEST_PER_STEP, FollowUp
 from bayeside.validation.performance import Performance
 
@@ -18,12 +21,15 @@ COLOURS = {"all": BLUE, "lower": BLUE, "middle": AMBER, "higher": RED}
 DASHES = {"all": "-", "lower": "-.", "middle": "--", "higher": "-"}
 
 
-def follow_up_sections(
-    found: Performance, label: Words, length: float, unit: str | None, suffix: str = ""
-) -> list[Section]:
-    """One, if there is follow-up. Times are shown in `unit`, of which the horizon is `length`."""
+def follow_up_section(found: Performance, model: RiskModel, suffix: str = "") -> Section | None:
+    """None for an outcome without follow-up."""
     if (seen := found.follow_up) is None:
-        return []
+        return None
+    length = Duration(seen.horizon)
+    if horizon := model.target(found.outcome).horizon:
+        length = horizon.length
+    elif isinstance(model.encoder, LandmarkEncoder):
+        length = Duration(seen.horizon, model.encoder.clock.unit or None).spoken()
     counts = {"events": found.events, "reached": seen.reached, "censored": found.censored}
     blocks: list[Block] = [Message("report.follow_up.counts", None, n=found.n, **counts)]
     if seen.competing:
@@ -36,13 +42,14 @@ def follow_up_sections(
     caption = Message("report.follow_up.curves", estimator=estimator, fewest=FEWEST_PER_STEP)
     at_risk = Message("report.follow_up.at_risk")
     blocks += [
-        Figure(f"observed_curves{suffix}", caption, _chart(seen, length, unit)),
+        Figure(f"observed_curves{suffix}", caption, _chart(seen, *length)),
         _groups(seen, suffix),
         Message("report.follow_up.concordance", concordance=number(seen.concordance, ".2f")),
         ReportTable(f"observed_curves{suffix}", caption, seen.curves, on_page=False),
         ReportTable(f"at_risk{suffix}", at_risk, seen.at_risk, on_page=False),
     ]
-    return [Section(Message("report.follow_up.title", outcome=label), blocks)]
+    label = model.study.labels(found.outcome)
+    return Section(Message("report.follow_up.title", outcome=label), blocks)
 
 
 def _name(group: str) -> Message:
@@ -63,6 +70,7 @@ def _groups(seen: FollowUp, suffix: str) -> ReportTable:
 
 
 def _chart(seen: FollowUp, length: float, unit: str | None) -> Chart:
+    """Times are shown in `unit`, of which the horizon is `length`."""
     groups, scale = GROUPS[len(seen.groups)], length / seen.horizon
 
     def draw(figure: "Canvas") -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
+from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.explaining import Curve, risk_curves
 from bayeside.report.charts import Chart
 from bayeside.report.content import Block, Figure, ReportTable, Section
@@ -78,10 +79,11 @@ def curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
     if not (curves := risk_curves(model, outcome)):
         return Section(title, [Message("report.curves.none")])
     kind = "additive" if outcome in model.network.additive else "table"
+    reading = "through_the_stay" if isinstance(model.encoder, LandmarkEncoder) else "reading"
     first = Message("report.curves.first", n=FIRST_CURVES, total=len(curves))
     caption = sentences(
         Message(f"report.curves.{kind}"),
-        Message("report.curves.reading", overall=risk_figure(curves[0].baseline)),
+        Message(f"report.curves.{reading}", overall=risk_figure(curves[0].baseline)),
         first if len(curves) > FIRST_CURVES else None,
     )
     points = pd.concat([curve.to_frame() for curve in curves])

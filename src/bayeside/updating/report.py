@@ -13,6 +13,7 @@ from bayeside.core.messages import Message, series
 from bayeside.model import RiskModel
 from bayeside.model.history import Batch
 from bayeside.report.content import Block, Bullets, Figure, Report, ReportTable, Section, Verdict
+from bayeside.report.follow_up import follow_up_section
 from bayeside.report.formatting import headed, number, ratio_with_interval
 from bayeside.report.model import curves_section
 from bayeside.report.performance import coverage_table, performance_section
@@ -78,6 +79,7 @@ def update_report(
             else _comparison_section(comparison, summary, label, suffix),
             _record_section(record, label, suffix),
             replace(scored, title=title),
+            *filter(None, [follow_up_section(step.performance[name], model, suffix)]),
             curves_section(model, name, suffix),
         ]
         details[name] = _details(summary, comparison, record)

@@ -17,6 +17,7 @@ from bayeside.model.history import CheckKind
 from bayeside.model.outcome import Labelled
 from bayeside.model.roster import Roster
 from bayeside.reading.arguments import Columns, Events
+from bayeside.reading.outcomes import declaration
 from bayeside.study.derived import derive
 from bayeside.updating.batch_answers import answers_about
 from bayeside.updating.earlier_patients import recognise
@@ -138,11 +139,15 @@ def _outcomes_agree(
         alike, how = fold(own.outcome) == fold(target.outcome), patients.written.get(own.outcome)
         if alike and target.event in own.others:
             yield Message("workflows.against.other_event", own=own.event, other=target.event)
+        timed = patients.outcomes[name].horizon is not None
+        if alike and timed != bool(declaration(other.study, target.outcome).horizon):
+            yield Message("workflows.against.one_horizon", None, **labels)
         # What the caller says of this file's column holds for both.
         if alike and (request.event or (how and fold(how.column) != fold(own.outcome))):
             continue
-        if not (table.find(target.outcome) or target.outcome in other.study.derived):
-            yield Message("workflows.against.taken_as", None, **labels)
+        if not _can_tell(other, target, table, timed):
+            if not alike:
+                yield Message("workflows.against.taken_as", None, **labels)
             continue
         read = reader_for(other).labelled(table, target.outcome, None)
         rows = read.prepared.index.get_indexer(patients.prepared.index)
@@ -153,6 +158,14 @@ def _outcomes_agree(
             raise DataError(
                 Message("workflows.against.disagree", table.where(), count=count, **labels)
             )
+
+
+def _can_tell(other: RiskModel, target: Target, table: reading.Table, timed: bool) -> bool:
+    """Whether the file holds this outcome, with follow-up if and only if it is `timed`."""
+    declared = declaration(other.study, target.outcome)
+    columns = filter(None, (target.outcome, *(declared.time, declared.start) * timed))
+    held = all(table.find(column) or column in other.study.derived for column in columns)
+    return held and timed == bool(declared.horizon)
 
 
 def named_columns(

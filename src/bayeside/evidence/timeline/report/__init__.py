@@ -22,7 +22,7 @@ from bayeside.model import RiskModel
 from bayeside.model.encoders import Clock
 from bayeside.report import Report, Verdict, verdict
 from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section
-from bayeside.report.follow_up import follow_up_sections
+from bayeside.report.follow_up import follow_up_section
 from bayeside.report.model import curves_section
 from bayeside.report.performance import performance_section
 from bayeside.report.provenance import titled
@@ -49,7 +49,7 @@ def timeline_report(
         sections += [
             _landmarks_section(landmarks, clock, label, suffix),
             performance_section(main.performance, label, suffix),
-            *follow_up_sections(main.performance, labels, clock.horizon or 0, clock.unit, suffix),
+            *filter(None, [follow_up_section(main.performance, model, suffix)]),
             curves_section(model, name, suffix),
         ]
     findings[1:1] = model.encoder.scope()
