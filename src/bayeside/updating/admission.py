@@ -28,6 +28,7 @@ from bayeside.reading.words import level_key, name_key, word
 from bayeside.study import BINARY, Column, Study
 from bayeside.study.derived import as_numbers, derive
 from bayeside.study.syntax import declaring
+from bayeside.updating.follow_up import at_every_horizon
 from bayeside.updating import selection
 from bayeside.validation.discrimination import auc
 
@@ -173,6 +174,8 @@ def admitted(
     waiting = {n: why for n in found.names if (why := _unready(frame[n], study, counted))}
     ready = [name for name in found.names if name not in waiting]
     entering, suspects = {}, {}
+    # What joins an outcome joins each of its horizons.
+    outcomes = {n: y for n, y in at_every_horizon(model, outcomes).items() if n in model.outcomes}
     for outcome, y in outcomes.items():
         names = [target.name for target in model.targets]
         allowed, barred = screening.allowed_evidence(outcome, ready, names, study)
@@ -194,7 +197,9 @@ def admitted(
     for outcome, y in outcomes.items():
         if asking_of:
             names = [name for name in suspects[outcome] if name not in surplus]
-            ask_about_hindsight(frame, names, y, study, partial(Place, asking_of.file))
+            last_seen = y.at(None).as_last_seen()
+            ask_about_hindsight(frame, names, last_seen, study, partial(Place, asking_of.file))
+    entering = {t.name: entering[t.outcome] for t in model.targets if t.outcome in entering}
     return entering, {name: why for name, why in waiting.items() if name not in used}
 
 
@@ -301,6 +306,7 @@ def _unready(series: pd.Series, study: Study, counted: Collection[str]) -> Messa
 
 def _untested(series: pd.Series, y: Outcome) -> Message | None:
     """Among few patients a leak cannot be told from luck, so such a column waits."""
+    y = y.at_horizon
     known = series.notna().to_numpy() & y.known
     seen = y[known].y
     if not 0 < seen.sum() < len(seen):

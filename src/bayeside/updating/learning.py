@@ -31,6 +31,8 @@ from bayeside.updating.converting import (
     linearised,
     overall_log_odds,
 )
+from bayeside.fitting.proportional_odds import Intervals
+from bayeside.updating.follow_up import TimedRows, at_every_horizon, tied, timed_rows, with_revised_baselines
 from bayeside.updating.frequencies import with_patients
 from bayeside.updating.mixture_prior import (
     NO_BORROWING,
@@ -100,6 +102,8 @@ def learn(
     With a `prevalence`, the batch is of cases and controls, which the outcome's weights allow for.
     """
     shared, first = without_lone_values(batch), next(iter(outcomes.values()))
+    outcomes = at_every_horizon(model, outcomes)
+    model = with_revised_baselines(model, shared, outcomes)
     if model.sites:
         model = with_ranges(model, shared)
     if model.encoder.extensible:
@@ -123,10 +127,13 @@ def learn(
             loadings = found.sites.loadings @ np.linalg.inv(states[name].reparameterisation)
             own = found.sites.baselines(found.mean, loadings)
             baselines |= {name: own} if own else {}
+    firsts = [name for name in outcomes if name in model.outcomes]
+    model = tied(model, firsts)
     if sites:
+        baselines = {t.name: baselines[t.outcome] for t in model.targets if t.outcome in baselines}
         model = replace(model, sites=Sites(sites.column, baselines))
     if model.encoder.extensible:
-        model = _with_nodes(model, _balanced(model, {n: states[n] for n in outcomes}))
+        model = _with_nodes(model, _balanced(model, {n: states[n] for n in firsts}))
     if sites:
         for name in filter(baselines.__contains__, outcomes):
             node, baselines[name] = baselines[name].averaged(model.plan(name).additive)
@@ -148,7 +155,8 @@ def _with_batch(
 ) -> UpdateState:
     """The state with one outcome's likelihood added, as it is near the model's present weights."""
     seen = Weighted.of(y.weighted(1.0) if prevalence else y)
-    known = seen.weight > 0
+    timed = timed_rows(model, name, y)
+    known = y.observed if timed else seen.weight > 0
     frame = without_lone_values(batch if known.all() else batch[known])
     design, offset = linearised(model, frame, name)
     if prevalence:
@@ -166,10 +174,11 @@ def _with_batch(
         constraints,
         seen.effective[known],
         sites,
+        timed,
     )
     recorded = {*state.recorded, *frame.columns} & {*model.target(name).evidence}
     # The overall risk follows the events that patients stand for.
-    events = state.events + round(prevalence * len(frame)) if prevalence else after.events
+    events = state.events + round((prevalence or seen.mean(seen.y)) * len(frame))
     return replace(after, recorded=tuple(sorted(recorded)), events=events)
 
 
@@ -224,20 +233,26 @@ def add_likelihood(
     constraints: Floats | None = None,
     weight: Floats | float = 1.0,
     sites: SiteCodes | None = None,
+    timed: TimedRows | None = None,
 ) -> UpdateState:
     """The state with these patients' information and natural parameter added, as coarse sums.
 
     Each patient's log-likelihood becomes a quadratic, with slope and curvature averaged over the
     posterior, so it still serves when later patients move the mode. This is the variational
     Gaussian approximation of Opper and Archambeau (2009), Neural Computation 21:786-792.
+    With follow-up, the likelihood is that of the `timed` rows, and `y` is only counted.
     """
+    seen, by_time = timed or TimedRows(Intervals.of_binary(Outcome.of(y, weight=weight)), np.zeros(1))
+    # A time's intercept acts as the first does, which gaps dampen.
+    later = by_time[seen.at] * design[seen.patient, 0]
     mixture, design = RobustMixturePrior(state, mixture_weights), design @ state.reparameterisation
     log_odds = np.full(len(y), logit((y.sum() + 1) / (len(y) + 2)))
     variances, found, damping, before = np.zeros(len(y)), None, 1.0, np.zeros(len(y))
     for step in range(MOST_STEPS):
-        risks = expit(log_odds[:, None] + np.sqrt(variances)[:, None] * _NODES)
-        curvatures = weight * ((risks * (1 - risks)) @ _QUADRATURE_WEIGHTS)
-        residuals = weight * (y - risks @ _QUADRATURE_WEIGHTS)
+        nodes = log_odds[:, None] + np.sqrt(variances)[:, None] * _NODES
+        risks = expit(nodes[seen.patient] + later[:, None])
+        curvatures = seen.by_patient(seen.weight * ((risks * (1 - risks)) @ _QUADRATURE_WEIGHTS))
+        residuals = seen.by_patient(seen.weight * (seen.y - risks @ _QUADRATURE_WEIGHTS))
         information = state.information + (design.T * curvatures) @ design
         working = residuals + curvatures * (log_odds - offset)
         natural, sums = state.natural_parameter + working @ design, state.sites

@@ -1,7 +1,7 @@
 """Reading a batch of new patients, and learning from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pandas as pd
@@ -18,6 +18,7 @@ from bayeside.model.format import storage
 from bayeside.model.outcome import Labelled
 from bayeside.model.roster import Roster
 from bayeside.reading.arguments import Columns, Events, as_names
+from bayeside.reading.timing import Timing
 from bayeside.study import Study
 from bayeside.updating import admission, extension
 from bayeside.updating.batch_answers import answers_about
@@ -50,6 +51,7 @@ class Request:
     at: str | None = None
     site: str | None = None
     prevalence: float | None = None
+    timing: Timing = field(default_factory=Timing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +159,7 @@ def _as_told(request: Request, study: Study) -> RiskModel:
         kept = {name: True for name, joins in model.study.update.predictors.items() if joins}
         options = model.study.update.model_copy(update={"predictors": kept})
         model = replace(model, study=model.study.model_copy(update={"update": options}))
+    study = request.timing.declared_in(study, request.outcome or model.outcomes)
     return remembering(model.with_study(study), request.outcome, request.event)
 
 

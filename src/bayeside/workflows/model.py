@@ -20,6 +20,7 @@ from bayeside.model.pooled import Pooled
 from bayeside.model.roster import Roster, rosters_beside, with_private_file
 from bayeside.network import Network
 from bayeside.reading.arguments import Columns, Events
+from bayeside.reading.timing import Horizons, Timing, Values
 from bayeside.report.provenance import provenance
 from bayeside.study import Column, Study
 from bayeside.workflows.patients import reader_for
@@ -113,6 +114,10 @@ class Model:
         outcome: Columns | None = None,
         *,
         event: Events = None,
+        time: str | None = None,
+        start: str | None = None,
+        horizon: Horizons = None,
+        competing: Values = None,
         at: str | None = None,
         site: str | None = None,
         prevalence: float | None = None,
@@ -137,6 +142,7 @@ class Model:
             at,
             site,
             prevalence,
+            Timing(time, start, horizon, competing),
         )
         return Model(*updated(request, study, accept))
 

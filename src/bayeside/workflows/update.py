@@ -9,6 +9,7 @@ from bayeside.core.files import StrPath, check_folder
 from bayeside.core.messages import Language
 from bayeside.model.format.storage import ModelSource
 from bayeside.reading.arguments import Columns, Events
+from bayeside.reading.timing import Horizons, Timing, Values
 from bayeside.study import Study
 from bayeside.updating.contrasts import summarise
 from bayeside.updating.evaluation import compare
@@ -25,6 +26,10 @@ def update(
     outcome: Columns | None = None,
     *,
     event: Events = None,
+    time: str | None = None,
+    start: str | None = None,
+    horizon: Horizons = None,
+    competing: Values = None,
     at: str | None = None,
     site: str | None = None,
     prevalence: float | None = None,
@@ -44,6 +49,7 @@ def update(
 
     The file may be the whole register again: no patient counts twice. Its other columns are asked
     about, unless `new_predictors` lets them all join or none, or `max_inputs` lets the most useful.
+    `time`, `start`, `horizon` and `competing` are as for `validate`.
     `at` names the one site of the whole file, or `site` the column that names each row's.
     `prevalence` is the true share with the event, where the file is of cases and controls.
     `patients` is a timeline model's file of one row per patient.
@@ -66,6 +72,7 @@ def update(
         at,
         site,
         prevalence,
+        Timing(time, start, horizon, competing),
     )
     batch, _, accepted = answered(
         partial(read_batch, request), reading.load_study(study), accept=accept

@@ -64,7 +64,7 @@ def read_follow_up(table: Table, coding: Coding, learned: Sequence[Horizon] = ()
     status = np.select(kinds, [Status.EVENT, Status.NO_EVENT, Status.CENSORED], Status.UNKNOWN)
     outcome = _timed(table, column, Outcome.of(status, time=time, horizon=ends[0]))
     unreached = {h: why for h in horizons for why in _unreached(table, column, outcome, h)}
-    refuse(why for horizon, why in unreached.items() if not learned or horizon == horizons[0])
+    refuse(unreached.values() if not learned or len(unreached) == len(horizons) else ())
     for horizon in unreached:
         place = table.where(column)
         table.note(Message("cohort.follow_up.horizon_left_out", place, when=horizon.when))

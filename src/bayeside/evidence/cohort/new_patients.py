@@ -108,8 +108,8 @@ class RowReader:
         if len(declared.horizon) > 1 and not learned:
             raise DataError(Message("cohort.follow_up.one_horizon_only"))
         found, reached = follow_up_of(table, coding, list(learned.values()))
-        later = {n: found.at(horizon.time) for n, horizon in learned.items() if horizon in reached}
-        return {target.name: found} | later, how
+        timed = {n: found.at(horizon.time) for n, horizon in learned.items() if horizon in reached}
+        return timed or {target.name: found}, how
 
 
 def _with_sites(frame: pd.DataFrame, table: reading.Table, held: Sites) -> pd.DataFrame:

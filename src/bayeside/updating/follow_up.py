@@ -1,0 +1,109 @@
+"""Updating a model that was learned from follow-up.
+
+A batch first revises how the risk grows with time. Given that, its follow-up is a logistic
+likelihood for the weights, as in `fitting.proportional_odds`.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayeside.core.arrays import Floats
+from bayeside.core.logistic import logit, maximise
+from bayeside.fitting.proportional_odds import Intervals, ProportionalOdds
+from bayeside.model import RiskModel
+from bayeside.model.horizons import Baseline
+from bayeside.model.outcome import Outcome
+from bayeside.model.sites import shifted
+from bayeside.network import Gaussian
+
+# The variance by which the logarithm of a gap between intercepts may differ in a new batch.
+GAP_DRIFT = 0.25**2
+# While the gaps are revised, the batch's level and slope may differ from the model's by these.
+LEVEL_VARIANCE, SLOPE_VARIANCE = 1.0, 0.25
+
+
+class TimedRows(NamedTuple):
+    """A batch's follow-up, and what is added to a target's log-odds at each of its times."""
+
+    rows: Intervals
+    by_time: Floats
+
+
+def timed_rows(model: RiskModel, name: str, outcome: Outcome) -> TimedRows | None:
+    """Where the target has a baseline. Of the rows that are observed.
+
+    An outcome with no times is the status at the first horizon.
+    """
+    target = model.target(name)
+    first = model.target(target.outcome)
+    if not (target.horizon and first.horizon and first.baseline):
+        return None
+    times, shifts = np.array(first.baseline.times), first.baseline.shifts_from(target.horizon.time)
+    outcome = outcome[outcome.observed]
+    if outcome.horizon is None:
+        return TimedRows(Intervals.of_binary(outcome), shifts[times == first.horizon.time])
+    return TimedRows(Intervals.of(outcome, times), shifts)
+
+
+def at_every_horizon(model: RiskModel, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+    """Follow-up that reaches only one horizon of an outcome still bears on the others."""
+    every = {}
+    for target in model.targets:
+        if given := [y for name, y in outcomes.items() if model.target(name).outcome == target.outcome]:
+            y = given[0].only(np.all([each.observed for each in given], axis=0)) if target.horizon else given[0]
+            every[target.name] = y.at(target.horizon.time) if target.horizon and y.horizon else y
+    return every
+
+
+def with_revised_baselines(
+    model: RiskModel, batch: pd.DataFrame, outcomes: Mapping[str, Outcome]
+) -> RiskModel:
+    targets = []
+    for target in model.targets:
+        y = outcomes.get(target.name)
+        if target.baseline and target.horizon and y is not None and y.horizon is not None:
+            score = logit(model.risks(batch[y.observed], target.name))
+            revised = _revised(target.baseline, y[y.observed], score, target.horizon.time)
+            target = replace(target, baseline=revised)
+        targets.append(target)
+    return replace(model, targets=tuple(targets))
+
+
+def _revised(old: Baseline, outcome: Outcome, score: Floats, horizon: float) -> Baseline:
+    """Each gap has a conjugate prior: the events that it rests on, less an allowance for drift."""
+    times, gaps = np.array(old.times), np.diff(old.shifts)
+    rows, events = Intervals.of(outcome, times), np.array(old.events).clip(1)
+    events /= 1 + GAP_DRIFT * events
+    design = np.column_stack([np.ones(len(score)), score - score.mean()])
+    likelihood = ProportionalOdds(design, rows, score + old.shifts[0], events[1:], gaps)
+    precision = np.append([1 / LEVEL_VARIANCE, 1 / SLOPE_VARIANCE], 0 * gaps)
+    found = maximise(likelihood, np.append([0.0, 0.0], gaps), precision=precision, tolerance=1e-4)
+    # Rounded, as any sum over a batch is.
+    gaps = np.array([float(f"{gap:.2g}") for gap in found.coefficients[2:]])
+    shifts = np.cumsum(np.append(0, gaps))
+    return Baseline.of(times, shifts - shifts[times == horizon], old.events + rows.events)
+
+
+def tied(model: RiskModel, outcomes: Iterable[str]) -> RiskModel:
+    """With the first horizon's weights at every other, so that risks never fall with time."""
+    nodes = []
+    for outcome in outcomes:
+        first, baseline = model.network.additive[outcome], model.target(outcome).baseline
+        for name, horizon in model.horizons(outcome).items() if baseline else ():
+            assert baseline
+            at = baseline.times.index(horizon.time)
+            covariance = model.network.additive[name].moments.covariance
+            node = replace(first, name=name, posterior=(Gaussian(first.moments.mean, covariance),))
+            nodes.append(shifted(node, baseline.shifts[at], _shape_variance(baseline, at)))
+    return replace(model, network=model.network.replacing(nodes))
+
+
+def _shape_variance(baseline: Baseline, at: int) -> float:
+    """Of one intercept about the mean of all, which the weights' likelihood takes as known."""
+    events, gaps = np.array(baseline.events).clip(1), np.diff(baseline.shifts)
+    along = (np.arange(len(gaps)) < at) - (1 - events.cumsum()[:-1] / events.sum())
+    return float((along * gaps) ** 2 @ (1 / events[1:]))
