@@ -123,29 +123,34 @@ class Intervals:
     def recalibrated(self, intercepts: Floats, score: Floats) -> Floats:
         """Intercepts for the first times, at each of which the mean risk is the observed one.
 
-        That holds whether or not odds are proportional. A patient who was censored earlier counts
-        by their own risk since then, so censoring may depend on the inputs. This is Efron's (1967)
-        self-consistency, Proceedings of the Fifth Berkeley Symposium 4:831-853.
+        The observed one is the augmented censoring-weighted estimate, in which the model only
+        stands in for the censored. It is right if odds are proportional, even where censoring
+        depends on the inputs; and if it does not, even where they are not proportional.
+        Robins and Rotnitzky (1992), in AIDS Epidemiology: Methodological Issues, 297-331.
         """
         from scipy.optimize import brentq
-
-        found = intercepts.copy()
 
         def surplus(intercept: float, event_free: float) -> float:
             return float(counted @ expit(-intercept - score) - event_free)
 
         # Those who were censored before the first time say nothing, and have no row.
-        counted = self.by_patient(self.weight * (self.censored | (self.y > 0)))
-        for at, free in enumerate(self.event_free[: len(found)]):
+        present = self.by_patient(self.weight * (self.censored | (self.y > 0)))
+        found, counted, uncensored = intercepts.copy(), present.copy(), 1.0
+        for at in range(len(found)):
+            now = self.weight * (self.at == at)
+            present -= self.by_patient(now * self.y)
+            free = present.sum() / uncensored
             low = max(found[at] - LARGEST_RECALIBRATION, found[at - 1] + 1e-3 if at else -np.inf)
             high = max(found[at] + LARGEST_RECALIBRATION, low)
             if surplus(low, free) <= 0 or surplus(high, free) >= 0:
                 found[at] = low if surplus(low, free) <= 0 else high
             else:
                 found[at] = brentq(surplus, low, high, (free,), xtol=1e-6)
-            rows = self.censored & (self.at == at)
-            who = self.patient[rows]
-            counted[who] -= self.weight[rows] / expit(-found[at] - score[who])
+            lost = self.by_patient(now * self.censored)
+            hazard = min(lost.sum() / max(present.sum(), 1e-9), 1 - 1e-9)
+            uncensored *= 1 - hazard
+            counted -= (lost - hazard * present) / (uncensored * expit(-found[at] - score))
+            present -= lost
         return found
 
 

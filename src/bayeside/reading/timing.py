@@ -8,6 +8,7 @@ import numpy as np
 from bayeside.reading.arguments import Columns, as_names
 from bayeside.reading.names import Names
 from bayeside.study import Study
+from bayeside.study.durations import Duration
 from bayeside.study.outcomes import listed
 
 Horizons = float | str | Sequence[float | str] | None
@@ -25,6 +26,8 @@ class Timing(NamedTuple):
         keys: dict[str, object] = {"time": self.time, "start": self.start}
         for key, values in (("horizon", self.horizon), ("competing", self.competing)):
             keys[key] = [np.asarray(value).item() for value in listed(values)]
+        for horizon in listed(keys["horizon"]):
+            Duration.read(horizon)
         if not (given := {key: value for key, value in keys.items() if value}):
             return study
         names = (Names(study.outcomes).find(name) or name for name in as_names(outcomes))

@@ -28,8 +28,8 @@ from bayeside.reading.words import level_key, name_key, word
 from bayeside.study import BINARY, Column, Study
 from bayeside.study.derived import as_numbers, derive
 from bayeside.study.syntax import declaring
-from bayeside.updating.follow_up import at_every_horizon
 from bayeside.updating import selection
+from bayeside.updating.follow_up import at_every_horizon
 from bayeside.validation.discrimination import auc
 
 FEWEST_RECORDED = 7

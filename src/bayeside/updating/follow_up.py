@@ -53,8 +53,14 @@ def at_every_horizon(model: RiskModel, outcomes: Mapping[str, Outcome]) -> dict[
     """Follow-up that reaches only one horizon of an outcome still bears on the others."""
     every = {}
     for target in model.targets:
-        if given := [y for name, y in outcomes.items() if model.target(name).outcome == target.outcome]:
-            y = given[0].only(np.all([each.observed for each in given], axis=0)) if target.horizon else given[0]
+        if given := [
+            y for name, y in outcomes.items() if model.target(name).outcome == target.outcome
+        ]:
+            y = (
+                given[0].only(np.all([each.observed for each in given], axis=0))
+                if target.horizon
+                else given[0]
+            )
             every[target.name] = y.at(target.horizon.time) if target.horizon and y.horizon else y
     return every
 

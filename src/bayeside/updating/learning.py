@@ -13,6 +13,7 @@ from bayeside.core.arrays import Flags, Floats
 from bayeside.core.logistic import expit, logit, nearest_feasible
 from bayeside.fitting.additive import MOST_SWEEPS, balanced
 from bayeside.fitting.fingerprints import without_lone_values
+from bayeside.fitting.proportional_odds import Intervals
 from bayeside.fitting.sites import SiteCodes
 from bayeside.model import RiskModel, Source
 from bayeside.model.encoders import code
@@ -31,8 +32,13 @@ from bayeside.updating.converting import (
     linearised,
     overall_log_odds,
 )
-from bayeside.fitting.proportional_odds import Intervals
-from bayeside.updating.follow_up import TimedRows, at_every_horizon, tied, timed_rows, with_revised_baselines
+from bayeside.updating.follow_up import (
+    TimedRows,
+    at_every_horizon,
+    tied,
+    timed_rows,
+    with_revised_baselines,
+)
 from bayeside.updating.frequencies import with_patients
 from bayeside.updating.mixture_prior import (
     NO_BORROWING,
@@ -242,7 +248,9 @@ def add_likelihood(
     Gaussian approximation of Opper and Archambeau (2009), Neural Computation 21:786-792.
     With follow-up, the likelihood is that of the `timed` rows, and `y` is only counted.
     """
-    seen, by_time = timed or TimedRows(Intervals.of_binary(Outcome.of(y, weight=weight)), np.zeros(1))
+    seen, by_time = timed or TimedRows(
+        Intervals.of_binary(Outcome.of(y, weight=weight)), np.zeros(1)
+    )
     # A time's intercept acts as the first does, which gaps dampen.
     later = by_time[seen.at] * design[seen.patient, 0]
     mixture, design = RobustMixturePrior(state, mixture_weights), design @ state.reparameterisation

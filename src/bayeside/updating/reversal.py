@@ -20,9 +20,11 @@ LEAST_BAYES_FACTOR = 4.0
 
 
 def ask_about_reversal(model: RiskModel, patients: Labelled, answers: Answers) -> None:
-    for name, outcome in patients.outcomes.items():
-        written = patients.written.get(name)
-        column = written.column if written else name
+    # An outcome's horizons share one column, and so one question.
+    firsts = {model.target(name).outcome: name for name in reversed(list(patients.outcomes))}
+    for own, name in reversed(firsts.items()):
+        outcome, written = patients.outcomes[name], patients.written.get(own)
+        column = written.column if written else own
         if answers.said.coding_checked.get(column) or (written and not written.settled):
             continue
         risks, seen = model.risks(as_known(model, patients.prepared), name), Weighted.of(outcome)

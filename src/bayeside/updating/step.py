@@ -10,6 +10,7 @@ from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
 from bayeside.updating import admission, evaluation
 from bayeside.updating.admission import Candidates
+from bayeside.updating.follow_up import at_every_horizon
 from bayeside.updating.learning import learn
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import Scored
@@ -52,7 +53,7 @@ def plan_step(
     prevalence: float | None = None,
 ) -> Plan:
     """Check the batch, and ask what must be asked of its columns."""
-    sizes = {name: int(y.known.sum()) for name, y in outcomes.items()}
+    sizes = {name: int(y.observed.sum()) for name, y in outcomes.items()}
     refuse(
         Message("updating.too_few_patients", place, count=count, name=name, limit=FEWEST_PATIENTS)
         for name, count in sizes.items()
@@ -88,7 +89,8 @@ def update_step(plan: Plan) -> Update:
         batches=(*after.history.batches, *batches),
     )
     # Earlier checks, and their cut-offs, were of weights that no longer exist.
-    checks = [check for check in before.checks if check.outcome not in outcomes]
+    changed = at_every_horizon(before, outcomes)
+    checks = [check for check in before.checks if check.outcome not in changed]
     checks += map(evaluation.recorded_check, performance.values())
     after = replace(
         after,
