@@ -41,6 +41,7 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
         {
             "name": t.name,
             "evidence": t.evidence,
+            "required": t.required,
             "cutoff": t.cutoff,
             "course": course(model, t),
             "follows": t.outcome != t.name,

@@ -150,6 +150,9 @@ class Words:
         def points(share: float) -> str:
             return self.number(math.ceil(round(1000 * share, 2)) / 10)
 
+        target = self.model.target()
+        if len(target.required) == len(target.evidence) > 0 and complete.most <= 1e-5:
+            return self("approximation.none")
         return self(
             "approximation" if complete.most > 1e-5 else "approximation.exact",
             patients=self.number(PATIENTS_JUDGED, "#,##0"),

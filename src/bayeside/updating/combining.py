@@ -26,6 +26,7 @@ from bayeside.updating.contrasts import statements_of
 from bayeside.updating.converting import average_design, new_setting_covariance, overall_log_odds
 
 PANEL, SCORE = Message("updating.expert_model"), Message("updating.literature_model")
+FIRST, SECOND = Message("equation.pool.first"), Message("equation.pool.second")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +48,7 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
     A panel has read the literature, so the two are not independent evidence. A shared factor
     gets their precision-weighted mean, and a variance no smaller than the surer one's.
     """
-    panel, score = _by_kind(one, other)
-    outcome = _outcome(panel, score, outcome)
-    panel = _renamed(panel, _spellings(panel, outcome, study, ()))
-    score = _renamed(score, _spellings(score, outcome, study, _names(panel)))
-    refuse(_conflicts(panel, score))
+    panel, score, outcome = aligned(*_by_kind(one, other), outcome, study)
     panel = converting.as_additive(panel)
     shared = [name for name in panel.inputs if name in score.inputs]
     inputs = [node for node in score.network.nodes if node.name not in panel.network]
@@ -66,7 +63,7 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
     node, shares = _pooled(plan, panel, score, discount)
     written = max(panel.target(), score.target(), key=lambda target: target.event not in BINARY)
     target = replace(written, evidence=blank.parents, cutoff=panel.target().cutoff)
-    study = score.study.overlaid(_declared(panel.study)).overlaid(study).for_model()
+    study = joint_study(panel, score, study)
     assert score.pooled
     lasting = [text for text in score.cautions if text not in score.history.provisional_cautions]
     # The panel says how common the shared factors are.
@@ -91,6 +88,29 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
         {key: float(expit(overall_log_odds(each.plan()))) for key, each in models.items()},
         list(_overlaps(panel, score)),
     )
+
+
+def aligned(
+    one: RiskModel, other: RiskModel, outcome: str | None, study: Study
+) -> tuple[RiskModel, RiskModel, str]:
+    """The two under the same names, and their outcome's. Whatever conflicts is refused."""
+    outcome = _outcome(one, other, outcome)
+    one = _renamed(one, _spellings(one, outcome, study, ()))
+    other = _renamed(other, _spellings(other, outcome, study, _names(one)))
+    refuse(_conflicts(one, other))
+    return one, other, outcome
+
+
+def joint_study(one: RiskModel, other: RiskModel, study: Study) -> Study:
+    return other.study.overlaid(_declared(one.study)).overlaid(study).for_model()
+
+
+def wrong_kinds(one: RiskModel, other: RiskModel) -> Message:
+    return Message("updating.wrong_kinds", first=_kinds(one), second=_kinds(other))
+
+
+def _kinds(model: RiskModel) -> list[str]:
+    return list(dict.fromkeys(source.kind for source in model.sources))
 
 
 def _summed(model: RiskModel) -> tuple[str, ...]:
@@ -160,9 +180,9 @@ def _estimates(
 
 
 def _by_kind(one: RiskModel, other: RiskModel) -> tuple[RiskModel, RiskModel]:
-    kinds = [list(dict.fromkeys(s.kind for s in m.sources)) for m in (one, other)]
+    kinds = [_kinds(one), _kinds(other)]
     if sorted(kinds) != [["experts"], ["literature"]]:
-        raise DataError(Message("updating.wrong_kinds", first=kinds[0], second=kinds[1]))
+        raise DataError(wrong_kinds(one, other))
     return (one, other) if kinds[0] == ["experts"] else (other, one)
 
 
@@ -237,19 +257,21 @@ def _declared(study: Study) -> Study:
 
 
 def _conflicts(panel: RiskModel, score: RiskModel) -> Iterator[Message]:
-    yield from unit_conflicts(panel.study, score.study, PANEL, SCORE)
+    called = (FIRST, SECOND) if panel.equation else (PANEL, SCORE)
+    yield from unit_conflicts(panel.study, score.study, *called)
     yield from _definition_conflicts(panel.study, score.study)
     target = score.target()
     if (target.event == NO) != (panel.target().event == NO):
         yield Message("updating.conflict.event", name=target.name)
     for name, column in score.inputs.items():
-        if name in panel.inputs and column.levels != panel.inputs[name].levels:
+        if not panel.equation and column.levels != panel.inputs.get(name, column).levels:
             yield Message("updating.conflict.levels", name=name, levels=listing(column.levels))
-    for (factors, first), (rules, second) in permutations([(panel, PANEL), (score, SCORE)]):
+    for (factors, first), (rules, second) in permutations(zip((panel, score), called, strict=True)):
         for rule in rules.study.derived.values():
             measured = [test.column for test in rule.conditions if test.compares_numbers]
             for name in (*measured, *([rule.bands.column] if rule.bands else ())):
-                if name in factors.inputs and name not in factors.study.derived:
+                is_finding = name in factors.inputs and factors.inputs[name].levels
+                if is_finding and name not in factors.study.derived:
                     yield Message("updating.conflict.kind", name=name, first=first, second=second)
 
 

@@ -26,8 +26,10 @@ def as_additive(model: RiskModel) -> RiskModel:
 
     The old outcome stays as a hidden node, so the inputs still go together as they did.
     A panel's model then predicts exactly as before, whatever is missing. Any other network
-    of tables gets the additive node that is nearest to it.
+    of tables gets the additive node that is nearest to it, and so does a points score.
     """
+    if scores := [replace(n, table=None) for n in model.network.additive.values() if n.table]:
+        model = replace(model, network=model.network.replacing(scores))
     old = [t for t in model.targets if t.name in model.network.tables]
     if not old:
         return model
@@ -49,7 +51,7 @@ def is_naive(model: RiskModel, outcome: str) -> bool:
 
 def from_patients(model: RiskModel) -> bool:
     """Whether the first weights were fitted together, and not judged or published one by one."""
-    return model.sources[0].kind in ("cohort", "timeline")
+    return model.sources[0].kind in ("cohort", "timeline", "equation")
 
 
 def average_design(plan: Plan) -> Floats:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MARKS = {
     "experts": (AMBER, "^"),
     "literature": (PURPLE, "v"),
+    "equation": (GREEN, "s"),
     "cohort": (GREEN, "s"),
     "timeline": (GREEN, "s"),
     "patients": (GREY, "o"),

@@ -52,7 +52,10 @@ PRIOR_WEIGHTS = {
     "literature": (0.15, 0.45, 0.3, 0.05, 0.05),
     "cohort": (0.75, 0.18, 0.04, 0.015, 0.015),
     "timeline": (0.75, 0.18, 0.04, 0.015, 0.015),
+    "equation": (0.55, 0.3, 0.11, 0.02, 0.02),
 }
+# An equation comes from elsewhere, so even where its effects hold its baseline seldom does.
+TRANSPORTED = COMPONENTS[0]._replace(baselines=((0.05, 0.15), (0.4, 0.6), (4.0, 0.25)))
 # For a source whose overconfidence is already gone. It may still be wrong here.
 DISCOUNTED_WEIGHTS = (0.75, 0.13, 0.02, 0.05, 0.05)
 # For the patients alone, to compare with: nothing at all is taken from the sources.
@@ -76,8 +79,10 @@ PRUNING_GAP = 25.0
 
 
 def prior_weights(sources: Iterable[Source]) -> MixtureWeights:
-    each = [_source_weights(source) for source in sources if source.kind in PRIOR_WEIGHTS]
-    return dict(zip(COMPONENTS, np.mean(each, axis=0).tolist(), strict=True))
+    first = [source for source in sources if source.kind in PRIOR_WEIGHTS]
+    each = [_source_weights(source) for source in first]
+    components = (TRANSPORTED, *COMPONENTS[1:]) if first[0].kind == "equation" else COMPONENTS
+    return dict(zip(components, np.mean(each, axis=0).tolist(), strict=True))
 
 
 def _source_weights(source: Source) -> Floats:

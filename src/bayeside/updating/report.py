@@ -39,6 +39,7 @@ METHOD = (
 SOURCE_NAMES = {
     "experts": "Panel",
     "literature": "Published studies",
+    "equation": "Published equation",
     "cohort": "Original cohort",
     "timeline": "Original cohort",
     PATIENTS: "New patients alone",

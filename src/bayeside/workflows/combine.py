@@ -1,14 +1,18 @@
-"""From a panel's model and a score from the literature to one prior."""
+"""From two models that have met no patients to one prior."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from bayeside import reading
 from bayeside.core import parallel
 from bayeside.core.files import StrPath, check_folder
-from bayeside.core.messages import Language
+from bayeside.core.messages import Language, Message
+from bayeside.evidence.equation.report import equation_report
 from bayeside.model.format.storage import ModelSource, open_model
+from bayeside.report.provenance import built_from
 from bayeside.study import Study
 from bayeside.updating import combining
+from bayeside.updating.pooling import pool
 from bayeside.updating.report import combine_report
 from bayeside.workflows.results import Results
 
@@ -29,6 +33,8 @@ def combine(
 ) -> Results:
     """Make one model of an expert model and a literature model, given in either order.
 
+    An equation goes with either, or with another equation, as the mean of their log-odds.
+
     `outcome` declares that two differently named outcomes are the same, and names it. Under
     `[rename]`, `study` does the same for factors. Nothing is asked or resampled, so `accept`,
     `seed`, `jobs` and `quick` change nothing.
@@ -36,12 +42,14 @@ def combine(
     inputs = (first, second, study)
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
+    one, other, said = open_model(first), open_model(second), reading.load_study(study)
+    details: dict[str, Any] = {}
     with parallel.one_thread():
-        combined = combining.combine(
-            open_model(first), open_model(second), outcome, reading.load_study(study)
-        )
-    report, details = combine_report(combined)
-    results = Results.of(
-        combined.model, report, (), details=details, inputs=inputs, language=language
-    )
+        if one.equation or other.equation:
+            model = pool(one, other, outcome, said)
+            report = equation_report(model, [built_from(model), Message("equation.pool.how")])
+        else:
+            combined = combining.combine(one, other, outcome, said)
+            model, (report, details) = combined.model, combine_report(combined)
+    results = Results.of(model, report, (), details=details, inputs=inputs, language=language)
     return results.saved(out, figures)

@@ -85,8 +85,9 @@ function extrapolationDeviation({ margin, perReach, most }, { usual, reaches }, 
   return past > margin ? Math.min(perReach * past, most) : 0;
 }
 
-// One outcome's figures, or null where its findings cannot occur together.
-function assess(model, { plan, evidence, course }, values) {
+// One outcome's figures, or null where a required finding is missing, or they cannot occur together.
+function assess(model, { plan, evidence, required, course }, values) {
+  if (required.some((name) => !Number.isFinite(values.get(name)))) return null;
   const inputs = model.inputs.filter((input) => evidence.includes(input.name));
   const codes = plan.sizes.map(() => -1), given = plan.sizes.map(() => NaN);
   const number = (input) => plan.variables.indexOf(input.name);
@@ -110,7 +111,8 @@ function assess(model, { plan, evidence, course }, values) {
     beyond: known.filter((_, at) => deviations[at] > 0),
     interval: plan.interval(found, extrapolation),
     wider: plan.newSettingVariance ? plan.interval(found, extrapolation, true) : null,
-    contributions: known.map((input) => ({ input, size: plan.contribution(found, codes, given, number(input)) })),
+    // No one knows the average patient's value of a required input.
+    contributions: known.filter((input) => !required.includes(input.name)).map((input) => ({ input, size: plan.contribution(found, codes, given, number(input)) })),
     next: gains.length ? gains[0].input : null,
   };
 }

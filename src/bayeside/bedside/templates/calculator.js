@@ -6,6 +6,7 @@ const summary = document.getElementById("summary");
 const tables = new Map(model.tables);
 for (const outcome of model.outcomes) outcome.plan = new Plan(outcome.plan, tables, model.digits);
 let slices = model.timeline ? clip(model.timeline.slices, 2, FIRST_SLICES) : 0;
+const required = model.inputs.filter((input) => model.outcomes.some((outcome) => outcome.required.includes(input.name)));
 let announcing;
 
 function build() {
@@ -23,11 +24,11 @@ function build() {
   fill("cautions", cautions.length > 0 && list(cautions));
   fill("questions",
     make("h2", {}, say(model.timeline ? "page.admission" : "page.findings")),
-    make("p", { class: "small" }, say("page.findings.how")),
+    make("p", { class: "small" }, say(required.length ? "page.findings.required" : "page.findings.how")),
     model.questions.filter((question) => !question.dynamic).map(questionBlock),
     model.timeline && sliceTable(slices, addSlice));
   fill("ending", make("button", { type: "button", click: clear }, say("page.clear")));
-  fill("about", make("h2", {}, say("page.about")), list([...record, say("page.about.interval"),
+  fill("about", make("h2", {}, say("page.about")), list([...record, ...(model.outcomes.every(({ plan }) => plan.unknownUncertainty) ? [] : [say("page.about.interval")]),
     ...(model.outcomes.some(({ plan }) => plan.newSettingVariance) ? [say("page.about.wider")] : []), say("page.about.private")]));
   update();
 }
@@ -65,13 +66,17 @@ function readFields() {
 }
 
 // What must be read together with the risk.
-function statusLines(found, current) {
+function statusLines(found, current, values) {
+  const lacking = required.filter((input) => !Number.isFinite(values.get(input.name))).map((input) => input.ask);
+  const needed = model.questions.find((question) => lacking.includes(question.name));
   const beyond = model.inputs.find((input) => input.ask !== null && found.some((each) => each && each.beyond.includes(input)));
   const asking = beyond && questionNamed(beyond.ask);
   const link = (field, kind) => field && make("button", { type: "button", class: kind, click: () => focusOn(field) },
     say(`page.${kind}`, { label: wordsFor(field.question).label }));
   // These share one line, so that the page does not jump while a number is typed.
   const action = link(fields.find((field) => field.reading.problem), "problem")
+    || (needed && make("button", { type: "button", class: "next", id: "needed", click: () => goTo(needed) },
+      say("page.needed", { label: wordsFor(needed).label })))
     || (found.includes(null) && make("p", { class: "problem" }, say("page.impossible")))
     || (asking && make("button", { type: "button", class: "doubt", id: "extrapolated", click: () => goTo(asking) },
       say("page.extrapolated", { label: wordsFor(asking).label })))
@@ -86,7 +91,7 @@ function statusLines(found, current) {
     timeline && current >= timeline.slices && make("p", { class: "doubt" }, say("page.beyond")),
     warning && make("a", { class: "doubt", href: "#cautions" }, warning),
     make("div", { class: "progress" },
-      make("span", {}, answered ? say("page.answered", { count: answered, total: model.questions.length }) : say("page.nothing")),
+      make("span", {}, answered || needed ? say("page.answered", { count: answered, total: model.questions.length }) : say("page.nothing")),
       make("a", { href: "#explanation" }, say("page.why"))),
     action,
   ];
@@ -98,7 +103,7 @@ function update() {
   const found = model.outcomes.map((outcome) => (refused ? null : assess(model, outcome, values)));
   summary.classList.toggle("doubtful", !refused && fields.some((field) => field.warns));
   fill("results", model.outcomes.map((outcome, at) => resultRow(outcome, found[at], at)));
-  fill("status", statusLines(found, current));
+  fill("status", statusLines(found, current, values));
   fill("explanation", model.outcomes.map((outcome, at) => found[at] && explanation(outcome, found[at], at)));
   clearTimeout(announcing);
   announcing = setTimeout(() => fill("spoken", summary.innerText), ANNOUNCE_AFTER);

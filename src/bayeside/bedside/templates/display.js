@@ -51,17 +51,16 @@ function resultRow(outcome, found, number) {
       make("div", { class: "scale" }));
     return row;
   }
-  const [low, high] = found.interval;
-  Object.assign(row.dataset, { risk: found.risk, low, high });
+  Object.assign(row.dataset, { risk: found.risk }, found.interval && { low: found.interval[0], high: found.interval[1] });
   if (found.wider) Object.assign(row.dataset, { predictiveLow: found.wider[0], predictiveHigh: found.wider[1] });
   if (found.next) row.dataset.next = found.next.name;
   const stretch = (kind, [from, to]) => make("i", { class: kind, style: { left: `${100 * from}%`, width: `${100 * (to - from)}%` } });
   row.append(
     make("strong", { class: "risk" }, percent(found.risk)),
-    make("span", { class: "interval" }, say("page.interval", span(found.interval)),
+    make("span", { class: "interval" }, found.interval ? say("page.interval", span(found.interval)) : say("page.no_interval"),
       found.wider && make("span", {}, say("page.wider", span(found.wider)))),
     make("div", { class: "scale", "aria-hidden": true }, found.wider && stretch("wider", found.wider),
-      stretch("likely", found.interval), stretch("point", [found.risk, found.risk])),
+      found.interval && stretch("likely", found.interval), stretch("point", [found.risk, found.risk])),
   );
   return row;
 }

@@ -37,7 +37,7 @@ class Plan {
       term.spread = term.spread && unpack(term.spread, digits);
       const effects = term.basis.map((row) => this.effect(term, row));
       const waves = [Math.cos, Math.sin].map((wave) =>
-        effects.map((effect) => this.frequencies.map((frequency) => wave(effect * frequency))));
+        effects.map((effect) => this.frequencies.map((frequency) => wave(this.whole(effect) * frequency))));
       const atState = (rows, state) => (term.spread ? blend(term.spread[state], rows) : rows[state]);
       term.stateBases = this.slots(term.variable).map((slot, state) => {
         this.factors[slot] = waves.map((rows) => atState(rows, state));
@@ -54,6 +54,19 @@ class Plan {
 
   effect(term, basis) {
     return dot(basis, this.weights.slice(term.start, term.start + basis.length));
+  }
+
+  // These three are `network.risk_table.RiskTable`, for a points score.
+  whole(effect) {
+    return this.table ? this.table.step * Math.round(effect / this.table.step) : effect;
+  }
+
+  entry(logOdds) {
+    return Math.floor((logOdds - this.table.origin) / this.table.step + this.table.slack);
+  }
+
+  riskAt(logOdds) {
+    return this.table ? this.table.risks[clip(this.entry(logOdds), 0, this.table.risks.length - 1)] : expit(logOdds);
   }
 
   // Straight between knots, and flat beyond them.
@@ -80,10 +93,12 @@ class Plan {
     const known = (term) => this.basisAt(term, values[term.variable]);
     const design = [1, ...this.terms.flatMap((term) => (vague[term.variable] ? term.basis[0].map(() => 0) : known(term)))];
     const logOdds = dot(design, this.weights), unknown = this.terms.filter((term) => vague[term.variable]);
-    if (!unknown.length) return { risk: expit(logOdds), gradient: design, variance: 0, course: shifts.map((shift) => expit(logOdds + shift)) };
+    if (!unknown.length) return { risk: this.riskAt(logOdds), gradient: design, variance: 0, course: shifts.map((shift) => expit(logOdds + shift)) };
 
+    const floored = this.table ? this.table.origin + this.table.step * this.entry(logOdds) : logOdds;
+    const phase = this.knownLimits ? clip(floored, ...this.knownLimits) : floored;
     const mix = ([re, im], shift) => {
-      const [cos, sin] = [Math.cos, Math.sin].map((wave) => this.frequencies.map((f) => wave((logOdds + shift) * f)));
+      const [cos, sin] = [Math.cos, Math.sin].map((wave) => this.frequencies.map((f) => wave((phase + shift) * f)));
       return [re.map((part, lane) => part * cos[lane] - im[lane] * sin[lane]), re.map((part, lane) => part * sin[lane] + im[lane] * cos[lane])];
     };
     const mixes = [...this.amplitudes.map((row) => mix(row, 0)), ...shifts.map((shift) => mix(this.amplitudes[0], shift))];
@@ -106,6 +121,7 @@ class Plan {
   }
 
   interval({ risk, gradient, variance }, extrapolation, inNewSetting = false) {
+    if (this.unknownUncertainty) return null;
     let centre = logit(risk);
     if (gradient) {
       const projected = new Float64Array(gradient.length);

@@ -18,6 +18,8 @@ from bayeside.study import Column, Study
 from bayeside.study.column import OTHER
 
 FEWEST_VALUES = 10
+# The range of fewer patients is too narrow to judge later ones by.
+ENOUGH_FOR_RANGE = 100
 CELLS, DEVIATIONS = 40, 4.5
 # The patients that a paper's table is taken to be worth, when local ones are added to it.
 PAPER_PATIENTS = 100.0
@@ -46,14 +48,16 @@ class Distribution:
 
 
 def of_patients(
-    predictors: Sequence[Predictor], frame: pd.DataFrame, study: Study
+    predictors: Sequence[Predictor], frame: pd.DataFrame, study: Study, fewest: int = FEWEST_VALUES
 ) -> dict[str, Distribution]:
     """For the inputs that enough of a typed frame's patients have, and linked as they are there."""
-    seen = [p for p in predictors if p.name in frame and frame[p.name].count() >= FEWEST_VALUES]
+    seen = [p for p in predictors if p.name in frame and frame[p.name].count() >= fewest]
     edges = {p.name: {"thresholds": p.edges} for p in seen if p.is_stepped}
     study = study.patched({"variables": edges})
     sample, found = Sample.of(frame, [p.name for p in seen], study), {}
     for each, column, table in zip(seen, sample.columns, input_tables(sample, study), strict=True):
+        if frame[each.name].count() < ENOUGH_FOR_RANGE:
+            column = replace(column, usual=None, median=None)
         if each.levels or each.is_stepped:
             points = _states(each)
             found[each.name] = Distribution(column, table, points, np.eye(len(points)))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
+import numpy as np
+
 from bayeside.core.errors import DataError, Problems, refuse
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import BLANK, Choice, Question, ask_first
@@ -12,6 +14,7 @@ from bayeside.evidence.literature.options import LiteratureOptions, Role
 from bayeside.reading.evidence_tables import is_repeat, read_evidence_table
 from bayeside.reading.opening import Source
 from bayeside.reading.table import Table
+from bayeside.reading.terms import names_intercept
 from bayeside.reading.words import is_figure
 from bayeside.study import Study
 from bayeside.study.syntax import toml_text
@@ -198,8 +201,25 @@ def open_studies(source: Source, study: Study) -> Table:
     # A pooled row may stand anywhere here, and is dealt with among its factor's studies.
     file = study.file.model_copy(update={"totals": "keep", "dictionary": None})
     table = read_evidence_table(source, study.model_copy(update=own | {"file": file}), study)
+    refuse(_intercepts(table))
     refuse(_misplaced(table, study))
     return table
+
+
+def _intercepts(table: Table) -> Iterator[Message]:
+    """Pooled as a factor, an equation's intercept would become a yes/no finding."""
+    if table.find("variable") and any(map(table.find, ("coefficient", "points"))):
+        yield Message("literature.is_equation", table.where())
+        return
+    for name in table.columns:
+        cells = table.cells(name)
+        named = [at for at, text in cells.words.items() if names_intercept(text)]
+        # A study's author may be called Constant.
+        if named and name not in map(
+            table.find, ("study", "author", "auteur", "notes", *_SYNONYMS["study"])
+        ):
+            row = table.index[np.isin(cells.codes, named)][0]
+            yield Message("literature.is_equation", table.where(name, row))
 
 
 def _misplaced(table: Table, study: Study) -> Iterator[Message]:
