@@ -25,6 +25,7 @@ from bayeside.model.history import Fingerprint
 from bayeside.model.outcome import Labelled
 from bayeside.model.roster import Roster
 from bayeside.updating.batch_answers import Answers
+from bayeside.updating.sites import most_seen_before
 
 # Leaving out the rows that match is safe to suggest where it would take this few new patients.
 SAFE_FALSE_MATCH_RATE = 0.1
@@ -128,17 +129,21 @@ def _sources(
     """In the order in which they were learned. No row is a patient of two, for one outcome."""
     marks, size = model.history.fingerprints, len(patients.prepared)
     taken = {name: np.zeros(size, bool) for name in patients.outcomes}
-    linked = []
+    linked, room = [], most_seen_before(model, patients.prepared)
     for roster in rosters:
         found, shared = Overlap("none", np.zeros(size, bool)), taken.keys() & set(roster.outcomes)
         if shared:
             free = ~np.any([taken[name] for name in shared], axis=0)
-            ids = identifiers(patients, table, roster.identifier) if roster.identifier else None
+            # Another hospital may well use the same numbers.
+            numbered = roster.identifier and room
+            ids = identifiers(patients, table, roster.identifier) if numbered else None
             found = overlap(roster, patients, ids, free)
             # Coarse rows are known again by their order.
             own = (mark for mark in marks[roster.follows :] if mark.n == roster.size)
             if found.extent == "unknown" and (runs := _runs(own, patients, free)):
                 found = Overlap("all", runs[0])
+            if found.extent == "unknown" and roster.size > room:
+                found = Overlap("none", np.zeros(size, bool))
         assumed = found.extent == "unknown" and not whole
         for name in shared if found.extent != "none" and not assumed else ():
             taken[name] |= found.rows
@@ -155,7 +160,9 @@ def _sources(
         if len(runs) < max(batches[name, n], 1):
             unseen.append((name, n))
     for name, n in unseen:
-        if could_hold(int((patients.outcomes[name].observed & ~taken[name]).sum()), n):
+        if n <= room and could_hold(
+            int((patients.outcomes[name].observed & ~taken[name]).sum()), n
+        ):
             yield _Source(n, [name], None, Overlap("unknown", np.zeros(size, bool)))
     yield from linked
 

@@ -45,6 +45,9 @@ def _with_stretch(model: RiskModel, column: Column, values: pd.Series, side: int
     earlier = float(model.network.tables[column.name].counts.sum())
     everyone, past = earlier + len(values), int((side * values > side * end).sum())
     scores = (ndtri((past + 1) / everyone) - ndtri(tails * len(values) / everyone)).clip(0)
+    # The new weight follows ranks, which make far less of the extremes than normal scores do.
+    ranks = (1 - tails * len(values) / past).clip(0)
+    rises = side * np.column_stack([scores, ranks * scores.mean() / max(ranks.mean(), 1e-9)])
     usual = (column.usual[0], float(knots[-1])) if side > 0 else (float(knots[0]), column.usual[1])
     wider = replace(column, usual=usual)
     edges = np.concatenate([[0.0], np.sort(tails)[:-1] / 2 + np.sort(tails)[1:] / 2, [tails.max()]])
@@ -54,7 +57,7 @@ def _with_stretch(model: RiskModel, column: Column, values: pd.Series, side: int
         if (term := node.curves.get(column.name)) and term.reach:
             plan = model.plan(node.name)
             shares = plan.state_shares[plan.tables.slots[plan.tables.numbers[column.name]]]
-            terms[node.name] = _longer(term, wider, knots, side * scores, masses, shares)
+            terms[node.name] = _longer(term, wider, knots, rises, masses, shares)
     if not terms:
         return model
     nodes = {node.name: node for node in model.network.nodes}
@@ -68,8 +71,8 @@ def _longer(
     """`masses` are the patients at the new knots, on the scale of the states' `shares`."""
     assert term.knots is not None and term.spread is not None
     rows = np.tile(term.basis[-1 if knots[0] > term.knots[-1] else 0], (len(knots), 1))
-    rows[:, 0] += rises
-    basis = np.block([[term.basis, np.zeros((len(term.basis), 1))], [rows, rises[:, None]]])
+    rows[:, 0] += rises[:, 0]
+    basis = np.block([[term.basis, np.zeros((len(term.basis), 1))], [rows, rises[:, 1:]]])
     states = np.searchsorted(column.cuts, knots, "right") == np.arange(len(shares))[:, None]
     mass = np.hstack([term.spread * shares[:, None].clip(1e-9), states * masses])
     spread = np.round(mass / mass.sum(axis=1, keepdims=True), 3)

@@ -7,12 +7,13 @@ the intercept's row beside it. That is enough to integrate the baselines out afr
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.fitting.sites import SiteCodes
 from bayeside.model import RiskModel
 from bayeside.model.history import SiteSums, UpdateState
-from bayeside.model.sites import Sites
+from bayeside.model.sites import SITE, Sites
 
 
 def with_site_sums(state: UpdateState) -> UpdateState:
@@ -40,6 +41,15 @@ def joined(earlier: SiteSums, later: SiteSums) -> tuple[SiteSums, SiteCodes]:
         total(earlier.natural_parameter, later.natural_parameter),
     )
     return sums, both._replace(codes=codes[len(earlier.names) :])
+
+
+def most_seen_before(model: RiskModel, prepared: pd.DataFrame) -> float:
+    """How many of a model's patients could be in a batch, going by the sites that each names."""
+    if (own := model.baselines()) is None or SITE not in prepared or prepared[SITE].isna().any():
+        return np.inf
+    learned = sum(source.size for source in model.sources if source.events is not None)
+    elsewhere = ~np.isin(own.names, prepared[SITE].unique().tolist())
+    return float(learned - np.dot(own.patients, elsewhere))
 
 
 def with_room(model: RiskModel, outcome: str, places: list[int]) -> Sites | None:

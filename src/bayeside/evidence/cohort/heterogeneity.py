@@ -21,10 +21,10 @@ from bayeside.validation.sites import rows_by_site
 # A site speaks to an effect if this many have the event, and lack it, and differ in the input.
 FEWEST = 5
 LEVEL = 0.05
-# Weak priors keep a small site's fit finite: on the effect, the intercept and the others' slope.
-PRECISIONS = np.array([1 / 9, 1 / 25, 1.0])
+# Weak priors keep a small site's fit finite: on the effect, and on the intercept.
+PRECISIONS = np.array([1 / 9, 1 / 25])
 STEPS, LONGEST_STEP = 12, 1.5
-MOST_RULES = 40
+MOST_RULES, MOST_FREED = 40, 4
 
 
 class Differences(NamedTuple):
@@ -41,14 +41,17 @@ class Differences(NamedTuple):
 def effects_by_site(
     model: RiskModel, frame: pd.DataFrame, name: str, outcome: Outcome, sites: pd.Categorical
 ) -> Differences | None:
-    """Each input's odds ratio given the others: for two levels, else per standard deviation."""
+    """Each input's odds ratio given the others: for two levels, else per standard deviation.
+
+    An input that differs would make those that go with it seem to. So the plainest is given its
+    own effect at each site, and the rest are tested again.
+    """
     plan, (_, values) = model.plan(name).additive, model.findings(frame, name)
     log_odds, (y, weight) = logit(model.risks(frame, name)), np.zeros((2, len(frame)))
     for _, rows in rows_by_site(sites.codes):
         seen = Weighted.of(outcome[rows])
         y[rows], weight[rows] = seen.y, 0 if seen.carried.any() else seen.effective
-    found = {}
-    node = plan.node
+    inputs, node = {}, plan.node
     for term, effect, number in zip(node.terms, node.effects, plan.parent_numbers, strict=True):
         rows = np.flatnonzero(~np.isnan(values[number]) & (weight > 0))
         if len(term.basis) < 2 or not len(rows):
@@ -59,9 +62,19 @@ def effects_by_site(
             x = np.interp(values[number, rows], term.points, [0, 1])
         else:
             x = (x - x.mean()) / max(x.std(), 1e-9)
-        others = log_odds[rows] - own
-        found[term.parent] = _fits(x, y[rows], weight[rows], others, sites.codes[rows])
-    return _compared(found, sites)
+        inputs[term.parent] = rows, x, own
+    found: dict[str, pd.DataFrame] = {}
+    for _ in range(MOST_FREED + 1):
+        for key, (rows, x, own) in inputs.items():
+            found[key] = _fits(x, y[rows], weight[rows], log_odds[rows] - own, sites.codes[rows])
+        compared = _compared(found, sites)
+        terms = compared.differing["term"] if compared else ()
+        if (plainest := next((term for term in terms if term in inputs), None)) is None:
+            break
+        rows, x, own = inputs.pop(plainest)
+        fits = found[plainest].set_index("site").reindex(sites.codes[rows])
+        log_odds[rows] += np.nan_to_num(fits["intercept"] + fits["log_or"] * x - own)
+    return compared
 
 
 def rules_by_site(
@@ -87,15 +100,15 @@ def rules_by_site(
 
 
 def _fits(x: Floats, y: Floats, weight: Floats, offset: Floats, codes: Integers) -> pd.DataFrame:
-    """A logistic regression in each site at once, on x, 1 and the offset. Only x's is kept."""
+    """A logistic regression on x in each site at once. Sites with too few patients are dropped."""
     numbers, places = np.unique(codes, return_inverse=True)
     sites = SiteCodes(places, ("",) * len(numbers))
-    design = np.column_stack([x, np.ones(len(x)), offset - offset.sum() / max(len(x), 1)])
-    products = np.einsum("pi,pj->pij", design, design).reshape(len(x), 9)
-    weights = np.zeros((len(numbers), 3))
+    design = np.column_stack([x, np.ones(len(x))])
+    products = np.einsum("pi,pj->pij", design, design).reshape(len(x), 4)
+    weights = np.zeros((len(numbers), 2))
     for _ in range(STEPS):
         risk = expit(offset + np.einsum("pi,pi->p", design, weights[places]))
-        information = sites.total(weight * risk * (1 - risk), products).reshape(-1, 3, 3)
+        information = sites.total(weight * risk * (1 - risk), products).reshape(-1, 2, 2)
         covariance = np.linalg.inv(information + np.diag(PRECISIONS))
         score = sites.total(weight * (y - risk), design) - PRECISIONS * weights
         step = np.einsum("sij,sj->si", covariance, score)
@@ -104,7 +117,7 @@ def _fits(x: Floats, y: Floats, weight: Floats, offset: Floats, codes: Integers)
     above = np.bincount(places, x > (sites.total(x) / sizes)[places] + 1e-9)
     enough = np.min([events, sizes - events, above, sizes - above], axis=0) >= FEWEST
     table = {"site": numbers, "log_or": weights[:, 0], "variance": covariance[:, 0, 0]}
-    return pd.DataFrame(table)[enough]
+    return pd.DataFrame(table).assign(intercept=weights[:, 1])[enough]
 
 
 def _compared(found: Mapping[str, pd.DataFrame], sites: pd.Categorical) -> Differences | None:
