@@ -32,6 +32,7 @@ from bayeside.updating.converting import (
     linearised,
     overall_log_odds,
 )
+from bayeside.updating.equations import localised
 from bayeside.updating.follow_up import (
     TimedRows,
     at_every_horizon,
@@ -115,6 +116,7 @@ def learn(
     if model.encoder.extensible:
         typical = shared[_in_proportion(first)] if prevalence else shared
         model = _with_nodes(model, _tables_after(model, typical))
+        model = localised(model, typical) if model.equation else model
     model = extension.with_predictors(model, shared, predictors)
     history, states = model.history, dict(model.history.states)
     mixture_weights = prior_weights(model.sources) if borrowing else NO_BORROWING
