@@ -56,10 +56,11 @@ def test_newton_finds_the_maximum_of_the_likelihood_as_it_is_defined():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_with_a_time_for_each_event_the_weights_give_aalen_and_johansen_s_estimate(seed):
+@pytest.mark.parametrize("step", [1, 7])
+def test_on_any_grid_the_weights_give_aalen_and_johansen_s_estimate(seed, step):
     frame = followed(150, seed, competing=1 / 800)[0]
     frame["days"] = np.ceil(frame["days"] / 50) * 50
-    times = np.unique(frame.query("status == 1")["days"])
+    times = np.unique(frame.query("status == 1")["days"])[::step]
     rows = Intervals.of(outcome_of(frame), times)
     intercepts = logit(rows.incidence())
     found = expit(rows.recalibrated(intercepts, np.zeros(len(frame))))
@@ -126,9 +127,7 @@ def test_the_mean_risk_is_the_observed_one(data, file, time, status, event, cens
     )
     kinds = frame[time], frame[status] == event, frame[status] == censored
     observed = np.array([aalen_johansen(*kinds, horizon) for horizon in horizons])
-    # Where few remain, the estimates differ by chance: half of Peto's standard error is allowed.
-    error = (1 - observed) * np.sqrt(observed / [(frame[time] >= h).sum() for h in horizons])
-    assert (np.abs(risks.mean() - observed) < np.maximum(0.02, error / 2)).all()
+    np.testing.assert_allclose(risks.mean(), observed, atol=0.015)
     assert (risks.diff(axis=1).iloc[:, 1:] > 0).all(axis=None)
 
 

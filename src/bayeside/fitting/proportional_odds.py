@@ -6,9 +6,9 @@ two. So the likelihood is that of a logistic regression on a row or two per pati
 for each gap between intercepts. Bennett (1983), Statistics in Medicine 2:273-277.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -29,6 +29,9 @@ EVENTS_BORROWED = 100
 PRIOR_EVENTS = 0.05
 # An intercept is recalibrated by this much at most.
 LARGEST_RECALIBRATION = 3.0
+
+# The share who have had the event by each time.
+Curve = Callable[[Floats], Floats]
 
 
 def time_grid(outcome: Outcome, horizons: Sequence[float]) -> Floats:
@@ -64,8 +67,9 @@ class Intervals:
     patients: Floats
 
     @classmethod
-    def of(cls, outcome: Outcome, times: Floats) -> Self:
-        """A censored patient is shared between the times on either side.
+    def of(cls, outcome: Outcome, times: Floats, risks: Floats | None = None) -> Self:
+        """A censored patient is shared between the times on either side, by how much of the
+        interval's risk they outlasted: as these patients show it, or as `risks` at those times do.
 
         One with a competing event stays at risk until they would have been censored, and so is
         shared among all later times, by the weights G(t) / G(their own time).
@@ -76,10 +80,18 @@ class Intervals:
         later = events[ended[events] > 0]
         competing = outcome.status == Status.NO_EVENT
         shares = np.zeros((len(outcome), len(times)))
+        censoring = ReverseKaplanMeier.of(outcome[outcome.observed])
+        incidence = _aalen_johansen(outcome, censoring) if risks is None else _joined(times, risks)
+        nearest = partial(_nearest_times, incidence, times)
         lost = (outcome.censored | outcome.event) & ~np.isin(np.arange(len(outcome)), events)
-        shares[lost] = _nearest_times(outcome, times, outcome.time[lost])
+        shares[lost] = nearest(outcome.time[lost])
         if competing.any():
-            shares[competing] = _as_if_censored(outcome, times, outcome.time[competing])
+            losses = np.append(np.unique(outcome.time[outcome.censored]), np.inf)
+            followed = censoring.before(losses)
+            # The mean over the censoring times that could have come after their own.
+            onwards = _onwards(-np.diff(followed, append=0)[:, None] * nearest(losses))
+            first = np.searchsorted(losses, outcome.time[competing])
+            shares[competing] = onwards[first] / followed[first, None]
         others, last = np.nonzero(shares)
         patient, sizes = (
             np.concatenate([events, later, others]),
@@ -154,23 +166,28 @@ class Intervals:
         return found
 
 
-def _nearest_times(outcome: Outcome, times: Floats, censored: Floats) -> Floats:
-    """(censored, time): shares that go by how many of an interval's events had come by then."""
-    events = np.sort(outcome.time[outcome.event])
-    before = np.append(0, np.searchsorted(events, times, "right"))
+def _aalen_johansen(outcome: Outcome, censoring: ReverseKaplanMeier) -> Curve:
+    events = outcome[outcome.event]
+    events = events[np.argsort(events.time)]
+    steps = events.weight / censoring.before(events.time) / (outcome.weight @ outcome.observed)
+    heights = np.append(0, steps.cumsum()).clip(max=1 - 1e-9)
+    return lambda time: heights[np.searchsorted(events.time, time, "right")]
+
+
+def _joined(times: Floats, risks: Floats) -> Curve:
+    return lambda time: np.interp(time, np.append(0, times), np.append(0, risks))
+
+
+def _nearest_times(incidence: Curve, times: Floats, censored: Floats) -> Floats:
+    """(censored, time). The earlier time takes the share of its interval's conditional risk that
+    was still to come, so that a life table on these rows gives `incidence` back.
+    """
     reached = np.searchsorted(times, censored, "right")
-    passed = np.searchsorted(events, censored, "right") - before[reached]
-    place = reached + passed / np.append(np.diff(before).clip(1), np.inf)[reached]
+    at_times = np.concatenate([[0], incidence(times), incidence(times[-1:])])
+    start, now, end = at_times[reached], incidence(censored), at_times[reached + 1]
+    whole, left = (end - start) / (1 - start), (end - now) / (1 - now)
+    place = reached + 1 - np.divide(left, whole, np.ones(len(whole)), where=whole > 0)
     return np.asarray((1 - np.abs(place[:, None] - np.arange(1, len(times) + 1))).clip(0))
-
-
-def _as_if_censored(outcome: Outcome, times: Floats, since: Floats) -> Floats:
-    """The mean of `_nearest_times` over the censoring times that could have followed `since`."""
-    losses = np.append(np.unique(outcome.time[outcome.censored]), np.inf)
-    remaining = ReverseKaplanMeier.of(outcome[outcome.observed]).before(losses)
-    shares = -np.diff(remaining, append=0)[:, None] * _nearest_times(outcome, times, losses)
-    first = np.searchsorted(losses, since)
-    return np.asarray(np.cumsum(shares[::-1], axis=0)[::-1][first] / remaining[first, None])
 
 
 @dataclass(frozen=True, eq=False)

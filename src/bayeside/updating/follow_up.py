@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
-from bayeside.core.logistic import logit, maximise
+from bayeside.core.logistic import expit, logit, maximise
 from bayeside.fitting.proportional_odds import Intervals, ProportionalOdds
-from bayeside.model import RiskModel
+from bayeside.model import RiskModel, Target
 from bayeside.model.horizons import Baseline
 from bayeside.model.outcome import Outcome
 from bayeside.model.sites import shifted
 from bayeside.network import Gaussian
+from bayeside.updating.converting import overall_log_odds
 
 # The variance by which the logarithm of a gap between intercepts may differ in a new batch.
 GAP_DRIFT = 0.25**2
@@ -46,7 +47,14 @@ def timed_rows(model: RiskModel, name: str, outcome: Outcome) -> TimedRows | Non
     outcome = outcome[outcome.observed]
     if outcome.horizon is None:
         return TimedRows(Intervals.of_binary(outcome), shifts[times == first.horizon.time])
-    return TimedRows(Intervals.of(outcome, times), shifts)
+    return TimedRows(_intervals(model, first, outcome), shifts)
+
+
+def _intervals(model: RiskModel, first: Target, outcome: Outcome) -> Intervals:
+    """A batch may end within an interval, so the model says how the risk grows there."""
+    assert first.baseline
+    risks = expit(overall_log_odds(model.plan(first.name)) + np.array(first.baseline.shifts))
+    return Intervals.of(outcome, np.array(first.baseline.times), risks)
 
 
 def at_every_horizon(model: RiskModel, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
@@ -73,16 +81,21 @@ def with_revised_baselines(
         y = outcomes.get(target.name)
         if target.baseline and target.horizon and y is not None and y.horizon is not None:
             score = logit(model.risks(batch[y.observed], target.name))
-            revised = _revised(target.baseline, y[y.observed], score, target.horizon.time)
+            revised = _revised(
+                target.baseline,
+                _intervals(model, target, y[y.observed]),
+                score,
+                target.horizon.time,
+            )
             target = replace(target, baseline=revised)
         targets.append(target)
     return replace(model, targets=tuple(targets))
 
 
-def _revised(old: Baseline, outcome: Outcome, score: Floats, horizon: float) -> Baseline:
+def _revised(old: Baseline, rows: Intervals, score: Floats, horizon: float) -> Baseline:
     """Each gap has a conjugate prior: the events that it rests on, less an allowance for drift."""
     times, gaps = np.array(old.times), np.diff(old.shifts)
-    rows, events = Intervals.of(outcome, times), np.array(old.events).clip(1)
+    events = np.array(old.events).clip(1)
     events /= 1 + GAP_DRIFT * events
     design = np.column_stack([np.ones(len(score)), score - score.mean()])
     likelihood = ProportionalOdds(design, rows, score + old.shifts[0], events[1:], gaps)
