@@ -33,6 +33,7 @@ MANIFEST = ".bayeside-files.json"
 LOCK = ".bayeside-lock"
 STAGING = ".bayeside-draft"
 MODEL = "model.json"
+MANUSCRIPT = "manuscript.json"
 # Where an updated model goes when another file takes its place.
 REPLACED = "replaced"
 # These describe one run together, so `write_file` never replaces one of them.

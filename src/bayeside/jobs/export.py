@@ -6,6 +6,7 @@ _FILES = {
     "workbook": "calculator.xlsx",
     "xlsform": "form.xlsx",
     "equation": "equation.xlsx",
+    "manuscript": "manuscript.docx",
     **{ending: f"network.{ending}" for ending in ("bif", "xmlbif", "net", "xdsl")},
 }
 JOB = Job(

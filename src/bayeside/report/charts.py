@@ -51,7 +51,6 @@ class Chart:
     height: float = 3.8
     # Without it, `draw` sets the margins itself, and rendering takes half as long.
     fitted: bool = True
-    # How to make it again: see `redrawing`.
     recipe: tuple[str, Any, Any] | None = None
 
     def render(self, kind: str) -> bytes:

@@ -11,6 +11,10 @@ from bayeside.core.messages import Language, Message, Words
 
 
 class Drawing(Protocol):
+    @property
+    def recipe(self) -> tuple[str, Any, Any] | None:
+        """How to make it again, which a figure needs to be in a manuscript: see `redrawing`."""
+
     def render(self, kind: str) -> bytes:
         """The picture as "svg", "pdf" or "png", in the language being spoken."""
 
@@ -55,7 +59,14 @@ class Animation:
     frames: Sequence[tuple[Words, Sequence[Drawing]]]
 
 
-Block = Words | Figure | ReportTable | Bullets | Animation
+@dataclass(frozen=True)
+class Narrative:
+    """A paragraph for the manuscript alone, which tells in prose what the page only tabulates."""
+
+    words: Words
+
+
+Block = Words | Narrative | Figure | ReportTable | Bullets | Animation
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +111,7 @@ class Report:
     credit: Words | None = None
     # The line under the title, which tells this report from another: model, data and date.
     about: Sequence[Words] = ()
+    population: Words | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A chart is drawn on demand by a closure, which the standard pickler refuses.

@@ -10,6 +10,7 @@ from typing import Any
 
 from bayeside.core.messages import Words
 from bayeside.report.labels import distinct, wrapped
+from bayeside.report.redrawing import maker
 
 TIER_COLOURS = ("#e3eefa", "#e6f4ec", "#fdf1d6", "#efe6f7")
 PAGE_INCHES = 10.5
@@ -37,6 +38,11 @@ class Graph:
     arcs: Sequence[Arc]
     tiers: Mapping[str, int] = field(default_factory=dict)
     outcomes: Sequence[str] = ()
+
+    @property
+    def recipe(self) -> tuple[str, Any, Any]:
+        arcs = [vars(arc) for arc in self.arcs]
+        return _MAKER, (list(self.labels.items()), arcs, self.tiers, self.outcomes), {}
 
     def render(self, kind: str) -> bytes:
         graph = self.build()
@@ -78,6 +84,13 @@ class Graph:
                     graph.add_edge(*ends, style="invis", weight=0)
         _fit_to_page(graph)
         return graph
+
+
+def _graph(labels: Any, arcs: Any, *rest: Any) -> Graph:
+    return Graph(dict(labels), [Arc(**arc) for arc in arcs], *rest)
+
+
+_MAKER = maker(_graph)
 
 
 @cache

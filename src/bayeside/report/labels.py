@@ -11,8 +11,13 @@ from bayeside.core.messages import Words, worded
 
 def wrapped(words: Words, width: int, lines: int = 2) -> str:
     """One label, cut short if it must be. Labels that are seen together need `distinct`."""
-    printable = re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", worded(words))
-    return "\n".join(textwrap.wrap(printable, width, max_lines=lines, placeholder="…"))
+    text = printable(worded(words))
+    return "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder="…"))
+
+
+def printable(text: str) -> str:
+    """Without the control characters that XML, and so a picture or a Word file, cannot hold."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]", " ", text)
 
 
 def distinct(labels: Iterable[Words], width: int, lines: int = 2) -> list[str]:

@@ -10,11 +10,12 @@ from bayeside.model import RiskModel
 from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.explaining import Curve, risk_curves
 from bayeside.report.charts import Chart
-from bayeside.report.content import Block, Figure, ReportTable, Section
+from bayeside.report.content import Block, Figure, Narrative, ReportTable, Section
 from bayeside.report.curves_chart import Panel, curves_chart
 from bayeside.report.formatting import risk_figure, sentences
 from bayeside.report.graph import Arc, Graph
 from bayeside.report.names import input_name, level_name, unit_name
+from bayeside.report.opening import driver_sentence
 from bayeside.report.whole_model import odds_ratio_table, whole_model_section
 
 MOST_NODES_DRAWN = 60
@@ -90,7 +91,8 @@ def curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
     name, chart = f"risk_curves{suffix}", _curves_chart(model, curves, slice(FIRST_CURVES))
     table = ReportTable(name, Message(f"report.curves.{kind}"), points, on_page=False)
     ratios = [odds_ratio_table(model, outcome, suffix)] if kind == "additive" else []
-    return Section(title, [Figure(name, caption, chart), table, *ratios])
+    told = Narrative(driver_sentence(model, outcome, curves))
+    return Section(title, [told, Figure(name, caption, chart), table, *ratios])
 
 
 def _other_curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section | None:

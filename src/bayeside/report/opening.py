@@ -33,7 +33,8 @@ def with_opening(
         drivers=own.drivers or list(drivers(model)),
         advice=own.advice or advice(checked),
     )
-    return replace(report, verdict=verdict, about=report.about or about(model, files))
+    named, patients = report.about or about(model, files), model.study.population
+    return replace(report, verdict=verdict, about=named, population=patients)
 
 
 def about(model: RiskModel, files: Sequence[StrPath]) -> list[Words]:
@@ -54,10 +55,14 @@ def population(study: Study) -> Message:
 
 def drivers(model: RiskModel) -> Iterator[Message]:
     for target in model.targets:
-        curves = [curve for curve in risk_curves(model, target.name) if curve.influence > 1e-9]
-        if named := [_driver(curve, model.study) for curve in curves[:DRIVERS_NAMED]]:
-            outcome = model.study.labels(target.name)
-            yield Message("report.drivers", outcome=outcome, inputs=series(named))
+        yield driver_sentence(model, target.name, risk_curves(model, target.name))
+
+
+def driver_sentence(model: RiskModel, outcome: str, curves: Sequence[Curve]) -> Message:
+    named = [_driver(c, model.study) for c in curves[:DRIVERS_NAMED] if c.influence > 1e-9]
+    if not named:
+        return Message("report.curves.none")
+    return Message("report.drivers", outcome=model.study.labels(outcome), inputs=series(named))
 
 
 def _driver(curve: Curve, study: Study) -> Message:

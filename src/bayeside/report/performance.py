@@ -6,8 +6,9 @@ import pandas as pd
 
 from bayeside.core.messages import Message, Words, series
 from bayeside.model import RiskModel
-from bayeside.report.content import Block, Figure, ReportTable, Section
-from bayeside.report.formatting import count_and_share, headed, number, risk_figure
+from bayeside.report.content import Block, Figure, Narrative, ReportTable, Section
+from bayeside.report.formatting import count_and_share, headed, number, risk_figure, share_figure
+from bayeside.report.names import input_name
 from bayeside.report.performance_charts import calibration_chart, decision_chart, roc_chart
 from bayeside.validation.performance import Performance
 
@@ -18,7 +19,7 @@ def measure_name(key: str) -> Message:
 
 def performance_section(found: Performance, label: Words, suffix: str = "") -> Section:
     """The measures, ROC, calibration and decision curve. `suffix` keeps file names apart."""
-    blocks: list[Block] = [_method(found), _measures(found, suffix)]
+    blocks: list[Block] = [_narrative(found), _method(found), _measures(found, suffix)]
     if not math.isnan(auc := found["auc"].value):
         blocks.append(Figure(f"roc{suffix}", Message("report.roc"), roc_chart(found.roc, auc)))
     chart = calibration_chart(found.calibration)
@@ -30,6 +31,26 @@ def performance_section(found: Performance, label: Words, suffix: str = "") -> S
         caption = Message(f"report.{name}")
         blocks.append(ReportTable(name + suffix, caption, getattr(found, name), on_page=False))
     return Section(Message("report.performance", outcome=label), blocks)
+
+
+def _narrative(found: Performance) -> Narrative:
+    keys = "auc", "brier", "calibration_slope", "calibration_intercept"
+    auc, brier, slope, intercept = (found[key] for key in keys)
+    return Narrative(
+        Message(
+            "report.performance.narrative",
+            n=found.n,
+            events=found.events,
+            auc=auc,
+            brier=brier,
+            slope=slope,
+            intercept=intercept,
+            predicted=risk_figure(found.mean_risk),
+            observed=share_figure(found.observed.value),
+            sensitivity=found["sensitivity"],
+            specificity=found["specificity"],
+        )
+    )
 
 
 def _method(found: Performance) -> Message:
@@ -58,7 +79,9 @@ def _measures(found: Performance, suffix: str) -> ReportTable:
 def coverage_table(model: RiskModel, prepared: pd.DataFrame) -> ReportTable:
     known = prepared.reindex(columns=list(model.inputs)).count()
     data = pd.DataFrame({"input": known.index, "recorded": known.to_numpy(), "of": len(prepared)})
-    rows = ((model.study.labels(n), count_and_share(c, len(prepared))) for n, c in known.items())
+    rows = (
+        (input_name(model.study, n), count_and_share(c, len(prepared))) for n, c in known.items()
+    )
     shown = headed(rows, "report.heading.input", "report.heading.recorded")
     return ReportTable("inputs", Message("report.coverage"), data, shown)
 

@@ -14,9 +14,10 @@ import pandas as pd
 
 from bayeside.core.messages import Message, languages, worded
 from bayeside.report.charts import Chart
+from bayeside.report.content import Drawing
 
 P = ParamSpec("P")
-_MAKERS: dict[str, Callable[..., Chart]] = {}
+_MAKERS: dict[str, Callable[..., Drawing]] = {}
 
 
 def redrawable(make: Callable[P, Chart]) -> Callable[P, Chart]:
@@ -25,8 +26,7 @@ def redrawable(make: Callable[P, Chart]) -> Callable[P, Chart]:
     They are saved with the results, so they must hold no patient's row. A tuple or an array comes
     back as a list, a message as its wording in each language, and a frame without its index.
     """
-    name = f"{make.__module__.removeprefix('bayeside.')}:{make.__name__}"
-    _MAKERS[name] = make
+    name = maker(make)
 
     @wraps(make)
     def recording(*arguments: P.args, **keywords: P.kwargs) -> Chart:
@@ -35,7 +35,13 @@ def redrawable(make: Callable[P, Chart]) -> Callable[P, Chart]:
     return recording
 
 
-def redrawn(name: str, arguments: Any, keywords: Any) -> Chart:
+def maker(make: Callable[..., Drawing]) -> str:
+    """The name by which a recipe calls this function. A saved file can call no other."""
+    _MAKERS[name := f"{make.__module__.removeprefix('bayeside.')}:{make.__name__}"] = make
+    return name
+
+
+def redrawn(name: str, arguments: Any, keywords: Any) -> Drawing:
     """From a chart's `recipe`, as it was `stored`."""
     if name not in _MAKERS and not name.startswith("_"):
         import_module(f"bayeside.{name.partition(':')[0]}")

@@ -66,7 +66,7 @@ class Study(StudyTable):
     format: Literal[1] = 1
     title: Text | None = None
     population: Text | None = None
-    credit: str | None = None
+    credit: Text | None = None
     missing: Cells = ()
     file: Layout = Field(default_factory=Layout)
     rename: dict[str, str] = Field(default_factory=dict)

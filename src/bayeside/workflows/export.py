@@ -20,6 +20,7 @@ ENDINGS = {
     "workbook": (".xlsx",),
     "xlsform": (".xlsx",),
     "equation": (".csv", ".xlsx"),
+    "manuscript": (".docx",),
 }
 NETWORK_FORMATS = ("bif", "xmlbif", "net", "xdsl")
 # These hold every outcome, and any kind of model.
@@ -39,6 +40,7 @@ def export(
     """Write a calculator, card, workbook, xlsform or equation, or a network in one of four formats.
 
     A card, workbook or form gives the risk of one `outcome`, by default the first.
+    A `manuscript` is written from a study's results, or their folder, and not from a model.
     Risks are those of the site `at`, or else of an average site.
     """
     if to not in (*ENDINGS, *NETWORK_FORMATS):
@@ -51,6 +53,10 @@ def export(
         raise DataError(
             Message("workflows.wrong_ending", to=to, ending=ENDINGS[to][0], out=out, advice=advice)
         )
+    if to == "manuscript":
+        from bayeside.workflows.manuscript import manuscript_file
+
+        return _written(out, manuscript_file(model, language), model)
     loaded = located(open_model(model), at)
     if to == "equation":
         from bayeside.workflows.equation import equation_file
@@ -58,11 +64,15 @@ def export(
         content: Content = equation_file(loaded, outcome, Path(out).suffix.lower(), language)
     else:
         content = _content(loaded, to, language, outcome)
-    path = write_file(out, content, inputs=[model])
     if to in NETWORK_FORMATS and (required := loaded.target().required):
         progress.note(Message("equation.network_stand_ins", names=series(required, MOST_NAMED)))
     if to in ENDINGS and (names := _without_unit(loaded)):
         progress.note(Message("workflows.no_units", names=series(names, MOST_NAMED)))
+    return _written(out, content, model)
+
+
+def _written(out: StrPath, content: Content, source: object) -> Path:
+    path = write_file(out, content, inputs=[source])
     progress.note(Message("workflows.wrote", path=path))
     return path
 
@@ -74,7 +84,7 @@ def exports_of(model: RiskModel) -> dict[str, list[str]]:
     for to in (*ENDINGS, *NETWORK_FORMATS):
         if to in _WHOLE:
             found[to] = []
-        else:
+        elif to != "manuscript":
             with suppress(DataError):
                 model.encoder.require_one_row(to)
                 found[to] = names

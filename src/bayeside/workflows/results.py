@@ -13,7 +13,7 @@ from markupsafe import escape
 from bayeside import __version__
 from bayeside.core import progress
 from bayeside.core.errors import LimitError, check_choice
-from bayeside.core.files import Content, StrPath, as_json, write_folder
+from bayeside.core.files import MANUSCRIPT, Content, StrPath, as_json, write_folder
 from bayeside.core.messages import Language, Message, languages, worded
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import open_model
@@ -74,6 +74,7 @@ class Results:
     def save(self, out: StrPath, *, figures: Sequence[str] = ()) -> Path:
         """Write everything into the folder `out`. `figures` may add "pdf" and "png" copies."""
         from bayeside.bedside.calculator import calculator
+        from bayeside.report.manuscript import manuscript
         from bayeside.report.page import report_files
         from bayeside.workflows.tables import tables_workbook
 
@@ -82,6 +83,7 @@ class Results:
             check_choice("--figures", ending, ("pdf", "png"))
         files: dict[str, Content] = report_files(self.report, formats, self.language)
         files["tables.xlsx"] = tables_workbook(self.report, self.language)
+        files[MANUSCRIPT] = json.dumps(manuscript(self.report), allow_nan=False)
         files["results.json"] = as_json(self.summary)
         if self.built:
             files |= self.model._files("model.json")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from starlette.responses import HTMLResponse, Response
 
+from bayeside.core.files import MANUSCRIPT
 from bayeside.core.messages import is_worded
 from bayeside.jobs import every_job
 from bayeside.webapp import backups
@@ -15,7 +16,7 @@ from bayeside.webapp.visits import RUN, Visit, download, on
 
 EXPORT = every_job()["export"]
 # Whatever else a folder of results may hold is never handed out.
-SHARED = ("report.html", "model.json", "tables.xlsx", "results.json", "calculator.html")
+SHARED = ("report.html", "model.json", "tables.xlsx", "results.json", "calculator.html", MANUSCRIPT)
 # A report or calculator may come from someone's backup, so it gets no access to the app.
 _SANDBOX = (
     "sandbox allow-scripts allow-modals; default-src 'none'; img-src data:; "
@@ -37,12 +38,15 @@ def result(visit: Visit) -> Response:
     if state != "done":
         return visit.show("running.html", state=state, task=task, title=title_of(run))
     model = saved_model(run.results) if run.has_model else None
-    exports, described = {}, []
+    exports: dict[str, list[str]] = {}
+    described = []
     if model:
         from bayeside.report.provenance import provenance
         from bayeside.workflows.export import exports_of
 
         exports, described = exports_of(model), provenance(model)
+    if (run.results / MANUSCRIPT).exists():
+        exports["manuscript"] = []
     return visit.show(
         "result.html",
         title=title_of(run),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import astuple
 from typing import Any
 
 import pandas as pd
@@ -17,6 +18,8 @@ from bayeside.study import Study
 from bayeside.validation.comparison import Comparison
 from bayeside.validation.discrimination import Estimate
 from bayeside.validation.subgroups import FEWEST_FOR_AUC, FEWEST_PATIENTS
+
+MOST_GROUPS_DRAWN = 30
 
 
 def comparators_by_name(subject: Subject) -> dict[Message, Comparison]:
@@ -98,7 +101,15 @@ def subgroups_section(subject: Subject) -> Section:
         *("report.chart.observed", "cohort.heading.mean_risk", "cohort.heading.auc"),
     )
     caption = Message("cohort.subgroups.table", patients=FEWEST_PATIENTS, each=FEWEST_FOR_AUC)
-    return Section(title, [ReportTable(f"subgroups{subject.suffix}", caption, groups, shown)])
+    name, own = f"subgroups{subject.suffix}", subject.found.performance["auc"]
+    blocks: list[Block] = [ReportTable(name, caption, groups, shown)]
+    if rows := [
+        (group_label(row.variable, row.group, subject.study), row.auc, row.auc_low, row.auc_high)
+        for row in groups.dropna(subset="auc").head(MOST_GROUPS_DRAWN).itertuples()
+    ]:
+        chart = auc_chart([(Message("cohort.subgroups.everyone"), own.value, own.low, own.high), *rows])
+        blocks.append(Figure(name, Message("cohort.subgroups.aucs"), chart))
+    return Section(title, blocks)
 
 
 def group_label(variable: str, group: str, study: Study) -> Message:

@@ -1,0 +1,144 @@
+"""A manuscript as a Word file."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import docx
+from docx.document import Document
+from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_COLOR_INDEX
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Emu, Mm, Pt, RGBColor
+from docx.text.paragraph import Paragraph
+
+from bayeside.core.messages import Language, Message, speaking, worded
+from bayeside.report.labels import printable
+from bayeside.report.redrawing import redrawn
+
+# In millimetres. The text fits on Letter too.
+PAGE, MARGIN, TALLEST_FIGURE = (210, 297), 22, 195
+WIDTH = PAGE[0] - 2 * MARGIN
+# A letter of a table's text, a cell's padding, and the longest line that a column asks room for.
+LETTER, PADDING, LONGEST_LINE = 1.65, 4, 60
+# A table of no more rows than this stays on one page.
+BRIEF = 14
+STYLES = {
+    "title": "Title",
+    "chapter": "Heading 1",
+    "new_chapter": "Heading 1",
+    "section": "Heading 2",
+    "paragraph": "Normal",
+    "bullet": "List Bullet",
+}
+
+
+def word_file(manuscript: Mapping[str, Any], language: Language) -> bytes:
+    document = _blank(language)
+    with speaking(language):
+        for part in manuscript["parts"]:
+            if part["kind"] == "figure":
+                _figure(document, part)
+            elif part["kind"] == "table":
+                _caption(document, part).paragraph_format.keep_with_next = True
+                _table(document, [list(map(worded, row)) for row in part["rows"]])
+            else:
+                paragraph = document.add_paragraph(style=STYLES[part["kind"]])
+                paragraph.paragraph_format.page_break_before = part["kind"] == "new_chapter"
+                _write(paragraph, worded(part["text"]))
+        document.core_properties.title = printable(worded(manuscript["parts"][0]["text"]))[:255]
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _blank(language: Language) -> Document:
+    document = docx.Document()
+    properties, page = document.core_properties, document.sections[0]
+    properties.author = properties.comments = ""
+    properties.created = properties.modified = datetime.now(UTC)
+    page.page_width, page.page_height = map(Mm, PAGE)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(MARGIN)
+    for name in ("Title", "Heading 1", "Heading 2", "Caption"):
+        document.styles[name].font.color.rgb = RGBColor(0, 0, 0)
+    document.styles["Title"].font.size = Pt(20)
+    document.styles["Caption"].font.bold = False
+    text = document.styles["Normal"]
+    text.font.name = "Calibri"
+    _add(text.element.get_or_add_rPr(), "w:lang", val=language)
+    cells = document.styles.add_style("Table Text", text.type)
+    cells.base_style, cells.font.size = text, Pt(8.5)
+    spacing = cells.paragraph_format
+    spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(1), Pt(1), 1
+    footer = page.footer.paragraphs[0]
+    footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    _add(_add(footer._p, "w:fldSimple", instr="PAGE"), "w:r")
+    return document
+
+
+def _write(paragraph: Paragraph, text: str, *, bold: bool | None = None) -> None:
+    """What only the authors can supply is highlighted."""
+    own, mark, rest = (
+        printable(text).replace("`", "").partition(worded(Message("report.for_authors")))
+    )
+    paragraph.add_run(own).bold = bold
+    if mark:
+        paragraph.add_run(mark + rest).font.highlight_color = WD_COLOR_INDEX.YELLOW
+
+
+def _caption(document: Document, part: Mapping[str, Any]) -> Paragraph:
+    paragraph = document.add_paragraph(style="Caption")
+    paragraph.paragraph_format.keep_together = True
+    _write(paragraph, f"{worded(part['number'])}. ", bold=True)
+    _write(paragraph, worded(part["text"]))
+    return paragraph
+
+
+def _figure(document: Document, part: Mapping[str, Any]) -> None:
+    paragraph = document.add_paragraph()
+    paragraph.paragraph_format.keep_with_next = True
+    picture = paragraph.add_run().add_picture(io.BytesIO(redrawn(*part["recipe"]).render("png")))
+    scale = min(1, Mm(WIDTH) / picture.width, Mm(TALLEST_FIGURE) / picture.height)
+    picture.width, picture.height = (Emu(round(scale * x)) for x in (picture.width, picture.height))
+    picture._inline.docPr.set("descr", printable(worded(part["text"])))
+    _caption(document, part)
+
+
+def _table(document: Document, rows: Sequence[Sequence[str]]) -> None:
+    table, style = document.add_table(0, len(rows[0]), "Table Grid"), document.styles["Table Text"]
+    table.autofit = False
+    for column, width in zip(table.columns, _widths(rows), strict=True):
+        column.width = Mm(width)
+    for place, texts in enumerate(rows):
+        row = table.add_row()
+        for setting in ("w:cantSplit", *["w:tblHeader"] * (place == 0)):
+            _add(row._tr.get_or_add_trPr(), setting)
+        for cell, text in zip(row.cells, texts, strict=True):
+            (paragraph := cell.paragraphs[0])._p.style = style.style_id
+            paragraph.paragraph_format.keep_with_next = place < (
+                len(rows) - 1 if len(rows) <= BRIEF else 2
+            )
+            _write(paragraph, text, bold=place == 0 or None)
+    document.add_paragraph(style=style)
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[float]:
+    """Each column gets room for its longest word, and a share of the rest by its longest line."""
+    least, wanted = [], []
+    for heading, *cells in zip(*rows, strict=True):
+        word = max(len(word) for text in (heading, *cells) for word in re.split("[ -]", text))
+        line = min(max(map(len, cells), default=0), LONGEST_LINE)
+        least.append(PADDING + LETTER * word)
+        wanted.append(LETTER * max(line - word, 0.01))
+    if sum(least) >= WIDTH:
+        return [WIDTH * each / sum(least) for each in least]
+    spare = (WIDTH - sum(least)) / sum(wanted)
+    return [each + spare * more for each, more in zip(least, wanted, strict=True)]
+
+
+def _add(parent: Any, tag: str, **attributes: str) -> Any:
+    """For what python-docx has no property."""
+    element = OxmlElement(tag, {qn(f"w:{name}"): value for name, value in attributes.items()})
+    parent.append(element)
+    return element
