@@ -12,6 +12,7 @@ from cyclopts import CycloptsError
 from bayeside.cli.app import APP
 from bayeside.cli.commands import parser
 from bayeside.cli.terminal import showing_progress
+from bayeside.cli.wording import mistake
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Language, Message, languages
 from bayeside.jobs import every_job
@@ -26,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     language = _language(arguments)
     app = parser([APP, *every_job().values()], language)
     try:
-        command, bound, _ = app.parse_args(arguments, exit_on_error=False)
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         # Help and the version are printed by commands that give no job.
         if chosen := command(*bound.args, **bound.kwargs):
             job, values = chosen
@@ -34,7 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 outcome = job.run(values)
             if hasattr(outcome, "text"):
                 print(outcome.text(language))
-    except CycloptsError:
+    except CycloptsError as error:
+        print(Message("cli.error", error=mistake(error)).text(language), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(Message("cli.stopped").text(language), file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import bayeside
+from bayeside.cli.wording import Help
 from bayeside.core.messages import Language, Message
 from bayeside.jobs.declaring import Job, Option, Values
 
@@ -19,6 +20,7 @@ def parser(jobs: list[Job], language: Language) -> App:
         help=Message("cli.about").text(language),
         version=bayeside.__version__,
         help_format="plaintext",
+        help_formatter=Help(language),
     )
     for job in jobs:
         app.command(_command(job, language), name=job.name, help=job.wording("help").text(language))

@@ -21,7 +21,6 @@ from bayeside.report.content import Block, ReportTable, Section
 from bayeside.report.formatting import headed, number, ratio_between, risk_figure
 from bayeside.report.names import amount, finding_name, input_name, level_name, with_unit
 
-DECIMALS = "z.3f"
 
 
 def odds_ratio_table(model: RiskModel, outcome: str, suffix: str = "") -> ReportTable:
@@ -96,12 +95,12 @@ def _equation(model: RiskModel, data: pd.DataFrame) -> pd.DataFrame:
     rows: list[tuple[Words, Words]] = []
     # By position, since an input could itself be called "intercept".
     rows.append(
-        (Message("report.equation.intercept"), number(data["coefficient"].iloc[0], DECIMALS))
+        (Message("report.equation.intercept"), _signed(data["coefficient"].iloc[0]))
     )
     for name, own in data.iloc[1:].groupby("variable", sort=False):
         points = own["value"] if own["level"].isna().all() else own["level"]
         terms = [
-            Message("report.equation.term", at=_value(model, name, at), term=term)
+            Message("report.equation.term", at=_value(model, name, at), term=_signed(term))
             for at, term in zip(points, own["coefficient"], strict=True)
         ]
         label = Message("report.equation.site") if name == SITE else with_unit(model.study, name)
@@ -123,12 +122,12 @@ def _worked_patient(
             terms.append((name, value, own.loc[at, "coefficient"].item()))
     total, risk = sum(term for _, _, term in terms), float(model.risks(patient, outcome)[0])
     rows = [
-        (Message("report.equation.intercept"), None, number(terms[0][2], DECIMALS)),
+        (Message("report.equation.intercept"), None, _signed(terms[0][2])),
         *(
-            (with_unit(model.study, name), _value(model, name, value), number(term, DECIMALS))
+            (with_unit(model.study, name), _value(model, name, value), _signed(term))
             for name, value, term in terms[1:]
         ),
-        (Message("report.equation.sum"), None, number(total, DECIMALS)),
+        (Message("report.equation.sum"), None, _signed(total)),
     ]
     yield ReportTable(
         f"worked_patient{suffix}",
@@ -189,3 +188,8 @@ def _tables(model: RiskModel, outcome: str, data: pd.DataFrame, name: str) -> It
 
 def _value(model: RiskModel, name: str, value: str | float) -> Words:
     return level_name(model.study, name, value) if isinstance(value, str) else amount(value)
+
+
+def _signed(term: float) -> Message:
+    """With a true minus sign: a line may break after a hyphen, and part it from its number."""
+    return Message("report.equation.signed", sign="−" if round(term, 3) < 0 else "+", size=abs(term))

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import zip_longest
 from typing import Any
 
 import docx
@@ -21,8 +22,8 @@ from bayeside.report.redrawing import redrawn
 # In millimetres. The text fits on Letter too.
 PAGE, MARGIN, TALLEST_FIGURE = (210, 297), 22, 195
 WIDTH = PAGE[0] - 2 * MARGIN
-# A letter of a table's text, a cell's padding, and the longest line that a column asks room for.
-LETTER, PADDING, LONGEST_LINE = 1.65, 4, 60
+# A letter of a table's text, and a cell's padding.
+LETTER, PADDING = 1.6, 5.5
 # A table of no more rows than this stays on one page.
 BRIEF = 14
 STYLES = {
@@ -36,9 +37,9 @@ STYLES = {
 
 
 def word_file(manuscript: Mapping[str, Any], language: Language) -> bytes:
-    document = _blank(language)
+    document, parts = _blank(language), manuscript["parts"]
     with speaking(language):
-        for part in manuscript["parts"]:
+        for part, following in zip_longest(parts, parts[1:], fillvalue={}):
             if part["kind"] == "figure":
                 _figure(document, part)
             elif part["kind"] == "table":
@@ -47,8 +48,10 @@ def word_file(manuscript: Mapping[str, Any], language: Language) -> bytes:
             else:
                 paragraph = document.add_paragraph(style=STYLES[part["kind"]])
                 paragraph.paragraph_format.page_break_before = part["kind"] == "new_chapter"
+                if following.get("kind") == "table":
+                    paragraph.paragraph_format.keep_with_next = True
                 _write(paragraph, worded(part["text"]))
-        document.core_properties.title = printable(worded(manuscript["parts"][0]["text"]))[:255]
+        document.core_properties.title = printable(worded(parts[0]["text"]))[:255]
     document.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -65,7 +68,7 @@ def _blank(language: Language) -> Document:
     document.styles["Title"].font.size = Pt(20)
     document.styles["Caption"].font.bold = False
     text = document.styles["Normal"]
-    text.font.name = "Calibri"
+    text.font.name, text.font.size = "Arial", Pt(10.5)
     _add(text.element.get_or_add_rPr(), "w:lang", val=language)
     cells = document.styles.add_style("Table Text", text.type)
     cells.base_style, cells.font.size = text, Pt(8.5)
@@ -124,17 +127,15 @@ def _table(document: Document, rows: Sequence[Sequence[str]]) -> None:
 
 
 def _widths(rows: Sequence[Sequence[str]]) -> list[float]:
-    """Each column gets room for its longest word, and a share of the rest by its longest line."""
-    least, wanted = [], []
+    """Every column has room for its longest word. Then the narrowest are first to need no wrap."""
+    widths, lacking = [], []
     for heading, *cells in zip(*rows, strict=True):
-        word = max(len(word) for text in (heading, *cells) for word in re.split("[ -]", text))
-        line = min(max(map(len, cells), default=0), LONGEST_LINE)
-        least.append(PADDING + LETTER * word)
-        wanted.append(LETTER * max(line - word, 0.01))
-    if sum(least) >= WIDTH:
-        return [WIDTH * each / sum(least) for each in least]
-    spare = (WIDTH - sum(least)) / sum(wanted)
-    return [each + spare * more for each, more in zip(least, wanted, strict=True)]
+        word = max(len(word) for text in (heading, *cells) for word in text.split(" "))
+        widths.append(PADDING + LETTER * word)
+        lacking.append(LETTER * max(0, max(map(len, cells), default=0) - word))
+    for done, column in enumerate(sorted(range(len(widths)), key=lacking.__getitem__)):
+        widths[column] += min(lacking[column], max(0, WIDTH - sum(widths)) / (len(widths) - done))
+    return [WIDTH * each / sum(widths) for each in widths]
 
 
 def _add(parent: Any, tag: str, **attributes: str) -> Any:
