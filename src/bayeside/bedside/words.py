@@ -164,7 +164,8 @@ class Words:
         )
 
     def footer(self) -> list[str]:
-        return [self("judgement"), *filter(None, [self.model.study.credit])]
+        credit = in_language(self.model.study.credit, self.language)
+        return [self("judgement"), *filter(None, [credit])]
 
     def _outcomes(self, outcome: str | None) -> list[str]:
         return [outcome] if outcome else [target.name for target in self.model.targets]

@@ -29,7 +29,9 @@ class Help(DefaultFormatter):
             return entry.copy(description=said)
         notes = [
             Message("cli.choices", choices=entry.choices) if entry.choices else None,
-            Message("cli.default", value=entry.default) if entry.default not in (None, "False") else None,
+            Message("cli.default", value=entry.default)
+            if entry.default not in (None, "False")
+            else None,
             Message("cli.required") if entry.required else None,
         ]
         for note in filter(None, notes):

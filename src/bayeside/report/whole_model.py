@@ -22,7 +22,6 @@ from bayeside.report.formatting import headed, number, ratio_between, risk_figur
 from bayeside.report.names import amount, finding_name, input_name, level_name, with_unit
 
 
-
 def odds_ratio_table(model: RiskModel, outcome: str, suffix: str = "") -> ReportTable:
     """Of an additive outcome, in the order of its risk curves."""
     data = pd.DataFrame(
@@ -94,9 +93,7 @@ def _comparisons(model: RiskModel, outcome: str) -> Iterator[tuple[object, ...]]
 def _equation(model: RiskModel, data: pd.DataFrame) -> pd.DataFrame:
     rows: list[tuple[Words, Words]] = []
     # By position, since an input could itself be called "intercept".
-    rows.append(
-        (Message("report.equation.intercept"), _signed(data["coefficient"].iloc[0]))
-    )
+    rows.append((Message("report.equation.intercept"), _signed(data["coefficient"].iloc[0])))
     for name, own in data.iloc[1:].groupby("variable", sort=False):
         points = own["value"] if own["level"].isna().all() else own["level"]
         terms = [
@@ -192,4 +189,6 @@ def _value(model: RiskModel, name: str, value: str | float) -> Words:
 
 def _signed(term: float) -> Message:
     """With a true minus sign: a line may break after a hyphen, and part it from its number."""
-    return Message("report.equation.signed", sign="−" if round(term, 3) < 0 else "+", size=abs(term))
+    return Message(
+        "report.equation.signed", sign="−" if round(term, 3) < 0 else "+", size=abs(term)
+    )

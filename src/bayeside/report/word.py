@@ -1,10 +1,8 @@
 """A manuscript as a Word file."""
 
 import io
-import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import zip_longest
 from typing import Any
 
 import docx
@@ -37,9 +35,10 @@ STYLES = {
 
 
 def word_file(manuscript: Mapping[str, Any], language: Language) -> bytes:
-    document, parts = _blank(language), manuscript["parts"]
+    document = _blank(language)
+    parts: list[dict[str, Any]] = manuscript["parts"]
     with speaking(language):
-        for part, following in zip_longest(parts, parts[1:], fillvalue={}):
+        for part, following in zip(parts, [*parts[1:], {}], strict=True):
             if part["kind"] == "figure":
                 _figure(document, part)
             elif part["kind"] == "table":

@@ -13,6 +13,7 @@ from bayeside import reading
 from bayeside.core.files import StrPath, write_files
 from bayeside.core.messages import Language, worded
 from bayeside.model import RiskModel
+from bayeside.model.coefficients import coefficients
 from bayeside.model.explaining import Explanation, explain
 from bayeside.model.format import storage
 from bayeside.model.format.storage import ModelSource, open_model
@@ -107,6 +108,16 @@ class Model:
     ) -> Explanation:
         """Each finding's contribution, what is missing, and what to measure next."""
         return explain(self._model, self.prepare(source, patients), outcome)
+
+    def coefficients(self) -> pd.DataFrame:
+        """The whole model: for each `outcome`, its intercept and then every `variable`.
+
+        A category has a row per `level`. A measurement has a row per `value`; its term is straight
+        between them, and flat beyond. A `coefficient` is in log-odds, against the `reference` row,
+        and `low` to `high` is the 95% interval of its `odds_ratio`. A model of tables gives each
+        level's `probability`, `given` its parents' states.
+        """
+        return coefficients(self._model)
 
     def update(
         self,

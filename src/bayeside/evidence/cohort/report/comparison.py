@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple
 from typing import Any
 
 import pandas as pd
@@ -107,7 +106,9 @@ def subgroups_section(subject: Subject) -> Section:
         (group_label(row.variable, row.group, subject.study), row.auc, row.auc_low, row.auc_high)
         for row in groups.dropna(subset="auc").head(MOST_GROUPS_DRAWN).itertuples()
     ]:
-        chart = auc_chart([(Message("cohort.subgroups.everyone"), own.value, own.low, own.high), *rows])
+        chart = auc_chart(
+            [(Message("cohort.subgroups.everyone"), own.value, own.low, own.high), *rows]
+        )
         blocks.append(Figure(name, Message("cohort.subgroups.aucs"), chart))
     return Section(title, blocks)
 

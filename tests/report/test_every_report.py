@@ -1,0 +1,83 @@
+"""What holds for the report of every kind of evidence: French, order, print and manuscript."""
+
+import base64
+import re
+import subprocess
+
+import pytest
+from lxml import html
+
+import bayeside
+from bayeside.report import Figure
+from bayeside.report.page import report_files
+
+KINDS = ["cohort", "follow-up", "sites"]
+# No French sentence has these, and hardly an English one lacks them all.
+ENGLISH = re.compile(r"\b(the|and|with|of|to|is|for|from|risk|than|each|yes|not)\b(?![^«]*»)", re.I)
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def report(request):
+    return bayeside.demo(request.param, quick=True, jobs=1).report
+
+
+@pytest.fixture(scope="module")
+def french(report):
+    return report_files(report, language="fr")
+
+
+def test_nothing_is_left_in_english(french):
+    page = html.fromstring(french["report.html"])
+    texts = page.xpath("//body//text()[not(parent::script)] | //@alt")
+    for name, picture in french.items():
+        if name.endswith(".svg"):
+            texts += html.fromstring(picture).xpath("//text//text()")
+    assert page.get("lang") == "fr"
+    assert [text for text in texts if ENGLISH.search(text)] == []
+    assert [text for text in texts if re.search(r"(?<![\d.])\d+\.\d+(?![\d.])|\d%", text)] == []
+
+
+def test_it_opens_on_the_summary_and_numbers_what_it_shows(french):
+    page = html.fromstring(french["report.html"])
+    opening = set(page.xpath("//section[@class='verdict']/div/@class"))
+    assert {"scope", "findings", "drivers", "advice"} <= opening
+    for kind in ("Figure", "Tableau"):
+        captions = page.xpath(f"//figcaption/b[starts-with(., '{kind}')]/text()")
+        assert captions == [f"{kind}\xa0{number + 1}." for number in range(len(captions))]
+    assert len(page.xpath("//figure")) == len(page.xpath("//figcaption/b"))
+    assert not re.search("MMHC|BDeu|DTW", " ".join(page.xpath("//main/section//text()")))
+    assert "tables/coefficients.csv" in french
+
+
+def test_every_figure_for_a_clinician_can_go_in_the_manuscript(report):
+    blocks = (b for s in report.sections if s.role or not s.appendix for b in s.blocks)
+    assert [b.name for b in blocks if isinstance(b, Figure) and not b.drawing.recipe] == []
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_it_prints(french, browser, tmp_path, paper):
+    page, pdf = browser.new_page(), tmp_path / "report.pdf"
+    page.set_content(french["report.html"])
+    page.pdf(path=pdf, format=paper)
+    page.close()
+    sheets = subprocess.check_output(["pdftotext", "-layout", pdf, "-"], text=True).split("\f")[:-1]
+    sheets = ["".join(sheet.split()) for sheet in sheets]
+    source = html.fromstring(french["report.html"])
+    headings = {"".join(text.split()) for text in source.xpath("//h2/text() | //h3/text()")}
+    for number, sheet in enumerate(sheets, start=1):
+        body = sheet.removesuffix(f"{number}/{len(sheets)}")
+        assert body and not any(map(body.endswith, headings)), number
+    # A table's last column reaches the paper, and a picture is whole on its caption's sheet.
+    for heading in source.xpath("//th[last()]"):
+        assert all(word in "".join(sheets) for word in heading.text_content().split())
+    for figure in source.xpath("//figure[contains(@class, 'picture')]"):
+        name = "".join(figure.find(".//b").text.split())
+        sheet = next(sheet for sheet in sheets if name in sheet)
+        drawn = html.fromstring(_picture(figure)).xpath(
+            "//text[contains(@transform, '(-0 ')]/text()"
+        )
+        assert all(word in sheet for text in drawn for word in text.split()), name
+
+
+def _picture(figure):
+    return base64.b64decode(figure.find(".//img").get("src").partition(",")[2])
