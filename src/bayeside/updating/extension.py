@@ -136,18 +136,24 @@ def _with_terms(
 
     Earlier likelihoods omit the new inputs. So they bear on old weights + B × new weights, where
     B is the ridge regression of the new columns on the old: the omitted-variable formula.
+    Other sites may never record them, so for those the new columns are the network's own guesses.
     """
     terms, size = model.network.additive[outcome].terms, len(state.reparameterisation)
     pairs = zip(terms, model.plan(outcome).additive.masses, strict=True)
     sizes = np.concatenate([usual_sizes(term, mass) for term, mass in pairs])
     old, new = slice(size - 1), slice(size - 1, None)
-    design = linearised(model, frame, outcome)[0][:, 1:]
+    if state.holds_source:
+        unmeasured = frame.drop(columns=[term.parent for term in terms[-count:]])
+        parts = replace(model, sites=None).evaluations(unmeasured, outcome)
+        design = np.vstack([found.gradient[:, 1:] for _, found in parts])
+    else:
+        design = linearised(model, frame, outcome)[0][:, 1:]
     total, centre, scatter = coarsening.moments(design, np.ones(len(design)), sizes)
     ridge = UNRELATED_PATIENTS * np.diag(scatter)[old] / total + 1
     slopes = np.linalg.solve(scatter[old, old] + np.diag(ridge), scatter[old, new])
     omitted = np.vstack([centre[new] - centre[old] @ slopes, slopes])
     reparameterisation = block_diag(state.reparameterisation, np.eye(slopes.shape[1]))
-    if from_patients(model):
+    if from_patients(model) and not state.holds_source:
         reparameterisation[:size, size:] = -omitted
     else:
         reparameterisation[0, size:] = -centre[new]
