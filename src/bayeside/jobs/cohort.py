@@ -36,7 +36,7 @@ JOB = Job(
             "comparator",
             "choice",
             many=True,
-            choices=("logistic", "forest", "svm"),
+            choices=("logistic", "forest", "svm", "cox"),
             keyword="comparators",
             negative="--no-comparators",
         ),

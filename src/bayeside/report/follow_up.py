@@ -62,8 +62,11 @@ def _groups(seen: FollowUp, suffix: str) -> ReportTable:
         value, low, high = map(share_figure, (row.observed, row.low, row.high))
         observed = Message("report.between", value=value, low=low, high=high)
         rows.append((_name(group), row.n, row.events, risk_figure(row.predicted), observed))
-    headings = ("group", "patients", "events", "predicted", "observed")
-    shown = headed(rows, *(f"report.follow_up.heading.{each}" for each in headings))
+    shown = headed(
+        rows,
+        *("report.follow_up.heading.group", "report.heading.patients", "report.heading.events"),
+        *("report.heading.mean_risk", "report.follow_up.heading.observed"),
+    )
     return ReportTable(
         f"risk_groups{suffix}", Message("report.follow_up.groups"), seen.groups, shown
     )

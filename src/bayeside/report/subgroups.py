@@ -1,12 +1,14 @@
-"""How a saved model's risks fared within subgroups."""
+"""How a model's risks fared within subgroups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import pandas as pd
 
 from bayeside.core.messages import Message, Words
 from bayeside.report.content import Block, ReportTable, Section
 from bayeside.report.formatting import headed, number, risk_figure, share_figure
+from bayeside.report.names import finding_name
 from bayeside.study import Study
 from bayeside.validation.discrimination import Estimate
 from bayeside.validation.subgroups import FEWEST_FOR_AUC, FEWEST_PATIENTS, ill_served
@@ -21,20 +23,30 @@ def subgroups_section(
         for name in asked
         if name not in set(groups["variable"])
     ]
-    rows = [
+    if len(groups):
+        blocks.append(subgroups_table(groups, partial(finding_name, study), suffix))
+    return Section(Message("report.subgroups", outcome=outcome), blocks)
+
+
+def subgroups_table(
+    groups: pd.DataFrame, label: Callable[[str, str], Message], suffix: str
+) -> ReportTable:
+    """`label` names a variable's group."""
+    rows = (
         (
-            _label(row.variable, row.group, study),
-            *(row.n, row.events, share_figure(row.observed), risk_figure(row.mean_risk)),
+            label(row.variable, row.group),
+            *(row.n, row.events, share_figure(row.observed), share_figure(row.mean_risk)),
             number(Estimate(row.auc, row.auc_low, row.auc_high), ".2f"),
         )
         for row in groups.itertuples()
-    ]
-    if rows:
-        headings = ("group", "patients", "events", "observed", "predicted", "auc")
-        shown = headed(rows, *(f"report.subgroups.heading.{each}" for each in headings))
-        caption = Message("report.subgroups.table", fewest=FEWEST_PATIENTS, each=FEWEST_FOR_AUC)
-        blocks.append(ReportTable(f"subgroups{suffix}", caption, groups, shown))
-    return Section(Message("report.subgroups", outcome=outcome), blocks)
+    )
+    shown = headed(
+        rows,
+        *("report.subgroups.heading.group", "report.heading.patients", "report.heading.events"),
+        *("report.chart.observed", "report.heading.mean_risk", "report.subgroups.heading.auc"),
+    )
+    caption = Message("report.subgroups.table", fewest=FEWEST_PATIENTS, each=FEWEST_FOR_AUC)
+    return ReportTable(f"subgroups{suffix}", caption, groups, shown)
 
 
 def subgroup_cautions(
@@ -43,10 +55,5 @@ def subgroup_cautions(
     """`overall` is the calibration intercept of all the patients."""
     for row in ill_served(groups, overall).itertuples():
         rates = {"predicted": risk_figure(row.mean_risk), "observed": share_figure(row.observed)}
-        group = _label(row.variable, row.group, study)
+        group = finding_name(study, row.variable, row.group)
         yield Message("report.subgroups.off", None, outcome=outcome, group=group, **rates)
-
-
-def _label(variable: str, group: str, study: Study) -> Message:
-    level = study.level_labels(variable, group)
-    return Message("report.subgroups.label", name=study.labels(variable), level=level)

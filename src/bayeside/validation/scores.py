@@ -22,20 +22,23 @@ class Score(NamedTuple):
     like_risks: bool
 
 
+def score_values(column: pd.Series, study: Study) -> Floats:
+    """Its numbers, or the places of its levels where they have an order."""
+    name, levels = str(column.name), tuple(getattr(column.dtype, "categories", ()))
+    if levels and (study.variable(name).levels or name in study.derived or levels == BINARY):
+        return np.asarray(column.cat.codes.where(column.notna()), float)
+    try:
+        return as_numbers(column, name)
+    except DataError:
+        raise DataError(Message("validation.score_holds_words", name=name)) from None
+
+
 def oriented_score(column: pd.Series, study: Study, outcome: Outcome) -> Score:
     """Unless the study says which end is worse, it is the one that serves the score best here.
 
     So a model never beats a score merely because that was read upside down.
     """
-    name = str(column.name)
-    declared, levels = study.variable(name), getattr(column.dtype, "categories", ())
-    if len(levels) and (declared.levels or name in study.derived or tuple(levels) == BINARY):
-        values = column.cat.codes.where(column.notna()).to_numpy(float)
-    else:
-        try:
-            values = as_numbers(column, name)
-        except DataError:
-            raise DataError(Message("cohort.score_holds_words", name=name)) from None
+    values, declared = score_values(column, study), study.variable(str(column.name))
     known = ~np.isnan(values)
     worse = declared.worse or ("low" if auc(outcome[known], values[known]).value < 0.5 else "high")
     within = bool((np.abs(values[known] - 0.5) <= 0.5).all() and (values[known] % 1).any())

@@ -16,7 +16,7 @@ from bayeside.validation.resampling import Scored
 # The mean risk of a smaller group would be too near to being one patient's.
 FEWEST_PATIENTS = 10
 FEWEST_FOR_AUC = 5
-NOTABLE_LOG_ODDS = 0.25
+NOTABLE_LOG_ODDS = 0.3
 COLUMNS = (
     *("variable", "group", "n", "events", "mean_risk", "brier", "auc", "auc_low", "auc_high"),
     *("calibration_intercept", "calibration_intercept_low", "calibration_intercept_high"),

@@ -1,6 +1,6 @@
 """Reading what a model is to be compared with: another model, scores and subgroups."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from bayeside.core.spelling import fold
 from bayeside.model import RiskModel, Target
 from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.history import CheckKind
-from bayeside.model.outcome import Labelled
+from bayeside.model.outcome import Labelled, Outcome
 from bayeside.model.roster import Roster
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.outcomes import declaration
@@ -55,14 +55,18 @@ def other_model(
     _require_one_clock(model, other)
     pairs, reader = _paired_targets(model, other, everyone), reader_for(other, request.patients)
     table, source, said = None, request.source, list[Message]()
+    outcomes = {target.name: everyone.outcomes[name] for name, target in pairs.items()}
     if other.encoder.extensible:
         table = reading.read_table(source, other.study)
         prepared = reader.prepare(table)
-        said += _outcomes_agree(model, other, pairs, everyone, table, request)
+        for name, target in pairs.items():
+            own = model.target(name)
+            said += _assumptions(model, other, own, target, everyone, table)
+            # It knows its patients best by its own reading, which has all its horizons.
+            outcomes |= _own_reading(model, other, own, target, everyone, table, request)
     else:
         prepared = reader.labelled(source, request.outcome, request.event).prepared
     prepared = prepared.loc[everyone.prepared.index]
-    outcomes = {target.name: everyone.outcomes[name] for name, target in pairs.items()}
     theirs, answers = Labelled(prepared, outcomes, []), answers_about(source, other)
     earlier = recognise(other, rosters, theirs, table, answers, learning=False)
     rows = everyone.prepared.index.get_indexer(scored.prepared.index)
@@ -121,43 +125,52 @@ def _same_horizon(one: Target, other: Target) -> bool:
     return one.name == one.outcome and other.name == other.outcome
 
 
-def _outcomes_agree(
+def _assumptions(
     model: RiskModel,
     other: RiskModel,
-    pairs: Mapping[str, Target],
+    own: Target,
+    target: Target,
+    patients: Labelled,
+    table: reading.Table,
+) -> Iterator[Message]:
+    """Where the two are taken to predict the same thing, and the file cannot show that they do."""
+    labels = {"own": model.study.labels(own.name), "other": other.study.labels(target.name)}
+    timed = patients.outcomes[own.name].horizon is not None
+    if fold(own.outcome) != fold(target.outcome):
+        if not _can_tell(other, target, table, timed):
+            yield Message("workflows.against.taken_as", None, **labels)
+        return
+    if target.event in own.others:
+        yield Message("workflows.against.other_event", own=own.event, other=target.event)
+    if timed != bool(declaration(other.study, target.outcome).horizon):
+        yield Message("workflows.against.one_horizon", None, **labels)
+
+
+def _own_reading(
+    model: RiskModel,
+    other: RiskModel,
+    own: Target,
+    target: Target,
     patients: Labelled,
     table: reading.Table,
     request: Request,
-) -> Iterator[Message]:
-    """Where the other model can read its own outcome in this file, the two must agree.
-
-    Elsewhere it is taken to be the same one, and that is said.
-    """
-    for name, target in pairs.items():
-        labels = {"own": model.study.labels(name), "other": other.study.labels(target.name)}
-        own, mine = model.target(name), patients.outcomes[name].at_horizon
-        alike, how = fold(own.outcome) == fold(target.outcome), patients.written.get(own.outcome)
-        if alike and target.event in own.others:
-            yield Message("workflows.against.other_event", own=own.event, other=target.event)
-        timed = patients.outcomes[name].horizon is not None
-        if alike and timed != bool(declaration(other.study, target.outcome).horizon):
-            yield Message("workflows.against.one_horizon", None, **labels)
-        # What the caller says of this file's column holds for both.
-        if alike and (request.event or (how and fold(how.column) != fold(own.outcome))):
-            continue
-        if not _can_tell(other, target, table, timed):
-            if not alike:
-                yield Message("workflows.against.taken_as", None, **labels)
-            continue
-        read = reader_for(other).labelled(table, target.outcome, None)
-        rows = read.prepared.index.get_indexer(patients.prepared.index)
-        theirs = read.outcomes[target.name].at_horizon[rows]
-        if count := int(
-            ((rows >= 0) & mine.known & theirs.known & (mine.event != theirs.event)).sum()
-        ):
-            raise DataError(
-                Message("workflows.against.disagree", table.where(), count=count, **labels)
-            )
+) -> dict[str, Outcome]:
+    """The outcome as the other model reads it, where it can. The two readings must agree."""
+    mine, how = patients.outcomes[own.name], patients.written.get(own.outcome)
+    # What the caller says of this file's column holds for both.
+    told = request.event or (how and fold(how.column) != fold(own.outcome))
+    if told and fold(own.outcome) == fold(target.outcome):
+        return {target.outcome: mine}
+    if not _can_tell(other, target, table, mine.horizon is not None):
+        return {target.outcome: mine}
+    read = reader_for(other).labelled(table, target.outcome, None)
+    rows = read.prepared.index.get_indexer(patients.prepared.index)
+    found = {name: each[rows].only(rows >= 0) for name, each in read.outcomes.items()}
+    first, second = mine.at_horizon, found[target.name].at_horizon
+    if count := int((first.known & second.known & (first.event != second.event)).sum()):
+        labels = {"own": model.study.labels(own.name), "other": other.study.labels(target.name)}
+        raise DataError(Message("workflows.against.disagree", table.where(), count=count, **labels))
+    return found
 
 
 def _can_tell(other: RiskModel, target: Target, table: reading.Table, timed: bool) -> bool:
@@ -180,6 +193,8 @@ def named_columns(
         return {name: prepared[name] for name in names}
     names = [name if name in study.derived else table.require(name) for name in names]
     outcomes = {*scored.outcomes, *(how.column for how in scored.written.values())}
+    clocks = (declaration(study, name) for name in tuple(outcomes))
+    outcomes |= {table.find(clock.time) or clock.time for clock in clocks if clock.time}
     for name in names:
         if name in outcomes or (name in table.columns and table.kind(name) == "date"):
             raise DataError(Message("workflows.unfit_column", column=name))

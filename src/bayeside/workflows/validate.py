@@ -21,6 +21,7 @@ from bayeside.model.sites import SITE
 from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.reading.timing import Horizons, Timing, Values
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
+from bayeside.report.follow_up import follow_up_section
 from bayeside.report.opening import about as opening_about
 from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
 from bayeside.report.provenance import built_from
@@ -96,6 +97,9 @@ def validate(
         raise DataError(Message("workflows.cutoff_range", cutoff=cutoff))
     if out is not None:
         check_folder(out, builds_model=False, inputs=inputs)
+    # Two models' readings are matched by the rows' labels.
+    if isinstance(source, pd.DataFrame) and not source.index.is_unique:
+        source = source.reset_index(drop=True)
     held, other = load(model), None if against is None else load(against)
     files = [given for given in (source, patients) if isinstance(given, str | PathLike)]
     coded = _names(model, held._model)[1]
@@ -149,6 +153,7 @@ def validate(
         findings += verdict.findings(found, label)
         cautions += [*said, *verdict.cautions(found)]
         sections.append(performance_section(found, label, suffix))
+        sections += filter(None, [follow_up_section(found, model, suffix)])
         if each := SITE in labelled.prepared and by_site(
             scored, pd.Categorical(labelled.prepared[SITE])
         ):
@@ -164,10 +169,11 @@ def validate(
         compared.subgroups(found, scored, groups, suffix)
     sections += compared.sections
     cautions += compared.cautions
-    if model.pooled:
+    # Its tests of fit take no weights for censoring.
+    if model.pooled and not performance[0].censored:
         from bayeside.evidence.literature.report.score import validation_extras
 
-        values = labelled.outcomes[model.target().name]
+        values = labelled.outcomes[model.target().name].at_horizon
         _, bands, extras = validation_extras(model, labelled.prepared, values, seed)
         details |= extras
         sections.append(bands)

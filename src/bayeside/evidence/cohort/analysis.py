@@ -13,11 +13,10 @@ from bayeside.evidence.cohort.enrolment import Enrolment
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.table_entries import entry_ranges
 from bayeside.evidence.cohort.trials import Trials, short_sizes
-from bayeside.fitting.discretisation import describe
 from bayeside.fitting.fingerprints import fingerprint
+from bayeside.fitting.grouping import grouping
 from bayeside.fitting.screening import defining
 from bayeside.model import RiskModel
-from bayeside.model.encoders import code
 from bayeside.model.history import History
 from bayeside.validation import bootstrap, robustness
 from bayeside.validation.cohort_table import cohort_table
@@ -25,7 +24,7 @@ from bayeside.validation.comparison import Comparison, compare
 from bayeside.validation.discrimination import Estimate
 from bayeside.validation.performance import Performance, assess
 from bayeside.validation.resampling import CROSS_VALIDATING, FOLDS, assign_folds, strata_of
-from bayeside.validation.sample_size import SampleSize, cox_snell, riley
+from bayeside.validation.sample_size import SampleSize, sample_size
 from bayeside.validation.subgroups import by_subgroup
 from bayeside.validation.variability import bootstrap_auc, by_fold
 
@@ -159,7 +158,7 @@ def analyse(
             scores=scores,
             shorter=shorter[name],
             subgroups=by_subgroup(own, {v: g for v, g in groupings.items() if v not in parts}),
-            sample_size=_sample_size(enrolment, performance[name]),
+            sample_size=sample_size(_parameters(enrolment, name), own, performance[name]),
             patients=cohort_table(frame, described, outcomes[name]),
             stresses=stresses.get(name),
             by_fold=by_fold(own, folds),
@@ -194,11 +193,9 @@ def _remembering(model: RiskModel, enrolment: Enrolment) -> RiskModel:
 
 
 def _groupings(enrolment: Enrolment, model: RiskModel) -> dict[str, pd.Categorical]:
-    """A measurement is cut at the study's thresholds, or else at its median."""
-    frame, groupings = enrolment.frame, {}
-    for name in enrolment.subgroups:
-        column = describe(frame[name], enrolment.study.variable(name), states=2)[0]
-        groupings[name] = pd.Categorical.from_codes(code(frame[name], column)[0], column.states)
+    """The chosen subgroups, and patients with few or many inputs missing."""
+    frame, study = enrolment.frame, enrolment.study
+    groupings = {name: grouping(frame[name], study.variable(name)) for name in enrolment.subgroups}
     gaps = enrolment.gaps[list(model.inputs)].sum(axis=1).to_numpy()
     if gaps.min() < gaps.max():
         few = min(int(np.median(gaps)), gaps.max() - 1)
@@ -207,15 +204,11 @@ def _groupings(enrolment: Enrolment, model: RiskModel) -> dict[str, pd.Categoric
     return groupings
 
 
-def _sample_size(enrolment: Enrolment, found: Performance) -> SampleSize:
+def _parameters(enrolment: Enrolment, outcome: str) -> int:
     """Every candidate counts, kept or not: a measurement, or a level but the first, as one."""
-    evidence = next(t.evidence for t in enrolment.recipe.targets if t.name == found.outcome)
+    evidence = next(t.evidence for t in enrolment.recipe.targets if t.name == outcome)
     columns = (enrolment.frame[name] for name in evidence)
-    parameters = sum(max(c.nunique() - 1, 1) if c.dtype == "category" else 1 for c in columns)
-    prevalence = found.observed.value
-    # A fit that may be chance would ask for any number of patients, by luck.
-    fit = cox_snell(prevalence, found["log_loss"].value) if found["auc"].low > 0.5 else 0.0
-    return riley(parameters, prevalence, fit)
+    return sum(max(c.nunique() - 1, 1) if c.dtype == "category" else 1 for c in columns)
 
 
 def resampling_plan(

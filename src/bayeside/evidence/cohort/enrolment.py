@@ -36,8 +36,8 @@ from bayeside.reading.names import Names
 from bayeside.reading.outcomes import Coding, ask_which_is_the_event, survival_is_yes
 from bayeside.reading.screening import FOLLOW_UP
 from bayeside.study import BINARY, Study, dictionary
-from bayeside.study.derived import as_numbers
 from bayeside.validation.case_control import as_population
+from bayeside.validation.scores import score_values
 
 # Fewer values teach nothing, and a curve's knots would all but list them.
 FEWEST_RECORDED = 8
@@ -286,13 +286,5 @@ def _existing_scores(
 
 
 def _score(column: pd.Series, study: Study) -> Floats:
-    name = str(column.name)
-    declared = study.variable(name)
-    if column.dtype == "category" and (declared.levels or name in study.derived):
-        values = column.cat.codes.where(column.notna()).to_numpy(float)
-    else:
-        try:
-            values = as_numbers(column, name)
-        except DataError:
-            raise DataError(Message("cohort.score_holds_words", name=name)) from None
+    values, declared = score_values(column, study), study.variable(str(column.name))
     return -values if declared.worse == "low" else values

@@ -8,7 +8,7 @@ from bayeside.study.declarations import Cell, Cells
 from bayeside.study.study import EvidenceOptions
 
 Method = Literal["additive", "tables"]
-ComparatorKind = Literal["logistic", "forest", "svm"]
+ComparatorKind = Literal["logistic", "forest", "svm", "cox"]
 
 
 class CohortOptions(EvidenceOptions):
@@ -32,6 +32,7 @@ class CohortOptions(EvidenceOptions):
     # For cases and controls: the share who have the event where the model will be used.
     prevalence: float | None = Field(default=None, gt=0, lt=1)
 
+    # Cox regression is tried only on outcomes with follow-up.
     comparators: tuple[ComparatorKind, ...] = get_args(ComparatorKind)
     eliminate_features: bool = False
     scores: Cells = ()

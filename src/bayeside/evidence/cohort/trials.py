@@ -66,12 +66,15 @@ class Trials:
             group = next(iter(few.outcomes.values())).group
             few = replace(few, frame=few.frame.assign(**{GROUP: group}))
             for kind in dict.fromkeys(options.comparators):
+                suited = {n: y for n, y in few.outcomes.items() if kind != "cox" or y.horizon}
+                if not (targets := tuple(t for t in recipe.targets if t.name in suited)):
+                    continue
                 comparator = Comparator(
-                    kind, _with_site(recipe.targets, few.frame), options.eliminate_features, seed
+                    kind, _with_site(targets, few.frame), options.eliminate_features, seed
                 )
                 pairs[kind] = (
                     scored,
-                    few.run(
+                    replace(few, outcomes=suited).run(
                         _corrected(comparator.scorer, recipe),
                         Message("core.stage.comparator", method=Message(f"cohort.method.{kind}")),
                     ),
@@ -80,7 +83,7 @@ class Trials:
             name: {
                 kind: found
                 for kind, (ours, theirs) in pairs.items()
-                if (found := compare(ours[name], theirs[name].risks))
+                if name in theirs and (found := compare(ours[name], theirs[name].risks))
             }
             for name in self.outcomes
         }

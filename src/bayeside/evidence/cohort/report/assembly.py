@@ -15,6 +15,7 @@ from bayeside.evidence.cohort.report import (
 from bayeside.evidence.cohort.report.verdict import cohort_verdict
 from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.report.content import Report, Section
+from bayeside.report.follow_up import follow_up_section
 from bayeside.report.model import model_sections
 from bayeside.report.performance import performance_section
 from bayeside.report.provenance import titled
@@ -28,7 +29,7 @@ def cohort_report(analysis: Analysis) -> Report:
 
     sections = [
         *(part for s in outcomes for part in model_sections(analysis.model, s.name, s.suffix)),
-        *each(_performance),
+        *each(_performance, _follow_up),
         *each(comparison.comparators_section, shorter.shorter_section),
         *each(comparison.subgroups_section),
         patients.patients_section(analysis),
@@ -41,6 +42,10 @@ def cohort_report(analysis: Analysis) -> Report:
     ]
     title = titled(study, "report.title.cohort", outcomes[0].name)
     return Report(title, cohort_verdict(analysis), [s for s in sections if s], study.credit)
+
+
+def _follow_up(subject: Subject) -> Section | None:
+    return follow_up_section(subject.found.performance, subject.analysis.model, subject.suffix)
 
 
 def _performance(subject: Subject) -> Section:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,12 +12,11 @@ from bayeside.evidence.cohort.analysis import COMPLETENESS
 from bayeside.evidence.cohort.figures import auc_chart
 from bayeside.evidence.cohort.report.wording import Subject
 from bayeside.report.content import Block, Figure, ReportTable, Section
-from bayeside.report.formatting import headed, number, p_value, sentences, share_figure
+from bayeside.report.formatting import headed, number, p_value, sentences
 from bayeside.report.names import finding_name, input_name
+from bayeside.report.subgroups import subgroups_table
 from bayeside.study import Study
 from bayeside.validation.comparison import Comparison
-from bayeside.validation.discrimination import Estimate
-from bayeside.validation.subgroups import FEWEST_FOR_AUC, FEWEST_PATIENTS
 
 MOST_GROUPS_DRAWN = 30
 
@@ -87,23 +87,11 @@ def subgroups_section(subject: Subject) -> Section:
     groups, title = subject.found.subgroups, subject.title("cohort.subgroups")
     if groups.empty:
         return Section(title, [Message("cohort.subgroups.none")], appendix=True)
-    shown = headed(
-        (
-            (
-                *(group_label(row.variable, row.group, subject.study), row.n, row.events),
-                *(share_figure(row.observed), share_figure(row.mean_risk)),
-                number(Estimate(row.auc, row.auc_low, row.auc_high), ".2f"),
-            )
-            for row in groups.itertuples()
-        ),
-        *("cohort.heading.subgroup", "report.heading.patients", "report.heading.events"),
-        *("report.chart.observed", "cohort.heading.mean_risk", "cohort.heading.auc"),
-    )
-    caption = Message("cohort.subgroups.table", patients=FEWEST_PATIENTS, each=FEWEST_FOR_AUC)
     name, own = f"subgroups{subject.suffix}", subject.found.performance["auc"]
-    blocks: list[Block] = [ReportTable(name, caption, groups, shown)]
+    label = partial(group_label, study=subject.study)
+    blocks: list[Block] = [subgroups_table(groups, label, subject.suffix)]
     if rows := [
-        (group_label(row.variable, row.group, subject.study), row.auc, row.auc_low, row.auc_high)
+        (label(row.variable, row.group), row.auc, row.auc_low, row.auc_high)
         for row in groups.dropna(subset="auc").head(MOST_GROUPS_DRAWN).itertuples()
     ]:
         chart = auc_chart(

@@ -23,11 +23,12 @@ def methods_section(analysis: Analysis) -> Section:
         GAPS,
         sentences(_validation(analysis), Message("report.methods.measures")),
     ]
+    if any(found.performance.follow_up for found in analysis.outcomes.values()):
+        blocks.append(Message("report.follow_up.methods"))
     options = CohortOptions.of(analysis.enrolment.study)
-    if analysis.effort.comparator_repeats and options.comparators:
-        tuned = series(
-            Message(f"cohort.tuned.{kind}") for kind in dict.fromkeys(options.comparators)
-        )
+    tried = {kind for found in analysis.outcomes.values() for kind in found.comparators}
+    if kinds := [kind for kind in dict.fromkeys(options.comparators) if kind in tried]:
+        tuned = series(Message(f"cohort.tuned.{kind}") for kind in kinds)
         after = Message("cohort.methods.elimination") if options.eliminate_features else None
         blocks.append(sentences(Message("cohort.methods.comparators", methods=tuned), after))
     if reduced := scaled_down(analysis):

@@ -15,6 +15,7 @@ from bayeside.report.content import Verdict
 from bayeside.report.formatting import share_figure
 from bayeside.report.names import input_name
 from bayeside.report.opening import drivers, population
+from bayeside.validation.subgroups import ill_served
 
 HEAVY_MISSINGNESS = 0.3
 # Intervals are said to be too narrow with fewer patients than this for each row.
@@ -23,8 +24,6 @@ TELLING_PRESENCE, TELLING_AUC = 0.8, 0.9
 # A comparator wins clearly when it is ahead by this much AUC, and the interval excludes a tie.
 CLEAR_GAP = 0.01
 UNSTABLE_SHARE = 0.15
-# A subgroup is named when its risks are off by this much in log-odds, well beyond chance.
-LARGE_SHIFT, SURE_SHIFT = 0.3, 1.5
 
 
 def cohort_verdict(analysis: Analysis) -> Verdict:
@@ -133,9 +132,7 @@ def _too_few_patients(subject: Subject) -> Iterator[Message]:
 
 
 def _ill_served(subject: Subject) -> Iterator[Message]:
-    groups = subject.found.subgroups
-    shift = groups["calibration_intercept"]
-    reach = groups["calibration_intercept_high"] - shift
+    overall = subject.found.performance["calibration_intercept"]
     if off := [
         Message(
             "cohort.verdict.subgroup",
@@ -143,7 +140,7 @@ def _ill_served(subject: Subject) -> Iterator[Message]:
             predicted=share_figure(row.mean_risk),
             observed=share_figure(row.observed),
         )
-        for row in groups[shift.abs() > (SURE_SHIFT * reach).clip(LARGE_SHIFT)].itertuples()
+        for row in ill_served(subject.found.subgroups, overall).itertuples()
     ]:
         yield Message("cohort.verdict.ill_served", groups=series(off, 3))
 
