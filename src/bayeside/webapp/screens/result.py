@@ -47,11 +47,14 @@ def result(visit: Visit) -> Response:
         exports, described = exports_of(model), provenance(model)
     if (run.results / MANUSCRIPT).exists():
         exports["manuscript"] = []
+    sites = model.sites.names if model and model.sites else ()
     return visit.show(
         "result.html",
         title=title_of(run),
         verdict=summary_of(run).get("verdict") or {"findings": described, "cautions": []},
         model=model,
+        sites=sites,
+        at=_chosen_site(visit, sites) if sites else "",
         export=EXPORT,
         bedside={
             to: each for to, each in exports.items() if is_worded(f"jobs.export.to.{to}.about")
@@ -60,6 +63,15 @@ def result(visit: Visit) -> Response:
         files=[path.name for path in _handed_out(run) if path.parent == run.results],
         nexts=offered("next"),
     )
+
+
+def _chosen_site(visit: Visit, sites: tuple[str, ...]) -> str:
+    """Until one is chosen, the site that has just joined the model, or is alone in it."""
+    from bayeside.reading.sites import site_named
+
+    own = visit.run.record.entered.get("at") or (sites[0] if len(sites) == 1 else "")
+    name = site_named(visit.request.query_params.get("at", own), sites)
+    return name if name in sites else ""
 
 
 @on("POST", RUN + "/cancel")
@@ -111,6 +123,7 @@ def _exported(visit: Visit, to: str) -> tuple[bytes, str]:
         raise Missing(to)
     outcome = visit.request.query_params.get("outcome") or None
     values = {"model": visit.run.results, "to": to, "outcome": outcome, "language": visit.language}
+    values["at"] = visit.request.query_params.get("at") or None
     with visit.library.scratch() as scratch:
         written = EXPORT.run(values | {"out": scratch / EXPORT.file_name(values)})
         return written.read_bytes(), written.name

@@ -194,6 +194,8 @@ document.addEventListener("change", ({ target }) => {
   if (target.type === "file") {
     upload(target.closest("[data-upload]"), [...target.files]);
     target.value = "";
+  } else if (target.dataset.query) {
+    location.replace(`?${new URLSearchParams({ [target.dataset.query]: target.value })}`);
   } else if (!isText(target) && target.closest("[data-save]")) {
     save(target.closest("[data-save]"));
   }
