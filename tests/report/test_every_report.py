@@ -3,6 +3,7 @@
 import base64
 import re
 import subprocess
+from unicodedata import normalize
 
 import pytest
 from lxml import html
@@ -61,7 +62,7 @@ def test_it_prints(french, browser, tmp_path, paper):
     page.pdf(path=pdf, format=paper)
     page.close()
     sheets = subprocess.check_output(["pdftotext", "-layout", pdf, "-"], text=True).split("\f")[:-1]
-    sheets = ["".join(sheet.split()) for sheet in sheets]
+    sheets = ["".join(normalize("NFKC", sheet).split()) for sheet in sheets]
     source = html.fromstring(french["report.html"])
     headings = {"".join(text.split()) for text in source.xpath("//h2/text() | //h3/text()")}
     for number, sheet in enumerate(sheets, start=1):
@@ -76,7 +77,9 @@ def test_it_prints(french, browser, tmp_path, paper):
         drawn = html.fromstring(_picture(figure)).xpath(
             "//text[contains(@transform, '(-0 ')]/text()"
         )
-        assert all(word in sheet for text in drawn for word in text.split()), name
+        assert [
+            word for text in drawn for word in normalize("NFKC", text).split() if word not in sheet
+        ] == [], name
 
 
 def _picture(figure):
