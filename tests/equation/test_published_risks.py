@@ -57,6 +57,13 @@ def test_a_score_gives_its_table_at_every_total_and_edge():
     assert np.abs(risks - score_risk(patients)).max() < 0.0003
 
 
+def test_the_coefficients_of_a_score_are_its_points_and_risks():
+    whole = built(SCORE, WITH_RISKS).model.coefficients()
+    assert set(whole.query("variable == 'age'").points) == {0, 1, 2.5}
+    assert whole.probability.dropna().tolist() == [0, 0.02, 0.31, 0.28, 0.575]
+    assert whole.coefficient.isna().all()
+
+
 def test_a_score_is_averaged_over_its_gaps_as_by_enumeration():
     every = score_patients().query("age in (40, 65, 80)")
     chances = {

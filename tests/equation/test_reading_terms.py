@@ -66,6 +66,7 @@ def test_a_faulty_term_is_refused_by_its_row(tmp_path, cells, code):
     sound = [{"variable": v, "coefficient": 0.1} for v in ("intercept", "age", "shock")]
     message = refusal(tmp_path, pd.DataFrame([*sound, cells], columns=HEAD).to_csv(index=False))
     assert (message.code, message.place.rows) == (f"equation.{code}", (5,))
+    assert "row 5" in message.text() and "ligne 5" in message.text("fr")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.logistic import Z_95
+from bayeside.model.equation import Equation
 from bayeside.model.model import RiskModel
 from bayeside.model.sites import SITE
 from bayeside.network import AdditiveNode, TableNode
@@ -21,6 +22,8 @@ _FIGURES = ["coefficient", "odds_ratio", "low", "high"]
 
 def coefficients(model: RiskModel) -> pd.DataFrame:
     """See `Model.coefficients`."""
+    if model.equation and model.equation.risks:
+        return _points(model, model.equation).assign(outcome=model.target().name)
     rows = []
     for target in model.targets:
         additive = target.name in model.network.additive
@@ -76,6 +79,17 @@ def _terms(model: RiskModel, outcome: str) -> Iterator[dict[str, Any]]:
         for name, shift in zip(sites.names, sites.shifts.tolist(), strict=True):
             figures = {"coefficient": shift, "odds_ratio": np.exp(shift)}
             yield {"variable": SITE, "level": name, "reference": False, **figures}
+
+
+def _points(model: RiskModel, score: Equation) -> pd.DataFrame:
+    """A published score has `points`, and a `probability` for totals `from` and `to`."""
+    rows: list[dict[str, Any]] = [{"variable": INTERCEPT, "points": score.intercept}]
+    for each, term in zip(score.predictors, model.plan().additive.node.terms, strict=True):
+        key, places = ("level", each.levels) if each.levels else ("value", term.points.tolist())
+        pairs = zip(places, each.effect(term.points).tolist(), strict=True)
+        rows += [{"variable": each.name, key: place, "points": points} for place, points in pairs]
+    rows += [{"from": b.low, "to": b.high, "probability": b.risk} for b in score.risks]
+    return pd.DataFrame(rows, columns=[*_KEYS, *_FIGURES, "points", "from", "to", "probability"])
 
 
 def _rows(node: AdditiveNode, design: Floats, **keys: Any) -> list[Any]:

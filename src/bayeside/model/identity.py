@@ -12,6 +12,7 @@ def weights_code(model: RiskModel) -> str:
     for node in sorted(model.network.nodes, key=lambda node: node.name):
         arrays = [node.weights] if isinstance(node, AdditiveNode) else [node.counts]
         arrays += [term.points for term in node.curves.values()]
+        arrays += [node.table.risks] if isinstance(node, AdditiveNode) and node.table else []
         digest.update(repr((node.name, node.parents)).encode())
         for array in arrays:
             digest.update(array.astype("<f8").tobytes())

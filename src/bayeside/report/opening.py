@@ -54,7 +54,8 @@ def population(study: Study) -> Message:
 
 
 def drivers(model: RiskModel) -> Iterator[Message]:
-    for target in model.targets:
+    # Inputs are ranked by their spread, which is not known of a required one.
+    for target in (target for target in model.targets if not target.required):
         yield driver_sentence(model, target.name, risk_curves(model, target.name))
 
 

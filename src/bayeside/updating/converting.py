@@ -49,6 +49,11 @@ def is_naive(model: RiskModel, outcome: str) -> bool:
     )
 
 
+def is_additive(model: RiskModel, outcome: str) -> bool:
+    """Whether its log-odds are exactly a sum of terms."""
+    return outcome in model.network.additive or is_naive(model, outcome)
+
+
 def from_patients(model: RiskModel) -> bool:
     """Whether the first weights were fitted together, and not judged or published one by one."""
     return model.sources[0].kind in ("cohort", "timeline", "equation")

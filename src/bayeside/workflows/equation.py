@@ -22,7 +22,7 @@ from bayeside.model.outcome import Labelled
 from bayeside.reading.names import study_names
 from bayeside.report.formatting import risk_figure
 from bayeside.study import Study
-from bayeside.updating.converting import as_additive, is_naive
+from bayeside.updating.converting import as_additive, is_additive
 from bayeside.validation.performance import assess
 from bayeside.validation.resampling import Scored
 from bayeside.workflows.answering import answered
@@ -96,9 +96,7 @@ def equation_file(
     """One outcome of any model with a row per patient, as a table that `equation` reads."""
     model.encoder.require_one_row("equation")
     name, study = model.target(outcome).name, model.study
-    if model.sites:
-        raise DataError(Message("equation.export.sites"))
-    if name in model.network.tables and not is_naive(model, name):
+    if not is_additive(model, name):
         raise DataError(Message("equation.export.not_additive"))
     found = equation_of(as_additive(model), name)
     if outcome is None and (others := [target.name for target in model.targets[1:]]):

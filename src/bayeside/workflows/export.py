@@ -79,12 +79,15 @@ def _written(out: StrPath, content: Content, source: object) -> Path:
 
 def exports_of(model: RiskModel) -> dict[str, list[str]]:
     """Each export that this model allows, with its outcomes if it holds one of several."""
+    from bayeside.updating.converting import is_additive
+
+    sums = all(is_additive(model, target.name) for target in model.targets)
     names = [target.name for target in model.targets] if len(model.targets) > 1 else []
     found: dict[str, list[str]] = {}
     for to in (*ENDINGS, *NETWORK_FORMATS):
         if to in _WHOLE:
             found[to] = []
-        elif to != "manuscript":
+        elif to != "manuscript" and (sums or to != "equation"):
             with suppress(DataError):
                 model.encoder.require_one_row(to)
                 found[to] = names

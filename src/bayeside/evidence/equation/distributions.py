@@ -138,7 +138,9 @@ def _with_moments(predictor: Predictor, mean: float, sd: float) -> Distribution:
     tails = np.linspace(low, near[0], CELLS // 4), np.linspace(near[-1], high, CELLS // 4)
     ends = np.unique(np.concatenate([near, *tails, [*inner]]))
     ends = ends[np.append(True, np.diff(ends) > 1e-6 * sd)]
-    points = (ends[:-1] + ends[1:]) / 2
+    middles, digits = (ends[:-1] + ends[1:]) / 2, 1 - np.floor(np.log10(np.diff(ends)))
+    # Round numbers, since reports compare patients at these points.
+    points = np.array(list(map(round, middles.tolist(), digits.astype(int).tolist())))
     mass = _tilted(np.diff(ends), (points - mean) / sd).clip(1e-12)
     joint = mass * (np.arange(len(cuts) + 1)[:, None] == np.searchsorted(cuts, points, "right"))
     column, shares = Column(predictor.name, cuts=cuts), joint.sum(axis=1)

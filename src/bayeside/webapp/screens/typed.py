@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, catalogue
+from bayeside.core.messages import Message, Place, catalogue
 from bayeside.webapp.drafts import Draft
 from bayeside.webapp.visits import Visit
 
@@ -170,7 +170,11 @@ class Terms(TypedTable):
         risks = "; ".join(f"{total}: {risk}" for total, risk in pairs if total or risk)
         written = self.typed.get("example-points", "") * is_score
         if (points := figure(written)) is None and written:
-            raise DataError(Message("equation.not_number", cell=written))
+            raise DataError(
+                Message(
+                    "equation.not_number", Place(Message("webapp.equation.example")), cell=written
+                )
+            )
         patient = {name: self.typed.get(_example_cell(name)) for name in variables}
         example = {
             "risk": percent("example-risk") or None,
