@@ -14,7 +14,8 @@ from bayeside.model.history import UpdateState
 from bayeside.updating import mixture_prior
 from bayeside.updating.contrasts import summarise
 from bayeside.updating.evaluation import drift
-from bayeside.updating.learning import add_likelihood, as_prior
+from bayeside.updating.learning import as_prior
+from bayeside.updating.likelihood import add_likelihood
 
 FACTORS = [f"F{i}" for i in range(1, 9)]
 

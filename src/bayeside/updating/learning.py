@@ -1,7 +1,4 @@
-"""From a model and a typed batch of patients to the next model.
-
-A batch enters as a Gaussian likelihood. These add up, so no update needs an earlier patient.
-"""
+"""From a model and a typed batch of patients to the next model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,59 +6,46 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Flags, Floats
-from bayeside.core.logistic import expit, logit, nearest_feasible
+from bayeside.core.arrays import Flags
+from bayeside.core.logistic import expit
 from bayeside.fitting.additive import MOST_SWEEPS, balanced
 from bayeside.fitting.fingerprints import without_lone_values
-from bayeside.fitting.proportional_odds import Intervals
-from bayeside.fitting.sites import SiteCodes
 from bayeside.model import RiskModel, Source
 from bayeside.model.encoders import code
 from bayeside.model.history import UpdateState
 from bayeside.model.monotone import constraints_of
 from bayeside.model.outcome import Outcome
-from bayeside.model.sites import SITE, Sites, overall_risks
+from bayeside.model.sites import Sites, overall_risks
 from bayeside.network import AdditiveNode, Gaussian, Node, TableNode
 from bayeside.network.tables import Tables
-from bayeside.updating import coarsening, extension
+from bayeside.updating import extension
 from bayeside.updating.contrasts import statements_of
 from bayeside.updating.converting import (
     as_additive,
     first_state,
     from_patients,
-    linearised,
     overall_log_odds,
 )
 from bayeside.updating.equations import localised
 from bayeside.updating.follow_up import (
-    TimedRows,
     at_every_horizon,
     tied,
-    timed_rows,
     with_revised_baselines,
 )
 from bayeside.updating.frequencies import with_patients
+from bayeside.updating.likelihood import with_batch, within_constraints
 from bayeside.updating.mixture_prior import (
     NO_BORROWING,
-    MixtureWeights,
     Posterior,
     RobustMixturePrior,
     prior_weights,
 )
 from bayeside.updating.ranges import with_ranges
-from bayeside.updating.sites import joined, with_site_sums
-from bayeside.validation.censoring import Weighted
 
 # The prior sample size of the network's own overall risk, beside its sources' patients.
 NETWORK_PRIOR_SIZE = 100
 # Frequencies that were judged or borrowed may have far further to go than counted ones.
 JUDGED_SWEEPS = 5 * MOST_SWEEPS
-_NODES, _QUADRATURE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
-_QUADRATURE_WEIGHTS = _QUADRATURE_WEIGHTS / _QUADRATURE_WEIGHTS.sum()
-# The search ends when no patient's log-odds would move by more than this.
-TOLERANCE = 0.01
-FEWEST_STEPS, MOST_STEPS = 4, 200
-LONGEST_STEP = 3.0
 
 
 def as_prior(model: RiskModel) -> RiskModel:
@@ -91,7 +75,7 @@ def ready_to_travel(
     model, states = as_prior(model), {}
     for name, y in outcomes.items():
         state = replace(model.history.states[name], holds_source=True)
-        states[name] = _with_batch(model, state, NO_BORROWING, frame, name, y, None)
+        states[name] = with_batch(model, state, NO_BORROWING, frame, name, y, None)
     return replace(model, history=replace(model.history, states=states))
 
 
@@ -125,11 +109,11 @@ def learn(
         constraints = constraints_of(model, name) @ history.states[name].reparameterisation
         # With gaps, the design depends on the weights: so once more, from the better ones.
         for _ in range(1 + shared.reindex(columns=[*model.inputs]).isna().to_numpy().any()):
-            states[name] = _with_batch(
+            states[name] = with_batch(
                 model, history.states[name], mixture_weights, shared, name, y, prevalence
             )
             found = RobustMixturePrior(states[name], mixture_weights).converged()
-            found = _bound(found, constraints)
+            found = within_constraints(found, constraints)
             model = _with_nodes(model, [node_from(model, name, states[name], found)])
         if found.sites:
             loadings = found.sites.loadings @ np.linalg.inv(states[name].reparameterisation)
@@ -150,44 +134,6 @@ def learn(
     source = Source("update", len(batch), first.counts[0])
     history = replace(history, states=states)
     return replace(model, sources=(*model.sources, source), history=history, pooled=None)
-
-
-def _with_batch(
-    model: RiskModel,
-    state: UpdateState,
-    mixture_weights: MixtureWeights,
-    batch: pd.DataFrame,
-    name: str,
-    y: Outcome,
-    prevalence: float | None,
-) -> UpdateState:
-    """The state with one outcome's likelihood added, as it is near the model's present weights."""
-    seen = Weighted.of(y.weighted(1.0) if prevalence else y)
-    timed = timed_rows(model, name, y)
-    known = y.observed if timed else seen.weight > 0
-    frame = without_lone_values(batch if known.all() else batch[known])
-    design, offset = linearised(model, frame, name)
-    if prevalence:
-        offset = offset + logit(seen.mean(seen.y)) - logit(prevalence)
-    sites = None
-    if model.sites:
-        state, sites = with_site_sums(state), SiteCodes.of(frame.reindex(columns=[SITE])[SITE])
-    constraints = constraints_of(model, name) @ state.reparameterisation
-    after = add_likelihood(
-        state,
-        mixture_weights,
-        design,
-        offset,
-        seen.y[known],
-        constraints,
-        seen.effective[known],
-        sites,
-        timed,
-    )
-    recorded = {*state.recorded, *frame.columns} & {*model.target(name).evidence}
-    # The overall risk follows the events that patients stand for.
-    events = state.events + round((prevalence or seen.mean(seen.y)) * len(frame))
-    return replace(after, recorded=tuple(sorted(recorded)), events=events)
 
 
 def _in_proportion(outcome: Outcome) -> Flags:
@@ -230,96 +176,6 @@ def _balanced(model: RiskModel, states: Mapping[str, UpdateState]) -> Sequence[T
             share = max(share, 1 - overall * (1 - overall) / state.patients / gap**2)
         aims.append((model.network.additive[name], overall + share * gap))
     return balanced(_tables(model), aims, MOST_SWEEPS if earlier else JUDGED_SWEEPS).nodes
-
-
-def add_likelihood(
-    state: UpdateState,
-    mixture_weights: MixtureWeights,
-    design: Floats,
-    offset: Floats,
-    y: Floats,
-    constraints: Floats | None = None,
-    weight: Floats | float = 1.0,
-    sites: SiteCodes | None = None,
-    timed: TimedRows | None = None,
-) -> UpdateState:
-    """The state with these patients' information and natural parameter added, as coarse sums.
-
-    Each patient's log-likelihood becomes a quadratic, with slope and curvature averaged over the
-    posterior, so it still serves when later patients move the mode. This is the variational
-    Gaussian approximation of Opper and Archambeau (2009), Neural Computation 21:786-792.
-    With follow-up, the likelihood is that of the `timed` rows, and `y` is only counted.
-    """
-    seen, by_time = timed or TimedRows(
-        Intervals.of_binary(Outcome.of(y, weight=weight)), np.zeros(1)
-    )
-    # A time's intercept acts as the first does, which gaps dampen.
-    later = by_time[seen.at] * design[seen.patient, 0]
-    mixture, design = RobustMixturePrior(state, mixture_weights), design @ state.reparameterisation
-    log_odds = np.full(len(y), logit((y.sum() + 1) / (len(y) + 2)))
-    variances, found, damping, before = np.zeros(len(y)), None, 1.0, np.zeros(len(y))
-    for step in range(MOST_STEPS):
-        nodes = log_odds[:, None] + np.sqrt(variances)[:, None] * _NODES
-        risks = expit(nodes[seen.patient] + later[:, None])
-        curvatures = seen.by_patient(seen.weight * ((risks * (1 - risks)) @ _QUADRATURE_WEIGHTS))
-        residuals = seen.by_patient(seen.weight * (seen.y - risks @ _QUADRATURE_WEIGHTS))
-        information = state.information + (design.T * curvatures) @ design
-        working = residuals + curvatures * (log_odds - offset)
-        natural, sums = state.natural_parameter + working @ design, state.sites
-        if sites and state.sites:
-            # A baseline acts as the intercept does, which gaps dampen.
-            along = (
-                sites.total(curvatures * design[:, 0], design),
-                sites.total(working * design[:, 0]),
-            )
-            sums, places = joined(state.sites, sites.sums(y, *along))
-        # Early parabolas are too rough to give up on any prior, or to learn scales from.
-        found = mixture.posterior(information, natural, found if step > 1 else None, sums)
-        found = found if constraints is None else _bound(found, constraints)
-        rows, own, doubt = design, np.zeros(len(y)), np.zeros(len(y))
-        if sites and found.sites:
-            at, shifts = places.codes[sites.codes], found.sites.means(found.mean)
-            rows = design - design[:, :1] * found.sites.loadings[at]
-            own, doubt = design[:, 0] * shifts[at], found.sites.variances[at]
-        shift = design @ found.mean + own + offset - log_odds
-        if (reach := np.abs(shift).max()) < TOLERANCE and step >= FEWEST_STEPS:
-            break
-        damping = (
-            damping * 0.7 if shift @ before < -0.5 * before @ before else min(1.0, damping * 1.1)
-        )
-        log_odds, before = (
-            log_odds + shift * damping * min(1, LONGEST_STEP / (reach + 1e-12)),
-            shift,
-        )
-        spread = np.einsum("pc,pc->p", rows @ found.covariance, rows).clip(0) + doubt
-        variances += damping * (spread - variances)
-    else:
-        raise ArithmeticError("The weights did not converge.")
-    at_mode = design, curvatures, residuals - curvatures * shift, found.mean, state.sizes
-    if sites and state.sites:
-        information, natural, *parts = coarsening.likelihood_by_site(
-            *at_mode, sites, shifts[places.codes]
-        )
-        sums = joined(state.sites, sites.sums(y, *parts))[0]
-    else:
-        information, natural = coarsening.likelihood(*at_mode)
-    return replace(
-        state,
-        sites=sums,
-        information=state.information + information,
-        natural_parameter=state.natural_parameter + natural,
-        patients=state.patients + len(y),
-        events=state.events + int(y.sum()),
-    )
-
-
-def _bound(found: Posterior, constraints: Floats) -> Posterior:
-    """With the likeliest mean that obeys the study's `monotone`, and the same covariance."""
-    if not len(constraints):
-        return found
-    variances, axes = np.linalg.eigh(found.covariance)
-    root = (axes * np.sqrt(variances.clip(1e-12))).T
-    return found._replace(mean=nearest_feasible(found.mean, root, constraints))
 
 
 def node_from(model: RiskModel, outcome: str, state: UpdateState, found: Posterior) -> AdditiveNode:

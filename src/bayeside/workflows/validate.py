@@ -126,7 +126,7 @@ def validate(
         new, kind, said = _unseen(found, earlier)
         place = table.where() if table else Place(Message("updating.the_batch"))
         if share := sampled_at(told, new, answers, prevalence, place):
-            said = [*said, Message("workflows.weighted_to", prevalence=share)]
+            said = [*said, Message("cohort.weighted_to", prevalence=share)]
         new = as_sampled(new, share if prevalence is None else prevalence)
         ask_about_reversal(told, new, answers)
         request = Request(source, patients, outcome, event)

@@ -15,6 +15,7 @@ def patients_section(analysis: Analysis) -> Section:
     left_out = [
         (Message("report.flow.excluded"), flow.excluded),
         (Message("report.flow.no_outcome"), flow.without_outcome),
+        *[(Message("cohort.holdout.flow"), flow.held_out)] * bool(flow.held_out),
     ]
     checked = [subject.found.performance for subject in outcomes]
     opening, *drawn = flow_blocks(enrolment.study, flow.read, left_out, checked)

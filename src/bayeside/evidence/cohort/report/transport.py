@@ -1,4 +1,4 @@
-"""What a cohort report gains from sites and from a held-out part."""
+"""What a cohort report gains from sites, a held-out part, or cases and controls."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from bayeside.core.messages import Message, Words, series
 from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.heterogeneity import Differences
+from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.transport import Contrast, Transport
 from bayeside.report import verdict
 from bayeside.report.charts import Chart
@@ -63,14 +64,31 @@ def with_transport(report: Report, analysis: Analysis, found: Transport) -> Repo
             if names := [study.labels(term) for term in dict.fromkeys(terms)]:
                 code = f"cohort.differ.{kind}.caution"
                 cautions.append(Message(code, names=series(names), count=len(names)))
-    opening = report.verdict
+    advice = [Message("cohort.transport.advice")] if first or later else report.verdict.advice
+    if prevalence := CohortOptions.of(study).prevalence:
+        later.insert(0, Message("cohort.weighted_to", prevalence=prevalence))
+        cautions.insert(0, Message("cohort.case_control", prevalence=prevalence))
+    opening, methods = report.verdict, filter(None, [_methods(analysis)])
     opening = replace(
         opening,
         findings=[*first, *opening.findings, *later],
         cautions=[*cautions, *opening.cautions],
-        advice=[Message("cohort.transport.advice")] if first or later else opening.advice,
+        advice=advice,
     )
-    return replace(report, verdict=opening, sections=[*filter(None, sections), *report.sections])
+    return replace(
+        report, verdict=opening, sections=[*filter(None, sections), *report.sections, *methods]
+    )
+
+
+def _methods(analysis: Analysis) -> Section | None:
+    said, held = [], analysis.enrolment.held_out
+    if analysis.model.sites:
+        said.append(Message("cohort.design.sites"))
+    if held:
+        said.append(Message("cohort.design.holdout", which=held.which))
+    if prevalence := CohortOptions.of(analysis.enrolment.study).prevalence:
+        said.append(Message("cohort.design.case_control", prevalence=prevalence))
+    return Section(Message("cohort.design"), said, appendix=True, role="methods") if said else None
 
 
 def _contrast_section(analysis: Analysis, contrast: Contrast, kind: str) -> Section:
