@@ -162,6 +162,14 @@ def test_the_cohort_table_puts_the_censored_on_neither_side():
     assert sum(outcome.counts) < 150
 
 
+def test_the_cohort_table_does_not_single_out_a_lone_censored_patient():
+    outcome = Outcome.of([2] + [0, 1] * 20, time=0.5, horizon=1)
+    table = cohort_table(
+        pd.DataFrame({"ward": pd.Categorical([*"ab"] * 20 + ["a"])}), ["ward"], outcome
+    )
+    assert (table["all_count"] == table["event_count"] + table["no_event_count"]).all()
+
+
 @pytest.mark.parametrize("kind", ["cox", "logistic", "svm", "forest"])
 def test_comparators_get_the_mean_risk_right(kind):
     outcome, risk = invented(1, 600)

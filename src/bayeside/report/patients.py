@@ -14,7 +14,7 @@ from bayeside.report.labels import wrapped
 from bayeside.report.names import amount, level_name, with_unit
 from bayeside.report.redrawing import redrawable
 from bayeside.study import BINARY, Study
-from bayeside.validation.cohort_table import GROUPS
+from bayeside.validation.cohort_table import FEWEST_APART, GROUPS
 from bayeside.validation.performance import Performance
 
 if TYPE_CHECKING:
@@ -93,7 +93,8 @@ def table_one(
     """`data` is a `cohort_table`."""
     variables = data.groupby("variable", sort=False)
     rows = (row for name, block in variables for row in _variable_rows(name, block, study))
-    counts = zip(GROUPS, (found.n, found.events, found.without), strict=True)
+    without = found.without + found.censored * (found.censored < FEWEST_APART)
+    counts = zip(GROUPS, (found.n, found.events, without), strict=True)
     groups = (Message(f"report.patients.{group}", n=count) for group, count in counts)
     tests = "report.heading.missing", "report.heading.p", "report.heading.adjusted_p"
     shown = headed(rows, "report.heading.variable", *groups, *tests)

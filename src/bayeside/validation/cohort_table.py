@@ -14,6 +14,9 @@ from bayeside.model.outcome import Outcome
 FEWEST_FOR_QUARTILES = 8
 # Shapiro-Wilk's p is accurate only up to here.
 MOST_FOR_NORMALITY = 5000
+# Subtracting both sides from `all` would show fewer censored patients than this, so they join
+# those with no event.
+FEWEST_APART = 5
 GROUPS = ("all", "event", "no_event")
 _FIGURES = ("n", "count", "q1", "median", "q3")
 
@@ -23,10 +26,11 @@ def cohort_table(frame: pd.DataFrame, names: Sequence[str], outcome: Outcome) ->
 
     Each of GROUPS has `n` recorded, and a level's `count` or a measurement's quartiles. A
     variable's test is on its first row, and `p_bonferroni` allows for the number of tests.
-    Patients censored before a horizon are among `all`, but on neither side.
+    Patients censored before a horizon are among `all`, but on neither side, unless they are few.
     """
     known, seen = outcome.observed, outcome.at_horizon
-    sides, rows = (seen.event[known], (seen.known & ~seen.event)[known]), []
+    spared = ~seen.event & (seen.known | (seen.censored.sum() < FEWEST_APART))
+    sides, rows = (seen.event[known], spared[known]), []
     for name in names:
         column = frame[name][known]
         describe = _category if column.dtype == "category" else _measurement
