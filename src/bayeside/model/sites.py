@@ -92,8 +92,6 @@ class Sites:
     column: str | None = None
     # By outcome. There are none while no site has patients enough to be named.
     baselines: dict[str, Baselines] = field(default_factory=dict)
-    # Whether the user named the column for the file in hand, which must then have it. Never saved.
-    required: bool = False
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from bayeside.evidence.literature.case_mix import case_mix_cautions
 from bayeside.model import RiskModel, explaining
 from bayeside.model.flags import Patients, flagged_risks
 from bayeside.model.format.storage import ModelSource, open_model
+from bayeside.model.sites import SITE
 from bayeside.report.provenance import provenance
 from bayeside.study import Study
 from bayeside.workflows.answering import answered
@@ -45,7 +46,7 @@ def predict(
     workbook, saved = _is_workbook(out), located(open_model(model), at, site)
 
     def read(study: Study) -> tuple[_Scoring, list[Part]]:
-        scoring = _Scoring(saved.with_study(study), explain)
+        scoring = _Scoring(saved.with_study(study), explain, site)
         return scoring, list(scoring.parts(source, patients))
 
     scoring, parts = answered(read, reading.load_study(study), accept=accept).value
@@ -88,7 +89,7 @@ def write_predictions(
     with tempfile.SpooledTemporaryFile(BYTES_HELD_IN_MEMORY) as held:
 
         def read(study: Study) -> tuple[_Scoring, list[Part]]:
-            scoring = _Scoring(saved.with_study(study), explain)
+            scoring = _Scoring(saved.with_study(study), explain, site)
             parts = scoring.parts(file, patients)
             if workbook:
                 return scoring, list(parts)
@@ -116,6 +117,8 @@ class _Scoring:
 
     model: RiskModel
     explain: bool = False
+    # The column that the user named for the sites, which the file must then have.
+    site: str | None = None
     # The labels of the rows that have no risk.
     withheld: list[object] = field(default_factory=list)
     first: pd.DataFrame | None = None
@@ -123,6 +126,8 @@ class _Scoring:
     def parts(self, source: reading.Source, patients: reading.Source | None) -> Iterator[Part]:
         for found in reader_for(self.model, patients).to_score(source):
             prepared = found.prepared
+            if self.site and SITE not in prepared:
+                raise DataError(Message("workflows.site.no_column", name=self.site))
             self.first = prepared if self.first is None else self.first
             more = [explaining.explain(self.model, prepared).to_frame()] if self.explain else []
             risks, far = flagged_risks(self.model, found, *more)

@@ -39,10 +39,10 @@ def _new_site(name: str, known: tuple[str, ...]) -> Message:
 
 
 def reading_sites(model: RiskModel, column: str | None) -> RiskModel:
-    """With the column that a file has for its sites, which it must then have."""
+    """With the column that a file has for its sites."""
     if column is None:
         return model
-    return replace(model, sites=replace(model.sites or Sites(), column=column, required=True))
+    return replace(model, sites=replace(model.sites or Sites(), column=column))
 
 
 def placed(
@@ -61,7 +61,7 @@ def placed(
     if table is None:
         raise DataError(Message("workflows.site.timeline"))
     if column is not None:
-        return reading_sites(model, column), table
+        return reading_sites(model, table.require(column)), table
     sites = model.sites or Sites()
     if not (name := site_named(at, sites.names)):
         raise DataError(Message("workflows.site.blank"))

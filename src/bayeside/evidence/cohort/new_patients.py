@@ -114,10 +114,10 @@ class RowReader:
 
 def _with_sites(frame: pd.DataFrame, table: reading.Table, held: Sites) -> pd.DataFrame:
     """A site that is new to the model, or not stated, is no fault: it gets the average."""
-    find, known = table.require if held.required else table.find, held.names
+    known = held.names
     if SITE in table.columns:
         return frame.assign(**{SITE: read_sites(table, SITE, known).array})
-    column = find(held.column) if held.column else None
+    column = table.find(held.column) if held.column else None
     if column is None:
         if known:
             progress.note(Message("cohort.site.unstated", sites=listing(known, 8)))
