@@ -86,3 +86,11 @@ def test_an_equation_pools_with_other_evidence_and_then_updates(kind, tmp_path):
     wanted = np.mean([logit(m.predict(patients).risk) for m in (other, equation)], axis=0)
     assert np.allclose(logit(pooled.predict(patients).risk), wanted)
     assert pooled.update(patients, "died", accept=True).predict(patients).low.notna().all()
+
+
+def test_an_unnamed_reference_is_no_misspelling_of_the_named_category():
+    model = built("variable,level,coefficient\nintercept,,-1\nrace,White,1").model
+    patients = pd.DataFrame({"race": ["White", "Non-White"] * 30, "died": [1, 0, 0, 0, 1, 1] * 10})
+    after = model.update(patients, "died", accept=True)
+    assert after.inputs["race"].levels == ("other", "White")
+    assert np.allclose(model.predict(patients[:2]).risk, expit([0, -1]))

@@ -60,6 +60,8 @@ def refusal(tmp_path, text, **study):
         ({"variable": "crp", "coefficient": 1, "level": ">100"}, "level_is_band"),
         ({"variable": "crp", "coefficient": 1, "level": "a", "from": 3}, "level_and_shape"),
         ({"coefficient": 1}, "no_variable"),
+        ({"variable": "Total", "coefficient": 1}, "total_row"),
+        ({"variable": "cd4", "coefficient": 1, "from": "1,500"}, "thousands"),
     ],
 )
 def test_a_faulty_term_is_refused_by_its_row(tmp_path, cells, code):

@@ -26,6 +26,7 @@ from bayeside.reading.odk import added_columns
 from bayeside.reading.screening import FOLLOW_UP, IDENTIFIER
 from bayeside.reading.words import level_key, name_key, word
 from bayeside.study import BINARY, Column, Study
+from bayeside.study.column import OTHER
 from bayeside.study.derived import as_numbers, derive
 from bayeside.study.syntax import declaring
 from bayeside.updating import selection
@@ -57,6 +58,8 @@ def new_levels(model: RiskModel, table: reading.Table) -> dict[str, tuple[str, .
     found, problems = {}, reading.Problems()
     for name, column in model.inputs.items():
         fixed = column.levels in ((), BINARY) or name in model.study.derived
+        # In an equation, "other" is the reference, which the paper gave every unlisted category.
+        fixed |= OTHER in column.levels and model.sources[0].kind == "equation"
         if fixed or (heading := table.find(name)) is None or _reads(table, heading, column):
             continue
         with problems.gather():

@@ -3,9 +3,11 @@
 from bayeside.core.messages import Message, series
 from bayeside.model import RiskModel
 
+# These hold until the model has learned from any patients.
+PROVISIONAL = ("equation.unknown_uncertainty", "equation.required")
+
 
 def cautions_of(model: RiskModel) -> tuple[Message, ...]:
-    """These hold until the model has learned from any patients."""
     target, said = model.target(), []
     if model.network.additive[target.name].unknown_uncertainty:
         said.append(Message("equation.unknown_uncertainty"))
@@ -13,6 +15,3 @@ def cautions_of(model: RiskModel) -> tuple[Message, ...]:
         names = series(map(model.study.labels, target.required), 12)
         said.append(Message("equation.required", names=names))
     return tuple(said)
-
-
-PROVISIONAL = ("equation.unknown_uncertainty", "equation.required")

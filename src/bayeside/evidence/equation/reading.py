@@ -17,17 +17,18 @@ from bayeside.evidence.equation.options import EquationOptions
 from bayeside.evidence.equation.rows import Row, read_rows
 from bayeside.evidence.equation.scores import read_risks
 from bayeside.model.equation import Equation, EquationTerm, Predictor
-from bayeside.reading.levels import ANSWERS, is_yes_no
+from bayeside.reading.levels import ANSWERS, is_answer, is_yes_no
 from bayeside.reading.names import study_names
 from bayeside.reading.opening import Source
 from bayeside.reading.table import Table
-from bayeside.reading.terms import names_intercept
+from bayeside.reading.terms import heading_key, names_intercept
 from bayeside.reading.words import level_key, name_key
 from bayeside.study import BINARY, YES, Study
 from bayeside.study.column import OTHER
 
 _PRODUCT = re.compile(r"\s*[*×#]\s*|\s+(?:x|by)\s+|\s*:\s*", re.IGNORECASE)
 _FORMULA = re.compile(r"^(ln|log\d*|sqrt|exp|i|rcs|ns|poly)\s*\(|[\^²³]\s*[-\d.]*$|[<>≤≥]", re.I)
+_TOTAL = re.compile(r"(score )?(total|sum|somme|maximum)( (score|points|des points))?")
 _BAND = re.compile(r"[<>≤≥]=?\s*[-\d].*|[\d.,]+\s*((-|–|to|à)\s*[\d.,]+|\+)\D*")
 _PAIRS = (
     ("male", "female"), ("m", "f"), ("man", "woman"), ("homme", "femme"), ("h", "f"),
@@ -81,7 +82,9 @@ def _misfits(intercepts: Sequence[Row], rows: Sequence[Row], place: Place) -> It
         yield Message("equation.no_terms", place)
     for row in intercepts:
         term = row.term
-        if term is None or term != EquationTerm(term.coefficient, term.se, power=1.0):
+        if term is None:
+            yield Message("equation.no_coefficient", row.place)
+        elif term != EquationTerm(term.coefficient, term.se, power=1.0):
             yield Message("equation.plain_intercept", row.place)
         elif row is not intercepts[0]:
             yield Message("equation.repeated", row.place, first=intercepts[0].number)
@@ -92,7 +95,7 @@ def _misfits(intercepts: Sequence[Row], rows: Sequence[Row], place: Place) -> It
 
 
 def _check_name(name: str, place: Place, names: Mapping[str, object], study: Study) -> None:
-    """A product or a formula would be taken for a column that no file has."""
+    """A product, a formula or a total would be taken for a column that no file has."""
     if study.variable(name).role == "predictor":
         return
     parts, keys = _PRODUCT.split(name), set(map(name_key, names))
@@ -103,6 +106,8 @@ def _check_name(name: str, place: Place, names: Mapping[str, object], study: Stu
         doubt = Message("equation.interaction", place, name=name)
     elif _FORMULA.search(name):
         doubt = Message("equation.formula", place, name=name)
+    elif _TOTAL.fullmatch(heading_key(name)):
+        doubt = Message("equation.total_row", place, name=name)
     if doubt:
         patch = {"variables": {name: {"role": "predictor"}}}
         ask(Question(doubt, (Choice(Message("equation.choice.is_column"), patch),)))
@@ -220,6 +225,7 @@ def _category(name: str, rows: Sequence[Row], study: Study) -> Predictor:
     rows = [row for row in rows if "level" in row.texts or row.numbers]
     refuse(Message("equation.no_level", r.place, name=name) for r in rows if "level" not in r.texts)
     named = [row.texts["level"] for row in rows]
+    named = [bare if is_answer(level_key(bare := v.rstrip("."))) else v for v in named]
     if binary := is_yes_no(named) and not study.variable(name).levels:
         named = [ANSWERS[level_key(level)] for level in named]
     first: dict[str, str] = {}

@@ -1,10 +1,12 @@
 """The report on an equation: what was entered, what was checked, and what is not known."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from bayeside.core.messages import Message, Words
+from bayeside.evidence.equation.cautions import PROVISIONAL
 from bayeside.evidence.equation.writing import terms_table
 from bayeside.model import RiskModel
 from bayeside.model.equation import Equation, Predictor
@@ -43,7 +45,9 @@ def equation_report(
         sections.append(performance_section(found, label))
     # Curves are drawn about the average patient, whom a score's table does not have.
     if not (model.target().required or equation.risks):
-        sections.append(curves_section(model, outcome))
+        curves = curves_section(model, outcome)
+        unsure = [caution for caution in model.cautions if caution.code in PROVISIONAL]
+        sections.append(replace(curves, blocks=[*unsure, *curves.blocks]))
     if notes:
         sections.append(Section(Message("equation.report.notes"), [Bullets(notes)], appendix=True))
     advice = Message("equation.report.adapt" if performance else "equation.report.check")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 from bayeside.core.errors import DataError, LimitError, Problems, refuse
 from bayeside.core.logistic import Z_95
@@ -15,6 +16,8 @@ from bayeside.reading.terms import heading_key
 
 MOST_ROWS = 5000
 _TEXTS = ("variable", "level", "label", "unit")
+_MEASURED = ("from", "to", "centre", "scale", "min", "max", "mean", "sd")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _SHAPE = {"centre": 0.0, "scale": 1.0, "power": 1.0}
 _REFERENCE = re.compile(r"(0 |1 )?(0+ )?(ref|reference|referent|baseline)")
 _BASELINE_SURVIVAL = re.compile(
@@ -39,8 +42,10 @@ class Row:
 
 
 def figure(text: str) -> float | None:
-    """A number as papers print it. No coefficient has thousands, so a comma is a decimal mark."""
-    plain = re.sub(r"\s", "", text).lower().translate(str.maketrans("−–‐·", "---."))
+    """A number as papers print it, with a point or a comma as its decimal mark."""
+    plain = (
+        re.sub(r"\s", "", normalize("NFKC", text)).lower().translate(str.maketrans("−–‐·", "---."))
+    )
     return float(plain.replace(",", ".")) if _NUMBER.fullmatch(plain) else None
 
 
@@ -62,6 +67,7 @@ def read_rows(table: Table, columns: Mapping[str, str]) -> list[Row]:
         role: table.text(name, gap_words=role not in _TEXTS).fillna("").tolist()
         for role, name in columns.items()
     }
+    refuse(_maybe_thousands(table, columns, cells))
     frequencies = shares(cells.get("frequency", [""] * len(table)))
     rows, problems, variable = [], Problems(), ""
     for at, number in enumerate(table.index):
@@ -85,6 +91,19 @@ def read_rows(table: Table, columns: Mapping[str, str]) -> list[Row]:
             rows.append(replace(row, term=_term(row)))
     problems.refuse()
     return rows
+
+
+def _maybe_thousands(
+    table: Table, columns: Mapping[str, str], cells: Mapping[str, list[str]]
+) -> Iterator[Message]:
+    """A measurement such as 1,500, unless the table shows that to be its decimal mark."""
+    figures = [text for role, texts in cells.items() if role not in _TEXTS for text in texts]
+    sure = "".join(text for text in figures if not _THOUSANDS.fullmatch(text))
+    marks = {mark for mark in ".," if mark in sure} or {"."}
+    for role in (role for role in _MEASURED if role in cells):
+        for number, text in zip(table.index, cells[role], strict=True):
+            if (found := _THOUSANDS.fullmatch(text)) and found[1] not in marks:
+                yield Message("equation.thousands", table.where(columns[role], number), cell=text)
 
 
 def _number(role: str, text: str) -> float | None:
