@@ -16,7 +16,7 @@ from bayeside.model.invented import invent
 from bayeside.reading.conforming import type_frame
 from bayeside.study.derived import derive, yes_no
 
-KINDS = ("cohort", "derived", "awkward", "tables", "experts", "literature", "updated")
+KINDS = ("cohort", "derived", "awkward", "tables", "experts", "literature", "updated", "followed")
 AWKWARD = ("</script><b>x</b>", "=1+1", "${x}", 'a"b', "{=2*3}", "it's *")
 
 DERIVED = """
@@ -60,6 +60,10 @@ def model_of(kind):
         seen = questions("experts", 80, gaps=0.1)
         return model_of("experts").update(seen.assign(death=np.arange(80) % 2), outcome="death")
     frame, study = register(kind, 400), bayeside.Study()
+    if kind == "followed":
+        days = np.random.default_rng(0).integers(1, np.where(frame["died"], 400, 1200))
+        options = {"time": "days", "horizon": [365, 30, 730], "accept": True, "model_only": True}
+        return bayeside.cohort(frame.assign(days=days), "died", quick=True, **options).model
     if kind == "awkward":
         labels = {name: {"label": text} for name, text in zip(frame, AWKWARD[:5], strict=False)}
         outcomes = {"died": {"label": AWKWARD[5]}}

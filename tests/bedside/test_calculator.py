@@ -33,12 +33,16 @@ FIGURES = {"risk": "risk", "low": "low", "high": "high"} | {
 }
 
 
+def suffix(name, first):
+    return name.removeprefix(first) if name.partition("_at_")[0] == first else f"_{name}"
+
+
 def figures(shown):
     """What the page showed, under the names that `predict` gives its columns."""
     return pd.DataFrame(
         {
-            FIGURES[key] + (f"_{result['outcome']}" if number else ""): float(value)
-            for number, result in enumerate(patient["results"])
+            FIGURES[key] + suffix(result["outcome"], patient["results"][0]["outcome"]): float(value)
+            for result in patient["results"]
             for key, value in result.items()
             if key in FIGURES
         }

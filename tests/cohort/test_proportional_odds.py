@@ -145,3 +145,16 @@ def test_the_check_of_proportional_odds_keeps_its_level_and_finds_a_fading_effec
     frame.loc[early & (frame["status"] == 1), "days"] = 3
     found = trends(frame)
     assert found["x1"] < -3 and abs(found["x2"]) < 3
+
+
+def test_the_report_names_an_effect_that_changes_with_time():
+    def section(frame):
+        report = bayeside.cohort(frame, "status", horizon=[1000, 200], **DAYS, **LIGHT).report
+        (found,) = (s for s in report.sections if str(s.title).startswith("Do the effects change"))
+        return found
+
+    frame = followed(600)[0]
+    assert section(frame).appendix
+    frame.loc[(frame["x1"] > 0.5) & (frame.index % 2 == 0) & (frame["status"] == 1), "days"] = 3
+    found = section(frame)
+    assert "x1 (the effect fades)" in str(found.blocks[1]) and not found.appendix

@@ -175,7 +175,8 @@ def test_a_released_model_takes_a_further_update(folder, tmp_path):
         batch["new outcome"] = random.random(60) < inner.risks(batch)
         batch = batch.rename(columns={"new outcome": inner.target().name})
     given = {} if folder.name == "timeline" else {"event": "yes", "new_predictors": False}
-    given["study"] = bayeside.Study(file={"earlier_patients": "none"})
+    settled = {target.name: {"all_known": True} for target in inner.targets if target.baseline}
+    given["study"] = bayeside.Study(file={"earlier_patients": "none"}, outcomes=settled)
     after = bayeside.load(
         model.update(batch, inner.target().name, **given).save(tmp_path / "m.json")
     )

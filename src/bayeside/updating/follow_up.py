@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
+from bayeside.core.errors import DataError
 from bayeside.core.logistic import expit, logit, maximise
+from bayeside.core.messages import Message
 from bayeside.fitting.proportional_odds import Intervals, ProportionalOdds
 from bayeside.model import RiskModel, Target
 from bayeside.model.horizons import Baseline
@@ -59,18 +61,19 @@ def _intervals(model: RiskModel, first: Target, outcome: Outcome) -> Intervals:
 
 def at_every_horizon(model: RiskModel, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
     """Follow-up that reaches only one horizon of an outcome still bears on the others."""
-    every = {}
-    for target in model.targets:
-        if given := [
-            y for name, y in outcomes.items() if model.target(name).outcome == target.outcome
-        ]:
-            y = (
-                given[0].only(np.all([each.observed for each in given], axis=0))
-                if target.horizon
-                else given[0]
-            )
-            every[target.name] = y.at(target.horizon.time) if target.horizon and y.horizon else y
-    return every
+    joined: dict[str, Outcome] = {}
+    for name, y in outcomes.items():
+        own = model.target(name).outcome
+        if own != name and y.horizon is None:
+            outcome = model.study.labels(name)
+            raise DataError(Message("updating.later_horizon_untimed", outcome=outcome))
+        joined[own] = y.only(joined[own].observed) if own in joined else y
+    return {
+        t.name: y.at(t.horizon.time) if t.horizon and y.horizon else y
+        for t in model.targets
+        for own, y in joined.items()
+        if own == t.outcome
+    }
 
 
 def with_revised_baselines(

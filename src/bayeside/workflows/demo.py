@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from bayeside.core.errors import check_choice
 from bayeside.core.files import StrPath
+from bayeside.core.messages import Language
 from bayeside.workflows.results import Results
 
 DEMOS = Path(__file__).with_name("demos")
@@ -49,11 +50,13 @@ _DEMOS = {
 }
 
 
-def demo(kind: str = "cohort", *, out: StrPath | None = None, **options: Any) -> Results:
+def demo(
+    kind: str = "cohort", *, out: StrPath | None = None, language: Language = "en", **options: Any
+) -> Results:
     """`options` are those of the job itself, such as `quick`."""
     (file, study, usual), name = demo_inputs(kind), demo_job(kind)
     job = getattr(import_module(f"bayeside.workflows.{name}"), name)
-    return job(file, out=out, **(usual | {"study": study} | options))
+    return job(file, out=out, language=language, **(usual | {"study": study} | options))
 
 
 def demo_inputs(kind: str) -> tuple[Path, Path, dict[str, Any]]:

@@ -27,7 +27,7 @@ function courseChart({ times, horizons }, risks, names) {
     const kind = times[at] > 0.9 ? "end" : "middle", reach = 3.2 * name.length;
     if (across + reach > room) return [dot];
     room = across - (kind === "end" ? 2 : 1) * reach;
-    return [dot, text(kind, across, height - 7, name), text(`${kind} value`, across, y(risks[at]) - 7, percent(risks[at]))];
+    return [dot, text(kind, across, height - 7, name), text(`${times[at] < 0.12 ? "middle" : "end"} value`, across, y(risks[at]) - 7, percent(risks[at]))];
   });
   const points = [[0, 0], ...times.map((time, at) => [time, risks[at]])].map(([time, risk]) => `${x(time)},${y(risk)}`);
   const label = horizons.map((at, number) => `${names[number]}, ${percent(risks[at])}`).join("; ");

@@ -1,6 +1,6 @@
 """The sections of a cohort report: what a clinician needs, and then the appendix."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.report import (
@@ -12,6 +12,7 @@ from bayeside.evidence.cohort.report import (
     shorter,
     stability,
 )
+from bayeside.evidence.cohort.report.proportionality import proportionality_section
 from bayeside.evidence.cohort.report.verdict import cohort_verdict
 from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.report.content import Report, Section
@@ -19,22 +20,40 @@ from bayeside.report.follow_up import follow_up_section
 from bayeside.report.model import model_sections
 from bayeside.report.performance import performance_section
 from bayeside.report.provenance import titled
+from bayeside.report.whole_model import whole_model_section
 
 
 def cohort_report(analysis: Analysis) -> Report:
     outcomes, study = subjects(analysis), analysis.enrolment.study
 
-    def each(*parts: Callable[[Subject], Section | None]) -> list[Section | None]:
-        return [part(subject) for part in parts for subject in outcomes]
+    # An outcome's horizons share their effects, so what is said of those is said once.
+    firsts = [subject for subject in outcomes if subject.name in analysis.model.outcomes]
+
+    def each(
+        *parts: Callable[[Subject], Section | None], of: Sequence[Subject] = outcomes
+    ) -> list[Section | None]:
+        return [part(subject) for part in parts for subject in of]
 
     sections = [
-        *(part for s in outcomes for part in model_sections(analysis.model, s.name, s.suffix)),
+        *(part for s in firsts for part in model_sections(analysis.model, s.name, s.suffix)),
+        *(
+            whole_model_section(analysis.model, s.name, s.suffix)
+            for s in outcomes
+            if s not in firsts
+        ),
         *each(_performance, _follow_up),
-        *each(comparison.comparators_section, shorter.shorter_section),
+        *each(proportionality_section),
+        *each(comparison.comparators_section),
+        *each(shorter.shorter_section, of=firsts),
         *each(comparison.subgroups_section),
         patients.patients_section(analysis),
         patients.preparation_section(analysis),
-        *each(stability.variability_section, stability.stability_section, stability.stress_section),
+        *each(
+            stability.variability_section,
+            stability.stability_section,
+            stability.stress_section,
+            of=firsts,
+        ),
         network.drawing_section(analysis),
         rules.rules_section(analysis),
         methods.methods_section(analysis),

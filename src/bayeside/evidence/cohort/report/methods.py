@@ -83,6 +83,9 @@ def _model(analysis: Analysis) -> Message:
         Message("cohort.methods.additive")
         if recipe.method == "additive"
         else Message("cohort.methods.tables", smoothing=smoothing),
+        Message("cohort.methods.proportional_odds")
+        if any(t.baseline for t in analysis.model.targets)
+        else None,
         Message("cohort.methods.arcs"),
         selection if kept < len(recipe.inputs) else None,
     )

@@ -47,7 +47,10 @@ def cohort_verdict(analysis: Analysis) -> Verdict:
     return Verdict(
         findings,
         [*cautions, *_about_the_data(analysis)],
-        scope=[population(study), *map(_basis, outcomes)],
+        scope=[
+            population(study),
+            *(_basis(s) for s in outcomes if s.name in analysis.model.outcomes),
+        ],
         drivers=[*drivers(analysis.model), Message("cohort.verdict.known_in_time")],
         comparison=[line for subject in outcomes for line in _against_scores(subject)],
     )
@@ -55,10 +58,11 @@ def cohort_verdict(analysis: Analysis) -> Verdict:
 
 def event_in_words(subject: Subject) -> Message:
     study = subject.study
-    if subject.name in study.derived:
-        parts = series(map(study.labels, sorted(study.ingredients(subject.name))))
+    column = subject.target.outcome
+    if column in study.derived:
+        parts = series(map(study.labels, sorted(study.ingredients(column))))
         return Message("cohort.verdict.event_derived", parts=parts)
-    declared = declaration(study, subject.target.outcome)
+    declared = declaration(study, column)
     followed = declared.censored if subject.target.horizon else ()
     events, others = (
         [Message("cohort.verdict.value", value=value) for value in values]
@@ -66,8 +70,8 @@ def event_in_words(subject: Subject) -> Message:
     )
     value = events if declared.event else [Message("cohort.verdict.yes")]
     rest = Message("cohort.verdict.against", values=series(others)) if others else None
-    column, horizon = subject.target.outcome, subject.target.horizon
-    when = horizon and Message("cohort.verdict.within", when=horizon.when)
+    ends = [horizon.when for horizon in subject.analysis.model.horizons(column).values()]
+    when = Message("cohort.verdict.within", when=series(ends)) if ends else None
     return Message("cohort.verdict.event", value=value, column=column, rest=rest, when=when)
 
 
