@@ -12,9 +12,10 @@ from bayeside.fitting.bases import NONLINEAR_COLUMNS, basis_of
 from bayeside.fitting.posterior import learn_node
 from bayeside.fitting.sample import Sample
 from bayeside.model import Target
+from bayeside.model.monotone import is_favourable, usual_direction
 from bayeside.model.outcome import Outcome
 from bayeside.network import AdditiveNode
-from bayeside.study import BINARY, Study, dictionary
+from bayeside.study import BINARY, Study
 
 # A reversal of this much, in log-odds, is about one point on a card.
 LEAST_REVERSAL = 0.15
@@ -27,28 +28,14 @@ def direction_questions(
     frame: pd.DataFrame, target: Target, study: Study, where: Callable[[str], Place]
 ) -> list[Question]:
     """One for each input of a typed frame whose fitted effect goes the unusual way."""
-    if {dictionary.meaning(target.event), dictionary.meaning(target.name)} & {"recovery", "alive"}:
+    if is_favourable(target):
         return []
-    usual = {name: _usual_direction(frame[name], study) for name in target.evidence}
+    unbound = (name for name in target.evidence if not study.variable(name).monotone)
+    usual = dict.fromkeys(target.evidence) | {n: usual_direction(frame[n], study) for n in unbound}
     if not any(usual.values()):
         return []
     node = _quick_fit(frame, target, study, [name for name in usual if usual[name]])
     return list(_questions(node, usual, frame, where)) if node else []
-
-
-def _usual_direction(series: pd.Series, study: Study) -> str | None:
-    """The study's `worse`, else the dictionary's where the values fit its entry."""
-    name = str(series.name)
-    declared, entry = study.variable(name), dictionary.named(name)
-    levels = tuple(series.cat.categories) if series.dtype == "category" else ()
-    if declared.monotone or (levels not in ((), BINARY) and not declared.levels):
-        return None
-    if declared.worse or entry is None:
-        return declared.worse
-    if levels:
-        return entry.worse if entry.kind == "binary" and levels == BINARY else None
-    fits = entry.kind == "number" and entry.fitting_units(series.to_numpy(float))
-    return entry.worse if fits else None
 
 
 def _quick_fit(

@@ -1,13 +1,17 @@
-"""The study's `monotone`, as linear constraints on a term's weights."""
+"""Which way an input may move the risk: as the study binds it, or as is usual."""
+
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
-from bayeside.model.model import RiskModel
-from bayeside.study import BINARY, Column, Study
+from bayeside.model.model import RiskModel, Target
+from bayeside.model.short_score import Shape
+from bayeside.study import BINARY, Column, Study, dictionary
 
 
 def rises(column: Column, basis: Floats, study: Study) -> Floats:
@@ -17,7 +21,7 @@ def rises(column: Column, basis: Floats, study: Study) -> Floats:
     """
     if (direction := study.variable(column.name).monotone) is None:
         return basis[:0]
-    steps = np.diff(basis[_order(column, study)] if column.levels else basis, axis=0)
+    steps = np.diff(basis[level_order(column, study)] if column.levels else basis, axis=0)
     return steps if direction == "increasing" else -steps
 
 
@@ -33,7 +37,7 @@ def constraints_of(model: RiskModel, outcome: str) -> Floats:
     return np.vstack([picks[:0], *blocks])
 
 
-def _order(column: Column, study: Study) -> list[int]:
+def level_order(column: Column, study: Study) -> list[int]:
     """The levels that have an order. One that the study does not list, such as "other", is free."""
     if column.levels == BINARY or column.name in study.derived:
         return list(range(len(column.levels)))
@@ -41,3 +45,40 @@ def _order(column: Column, study: Study) -> list[int]:
     if not (declared := study.variable(column.name).levels):
         raise DataError(Message("model.monotone_unordered", name=column.name))
     return [places[level] for level in map(fold, declared) if level in places]
+
+
+def is_favourable(target: Target) -> bool:
+    """Whether the event is a good one, so that the usual directions of harm say nothing of it."""
+    meanings = dictionary.meaning(target.event), dictionary.meaning(target.outcome)
+    return bool({"recovery", "alive"}.intersection(meanings))
+
+
+def usual_direction(series: pd.Series, study: Study) -> Literal["high", "low"] | None:
+    """The study's `worse`, else the dictionary's where the values fit its entry."""
+    declared = study.variable(str(series.name))
+    if _levels(series) not in ((), BINARY) and not declared.levels:
+        return None
+    return declared.worse or (entry.worse if (entry := _entry(series)) else None)
+
+
+def possible_shape(model: RiskModel, target: Target, series: pd.Series) -> Shape:
+    """How a score's points may go with an input."""
+    if bound := model.study.variable(str(series.name)).monotone:
+        return "high" if bound == "increasing" else "low"
+    if is_favourable(target):
+        return "free"
+    # A known measurement with no usual direction, such as temperature, is bad at either extreme.
+    is_two_sided = not _levels(series) and _entry(series)
+    return usual_direction(series, model.study) or ("outward" if is_two_sided else "free")
+
+
+def _levels(series: pd.Series) -> tuple[str, ...]:
+    return tuple(series.cat.categories) if series.dtype == "category" else ()
+
+
+def _entry(series: pd.Series) -> dictionary.Entry | None:
+    if (entry := dictionary.named(str(series.name))) is None:
+        return None
+    if levels := _levels(series):
+        return entry if entry.kind == "binary" and levels == BINARY else None
+    return entry if entry.kind == "number" and entry.fitting_units(series.to_numpy(float)) else None

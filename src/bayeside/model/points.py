@@ -5,24 +5,29 @@ kept also stands in for the related ones that are left out. No real patient is n
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers
+from bayeside.core.errors import refuse
 from bayeside.core.logistic import covariance_root, expit, fit_logistic, logit, nearest_feasible
+from bayeside.core.messages import Message
 from bayeside.model.encoders import code
 from bayeside.model.invented import invent
-from bayeside.model.model import HoldsModel, RiskModel
-from bayeside.model.monotone import rises
+from bayeside.model.model import HoldsModel, RiskModel, Target
+from bayeside.model.monotone import level_order, possible_shape, rises
+from bayeside.model.score_tables import Table, risk_entries, risk_groups
+from bayeside.model.short_score import Candidate, short_score
 from bayeside.study import Column, Study
 
-# What fits on the page: lines of findings, choices on a line, and entries in the risk table.
+# What fits on the page: lines of findings, and choices on a line.
 MOST_LINES = 15
 CHOICES_PER_LINE = 5
-MOST_ENTRIES = 48
 MOST_POINTS = 25
 # A finding or a band must explain this share of what there is to explain.
 LEAST_GAIN = 0.002
@@ -51,7 +56,9 @@ class Scorecard:
     findings: tuple[Finding, ...]
     left_out: tuple[str, ...]
     # (lowest total, risk), rising. The first and last entries hold for all totals beyond them.
-    table: tuple[tuple[int, float], ...]
+    table: Table
+    # The intercept and slope of the log-odds on the total.
+    line: tuple[float, float]
 
     def scores(self, prepared: pd.DataFrame) -> Integers:
         """Each patient's total, from a typed frame. An absent column was not measured."""
@@ -62,35 +69,101 @@ class Scorecard:
             totals += np.array([*finding.points, finding.not_measured])[states]
         return totals
 
+    def ungrouped_risks(self, prepared: pd.DataFrame) -> Floats:
+        """A risk for each total, on which the totals of different cards can be compared."""
+        return expit(self.line[0] + self.line[1] * self.scores(prepared))
+
     def risks(self, prepared: pd.DataFrame) -> Floats:
         """The risk that a reader of the card would look up for each patient."""
         starts, risks = np.array(self.table).T
         return risks[np.searchsorted(starts[1:], self.scores(prepared), "right")]
 
 
-def scorecard(model: HoldsModel, outcome: str | None = None) -> Scorecard:
-    """The whole-points form of one outcome. The same model always gives the same card."""
-    model = model.__risk_model__()
-    target = model.target(outcome)
+def scorecard(model: HoldsModel, outcome: str | None = None, items: int | None = None) -> Scorecard:
+    """The whole-points form of one outcome. The same model always gives the same card.
+
+    With `items`, it is a short score: so many findings at most, each with up to three bands and
+    0 to 4 points, and a `table` of up to five risk groups.
+    """
+    return scorecards(model.__risk_model__(), outcome, [items])[0]
+
+
+def scorecards(
+    model: RiskModel, outcome: str | None, sizes: Sequence[int | None]
+) -> list[Scorecard]:
+    """For each value of `items`, from the same invented patients."""
+    refuse(
+        Message("model.score_items", items=items, most=MOST_LINES)
+        for items in sizes
+        if items is not None and not 1 <= items <= MOST_LINES
+    )
     patients = invent(model, outcome, PATIENTS + UNUSUAL, unusual=UNUSUAL)
     risks = model.risks(patients, outcome).clip(1e-6, 1 - 1e-6)
     # Errors matter most where the risk moves most.
     weights = risks * (1 - risks)
     weights += weights.mean() / 4
     weights[PATIENTS:] *= UNUSUAL_WEIGHT
-    weights /= weights.sum()
+    invented = _Invented(model, model.target(outcome), patients, risks, weights / weights.sum())
+    return [_card(invented, items) for items in sizes]
 
-    columns = _banded(model, outcome, patients)
+
+class _Invented(NamedTuple):
+    model: RiskModel
+    target: Target
+    patients: pd.DataFrame
+    risks: Floats
+    weights: Floats
+
+
+def _many_points(invented: _Invented) -> tuple[dict[str, Column], dict[str, Integers]]:
+    model, target, patients, risks, weights = invented
+    columns = _banded(model, target.name, patients)
     states = {name: code(patients[name], column)[0] for name, column in columns.items()}
     effects = _selected(columns, states, logit(risks), weights, model.study)
-    usual, risks = {name: states[name][:PATIENTS] for name in effects}, risks[:PATIENTS]
+    usual = {name: states[name][:PATIENTS] for name in effects}
     # A discount changes what a point is worth, and leaves the points that the evidence gave.
     kept = model.sources[0].discount if len(model.sources) == 1 else 1.0
     unit = kept * _unit({name: effect / kept for name, effect in effects.items()}, usual)
     points = {name: np.rint(effect / unit).astype(int) for name, effect in effects.items()}
-    points = {name: values for name, values in points.items() if values.any()}
-    totals = sum((points[name][usual[name]] for name in points), np.zeros(PATIENTS))
-    intercept, slope = _calibrated(totals, risks, unit)
+    return columns, {name: values for name, values in points.items() if values.any()}
+
+
+def _few_points(invented: _Invented, items: int) -> tuple[dict[str, Column], dict[str, Integers]]:
+    model, target, patients, risks, weights = invented
+    curves, log_odds = model.plan(target.name).node.curves, logit(risks)
+    columns, ranks, candidates = {}, {}, {}
+    for name in sorted(patients.columns):
+        column, declared = model.inputs[name], model.study.variable(name).thresholds
+        if name in curves:
+            # Every other knot, so that there is room for rounder numbers.
+            halves = (curves[name].points[start::2] for start in (0, 1))
+            knots = (
+                [curves[name].points] if len(curves[name].points) < 2 * CHOICES_PER_LINE else halves
+            )
+            marks = {mark for each in knots for mark in _round_numbers(each, declared)}
+            column = Column(name, cuts=tuple(sorted(marks.union(declared))))
+        columns[name], states = column, code(patients[name], column)[0]
+        shape, count = possible_shape(model, target, patients[name]), len(column.states)
+        ranks[name] = np.arange(count)
+        if count > 2 and column.levels:
+            mass = np.bincount(states, weights, count).clip(1e-12)
+            means = np.bincount(states, weights * (log_odds - weights @ log_odds), count) / mass
+            if shape in ("high", "low"):
+                # Its ordered levels keep their order, whatever their means.
+                order = level_order(column, model.study)
+                means[order] = np.sort(means[order])[:: 1 if shape == "high" else -1]
+            ranks[name], shape = means.argsort(kind="stable").argsort(), "high"
+        candidates[name] = Candidate(ranks[name][states], count, shape, not column.levels)
+    points = short_score(candidates, log_odds, weights, items)
+    return columns, {name: values[ranks[name]] for name, values in points.items()}
+
+
+def _card(invented: _Invented, items: int | None) -> Scorecard:
+    columns, points = _few_points(invented, items) if items else _many_points(invented)
+    target, risks = invented.target, invented.risks[:PATIENTS]
+    usual = {name: code(invented.patients[name], columns[name])[0][:PATIENTS] for name in points}
+    totals = sum((points[name][usual[name]] for name in points), np.zeros(PATIENTS, int))
+    intercept, slope = _calibrated(totals, risks)
 
     blanks = []
     for name, values in points.items():
@@ -107,7 +180,10 @@ def scorecard(model: HoldsModel, outcome: str | None = None) -> Scorecard:
         target.name,
         tuple(findings),
         tuple(name for name in target.evidence if name not in points),
-        _table(highest, intercept, slope, float(risks.mean())),
+        risk_groups(totals, risks)
+        if items
+        else risk_entries(highest, intercept, slope, float(risks.mean())),
+        (intercept, slope),
     )
 
 
@@ -230,10 +306,10 @@ def _unit(effects: dict[str, Floats], states: dict[str, Integers]) -> float:
     return float(units[lost.argmin()])
 
 
-def _calibrated(totals: Floats, risks: Floats, unit: float) -> tuple[float, float]:
+def _calibrated(totals: Integers, risks: Floats) -> tuple[float, float]:
     """The logistic curve through the model's risks at each total."""
     design = np.column_stack([np.ones(len(totals)), totals])
-    line = np.array([np.mean(logit(risks) - unit * totals), unit])
+    line = np.linalg.lstsq(design, logit(risks))[0].astype(float)
     # The slight prior serves a card on which every total is the same.
     line = fit_logistic(design, risks, mean=line, precision=1e-9, tolerance=1e-4).coefficients
     return float(line[0]), float(line[1])
@@ -260,25 +336,3 @@ def _merged(column: Column, points: Integers, not_measured: int) -> Finding:
     changes = np.flatnonzero(np.diff(points))
     banded = Column(column.name, cuts=tuple(column.cuts[at] for at in changes))
     return Finding(banded, tuple(points[[0, *changes + 1]].tolist()), not_measured)
-
-
-def _table(
-    highest: int, intercept: float, slope: float, overall: float
-) -> tuple[tuple[int, float], ...]:
-    """An entry per total, or per run of totals, between the risks that are next to certain."""
-    risks = expit(intercept + slope * np.arange(highest + 1))
-    ends = min(0.01, overall / 10), 1 - min(0.01, (1 - overall) / 10)
-    first, last = (np.searchsorted(risks, ends) - [1, 0]).clip(0, highest).tolist()
-    width = max(1, math.ceil((last - first - 1) / (MOST_ENTRIES - 2)))
-    starts = sorted({0, *range(first + 1, last, width), last})
-    inner = [(start + after - 1) / 2 for start, after in pairwise(starts[1:])]
-    middles = [first, *inner, last][: len(starts)]
-    return tuple(
-        (start, _as_printed(float(expit(intercept + slope * middle))))
-        for start, middle in zip(starts, middles, strict=True)
-    )
-
-
-def _as_printed(risk: float) -> float:
-    """Two figures of the risk, and never certainty."""
-    return min(float(f"{risk:.2g}"), 0.99)
