@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from itertools import pairwise
 
 import pandas as pd
 
@@ -16,6 +15,7 @@ from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.invented import ApproximationError, approximation_errors
 from bayeside.model.points import CHOICES_PER_LINE, Finding, Scorecard, scorecard
+from bayeside.report.score import totals_name
 from bayeside.study import Language
 
 ENTRIES_PER_ROW = 12
@@ -45,7 +45,7 @@ def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
     points = scorecard(model, outcome)
     error = approximation_errors(model, outcome, points.risks)
     _refuse_misleading(model, points, error[0])
-    lines = [_line(words, finding) for finding in points.findings]
+    lines = [line_of(words, finding) for finding in points.findings]
     entries, cautions = _entries(words, points), [*words.cautions(outcome), *words.rough(error)]
     kept, inputs = len(points.findings), len(model.target(outcome).evidence)
     notes = [
@@ -104,7 +104,7 @@ def _refuse_misleading(model: RiskModel, points: Scorecard, error: Approximation
         )
 
 
-def _line(words: Words, finding: Finding) -> Line:
+def line_of(words: Words, finding: Finding) -> Line:
     name = finding.column.name
     usual = words.model.inputs[name].usual
     # With no unit to print, only the range shows which one is meant.
@@ -119,15 +119,10 @@ def _line(words: Words, finding: Finding) -> Line:
 
 def _entries(words: Words, points: Scorecard) -> list[tuple[str, str]]:
     """Each run of totals, and its risk. The end runs reach past the risk that they name."""
-    highest = sum(max(finding.points) for finding in points.findings)
-    runs = list(pairwise([*(start for start, _ in points.table), highest + 1]))
-    entries = []
-    for (start, after), (_, risk) in zip(runs, points.table, strict=True):
-        if after - start == 1:
-            entries.append((str(start), words.percent(risk)))
-        else:
-            sign = "≤" if start == 0 else "≥" if after > highest else ""
-            entries.append((f"{start}–{after - 1}", sign + words.percent(risk)))
+    entries, runs = [], points.runs
+    for totals, (_, risk) in zip(runs, points.table, strict=True):
+        sign = "≤" if totals == runs[0] else "≥" if totals == runs[-1] else ""
+        entries.append((totals_name(totals), sign * (len(totals) > 1) + words.percent(risk)))
     return entries
 
 

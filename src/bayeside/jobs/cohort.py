@@ -29,6 +29,7 @@ JOB = Job(
         PREVALENCE,
         Option("method", "choice", choices=("additive", "tables")),
         Option("max_inputs", "integer"),
+        Option("items", "integer"),
         Option("max_missing", "number", bounds=(0, 1)),
         Option("score", "column", many=True, keyword="scores"),
         Option("subgroup", "column", many=True, keyword="subgroups"),

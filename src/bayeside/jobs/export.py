@@ -3,6 +3,7 @@ from bayeside.jobs.declaring import AT, MODEL, OUT_FILE, Job, Option
 _FILES = {
     "calculator": "calculator.html",
     "card": "card.html",
+    "score": "score.html",
     "workbook": "calculator.xlsx",
     "xlsform": "form.xlsx",
     "equation": "equation.xlsx",
@@ -16,6 +17,7 @@ JOB = Job(
         Option("to", "choice", required=True, choices=tuple(_FILES)),
         OUT_FILE,
         Option("outcome", "text"),
+        Option("items", "integer"),
         AT,
     ),
     file_name=lambda values: _FILES[values["to"]],

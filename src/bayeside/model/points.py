@@ -47,6 +47,16 @@ class Finding:
     points: tuple[int, ...]
     not_measured: int
 
+    @property
+    def bands(self) -> list[tuple[list[int], int]]:
+        """The numbers of its states, with their points. Levels of equal points go together."""
+        if not self.column.levels:
+            return [([at], points) for at, points in enumerate(self.points)]
+        places = range(len(self.points))
+        return [
+            ([at for at in places if self.points[at] == p], p) for p in sorted(set(self.points))
+        ]
+
 
 @dataclass(frozen=True)
 class Scorecard:
@@ -59,6 +69,14 @@ class Scorecard:
     table: Table
     # The intercept and slope of the log-odds on the total.
     line: tuple[float, float]
+
+    @property
+    def runs(self) -> list[range]:
+        """The totals of each entry of the table."""
+        highest = sum(max(finding.points) for finding in self.findings)
+        return [
+            range(*ends) for ends in pairwise([*(start for start, _ in self.table), highest + 1])
+        ]
 
     def scores(self, prepared: pd.DataFrame) -> Integers:
         """Each patient's total, from a typed frame. An absent column was not measured."""

@@ -43,6 +43,7 @@ def cohort(
     prevalence: float | None = None,
     method: Method | None = None,
     max_inputs: int | None = None,
+    items: int | None = None,
     max_missing: float | None = None,
     comparators: Sequence[ComparatorKind] | None = None,
     eliminate_features: bool | None = None,
@@ -79,6 +80,7 @@ def cohort(
         prevalence=prevalence,
         method=method,
         max_inputs=max_inputs,
+        items=items,
         max_missing=max_missing,
         comparators=comparators,
         eliminate_features=eliminate_features,
@@ -143,6 +145,7 @@ def _appraised(found: Appraisal) -> dict[str, Any]:
     }
     return {
         "patients_needed": found.sample_size.needed,
+        "score": found.short_score and found.short_score.comparison.summary(),
         "card": found.card and found.card.summary(),
         **{
             group: {str(name): each and each.summary() for name, each in comparisons.items()}

@@ -8,6 +8,7 @@ from bayeside.core import progress
 from bayeside.core.errors import DataError, check_choice
 from bayeside.core.files import Content, StrPath, write_file
 from bayeside.core.messages import Message, languages, series
+from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import ModelSource, open_model
 from bayeside.study import Language
@@ -17,6 +18,7 @@ from bayeside.workflows.sites import located
 ENDINGS = {
     "calculator": (".html", ".htm"),
     "card": (".html", ".htm"),
+    "score": (".html", ".htm"),
     "workbook": (".xlsx",),
     "xlsform": (".xlsx",),
     "equation": (".csv", ".xlsx"),
@@ -36,10 +38,12 @@ def export(
     language: Language = "en",
     outcome: str | None = None,
     at: str | None = None,
+    items: int | None = None,
 ) -> Path:
-    """Write a calculator, card, workbook, xlsform or equation, or a network in one of four formats.
+    """Write a calculator, card, score, workbook, xlsform or equation, or a network in four formats.
 
-    A card, workbook or form gives the risk of one `outcome`, by default the first.
+    A card, score, workbook or form gives the risk of one `outcome`, by default the first.
+    A score has at most `items` lines: six, unless the model's study said otherwise.
     A `manuscript` is written from a study's results, or their folder, and not from a model.
     Risks are those of the site `at`, or else of an average site.
     """
@@ -49,10 +53,12 @@ def export(
         )
     check_choice("language", language, languages())
     if to in ENDINGS and Path(out).suffix.lower() not in ENDINGS[to]:
-        advice = Message("workflows.print_from_browser") if to == "card" else None
+        advice = Message("workflows.print_from_browser") if to in ("card", "score") else None
         raise DataError(
             Message("workflows.wrong_ending", to=to, ending=ENDINGS[to][0], out=out, advice=advice)
         )
+    if items is not None and to != "score":
+        raise DataError(Message("workflows.items_for_score"))
     if to == "manuscript":
         from bayeside.workflows.manuscript import manuscript_file
 
@@ -63,7 +69,7 @@ def export(
 
         content: Content = equation_file(loaded, outcome, Path(out).suffix.lower(), language)
     else:
-        content = _content(loaded, to, language, outcome)
+        content = _content(loaded, to, language, outcome, items)
     if to in NETWORK_FORMATS and (required := loaded.target().required):
         progress.note(Message("equation.network_stand_ins", names=series(required, MOST_NAMED)))
     if to in ENDINGS and (names := _without_unit(loaded)):
@@ -82,12 +88,14 @@ def exports_of(model: RiskModel) -> dict[str, list[str]]:
     from bayeside.updating.converting import is_additive
 
     sums = all(is_additive(model, target.name) for target in model.targets)
+    unspread = any(target.required for target in model.targets)
+    barred = ["manuscript", *["equation"] * (not sums), *["score"] * unspread]
     names = [target.name for target in model.targets] if len(model.targets) > 1 else []
     found: dict[str, list[str]] = {}
     for to in (*ENDINGS, *NETWORK_FORMATS):
         if to in _WHOLE:
             found[to] = []
-        elif to != "manuscript" and (sums or to != "equation"):
+        elif to not in barred:
             with suppress(DataError):
                 model.encoder.require_one_row(to)
                 found[to] = names
@@ -105,7 +113,9 @@ def _without_unit(model: RiskModel) -> list[str]:
     ]
 
 
-def _content(model: RiskModel, to: str, language: Language, outcome: str | None) -> Content:
+def _content(
+    model: RiskModel, to: str, language: Language, outcome: str | None, items: int | None
+) -> Content:
     if to in _WHOLE and outcome is not None:
         raise DataError(Message("workflows.holds_every_outcome", to=to))
     if to in NETWORK_FORMATS:
@@ -119,6 +129,12 @@ def _content(model: RiskModel, to: str, language: Language, outcome: str | None)
     if outcome is None and len(model.targets) > 1:
         others = [target.name for target in model.targets[1:]]
         progress.note(Message("workflows.holds_one_outcome", to=to, name=name, others=others))
+    if to == "score":
+        from bayeside.bedside.score import score
+
+        return score(
+            model, name, language, CohortOptions.of(model.study).items if items is None else items
+        )
     from bayeside.bedside import card, workbook, xlsform
 
     makers = {"card": card.card, "workbook": workbook.workbook, "xlsform": xlsform.xlsform}

@@ -165,11 +165,12 @@ class Model:
         language: Language = "en",
         outcome: str | None = None,
         at: str | None = None,
+        items: int | None = None,
     ) -> Path:
-        """Write a calculator, card, workbook, xlsform, or a bif, xmlbif, net or xdsl network."""
+        """As `bayeside.export`."""
         from bayeside.workflows.export import export
 
-        return export(self, to, out, language=language, outcome=outcome, at=at)
+        return export(self, to, out, language=language, outcome=outcome, at=at, items=items)
 
     def simulate(
         self,

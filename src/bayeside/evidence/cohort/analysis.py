@@ -11,6 +11,7 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.evidence.cohort.associations import Associations, associations
 from bayeside.evidence.cohort.enrolment import Enrolment
 from bayeside.evidence.cohort.options import CohortOptions
+from bayeside.evidence.cohort.paper import ShortScore, short_score
 from bayeside.evidence.cohort.table_entries import entry_ranges
 from bayeside.evidence.cohort.trials import Trials, short_sizes
 from bayeside.fitting.fingerprints import fingerprint
@@ -18,12 +19,13 @@ from bayeside.fitting.grouping import grouping
 from bayeside.fitting.screening import defining
 from bayeside.model import RiskModel
 from bayeside.model.history import History
+from bayeside.model.points import scorecard
 from bayeside.validation import bootstrap, robustness
 from bayeside.validation.cohort_table import cohort_table
 from bayeside.validation.comparison import Comparison, compare
 from bayeside.validation.discrimination import Estimate
 from bayeside.validation.performance import Performance, assess
-from bayeside.validation.resampling import CROSS_VALIDATING, FOLDS, assign_folds, strata_of
+from bayeside.validation.resampling import CROSS_VALIDATING, FOLDS, Scored, assign_folds, strata_of
 from bayeside.validation.sample_size import SampleSize, sample_size
 from bayeside.validation.subgroups import by_subgroup
 from bayeside.validation.variability import bootstrap_auc, by_fold
@@ -58,6 +60,7 @@ class Appraisal:
 
     performance: Performance
     card: Comparison | None
+    short_score: ShortScore | None
     # By the comparator's kind or the other method's name; and by the score's column.
     comparators: Mapping[str, Comparison]
     scores: Mapping[str, Comparison | None]
@@ -112,10 +115,16 @@ def analyse(
         counts = short_sizes(recipe) if effort.short_repeats else []
         ranking = recipe.ranked(frame, max(counts)) if counts else []
 
+    cards: dict[str, Comparison | None] = {}
+    short: dict[str, ShortScore | None] = {}
     if model_only:
-        scored, cards = trials.run(recipe.scorer, CROSS_VALIDATING), dict.fromkeys(outcomes)
+        scored: Mapping[str, Scored] = trials.run(recipe.scorer, CROSS_VALIDATING)
     else:
-        scored, cards = trials.with_cards(recipe)
+        scored, by_card, by_score = trials.with_cards(recipe)
+        for name, own in scored.items():
+            cards[name] = compare(own, by_card[name].risks)
+            final = scorecard(model, name, CohortOptions.of(enrolment.study).items)
+            short[name] = short_score(final, frame, own, by_score[name])
     performance = {name: assess(name, scored[name], "cross-validation") for name in outcomes}
     cutoffs = {name: found.cutoff for name, found in performance.items()}
     comparators: dict[str, dict[str, Comparison]] = {name: {} for name in outcomes}
@@ -153,7 +162,8 @@ def analyse(
         parts = defining(name, enrolment.study)
         appraisals[name] = Appraisal(
             performance=performance[name],
-            card=cards[name],
+            card=cards.get(name),
+            short_score=short.get(name),
             comparators=comparators[name],
             scores=scores,
             shorter=shorter[name],

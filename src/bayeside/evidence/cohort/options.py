@@ -16,6 +16,8 @@ class CohortOptions(EvidenceOptions):
 
     method: Method = "additive"
     max_inputs: int | None = Field(default=None, ge=1)
+    # The most lines of the short score.
+    items: int = Field(default=6, ge=1, le=15)
     # Predictors that are missing in more than this share of patients are set aside.
     max_missing: float | None = Field(default=None, ge=0, lt=1)
     # Of rows that are copies beyond chance, keep only the first.

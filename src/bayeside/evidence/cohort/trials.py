@@ -14,7 +14,7 @@ from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model import Target
 from bayeside.model.outcome import Outcome
-from bayeside.model.points import scorecard
+from bayeside.model.points import scorecards
 from bayeside.model.sites import SITE, Baselines
 from bayeside.validation.comparison import Comparison, compare
 from bayeside.validation.resampling import GROUP, Fit, Scored, Scorer, cross_validate
@@ -39,10 +39,9 @@ class Trials:
     def run(self, fit: Fit, label: Message) -> dict[str, Scored]:
         return self._run(fit, self.outcomes, label)
 
-    def with_cards(self, recipe: Recipe) -> tuple[dict[str, Scored], dict[str, Comparison | None]]:
-        """The model's risks, and how the card that is made from each fold's model fares."""
-        model, card = self._forms(partial(_model_and_card, recipe), 2, Message("core.stage.folds"))
-        return dict(model), {name: compare(model[name], card[name].risks) for name in model}
+    def with_cards(self, recipe: Recipe) -> list[Mapping[str, Scored]]:
+        """The risks of the model, and of the card and the short score made from each fold's."""
+        return self._forms(partial(_model_and_cards, recipe), 3, Message("core.stage.folds"))
 
     def against_comparators(
         self, recipe: Recipe, scored: Mapping[str, Scored], rows: Integers, repeats: int, seed: int
@@ -132,14 +131,14 @@ def _key(form: int, outcome: str) -> str:
     return f"{form} {outcome}"
 
 
-def _model_and_card(recipe: Recipe, train: pd.DataFrame) -> Scorer:
+def _model_and_cards(recipe: Recipe, train: pd.DataFrame) -> Scorer:
     model = recipe.fit(train)
     forms: dict[str, Callable[[pd.DataFrame], Floats]] = {}
     for target in recipe.targets:
         forms[_key(0, target.name)] = partial(model.risks, outcome=target.name)
-        forms[_key(1, target.name)] = partial(
-            _at_sites, scorecard(model, target.name).risks, model.baselines(target.name)
-        )
+        card, score = scorecards(model, target.name, [None, CohortOptions.of(recipe.study).items])
+        forms[_key(1, target.name)] = partial(_at_sites, card.risks, model.baselines(target.name))
+        forms[_key(2, target.name)] = score.ungrouped_risks
     return lambda frame: {key: risks(frame) for key, risks in forms.items()}
 
 

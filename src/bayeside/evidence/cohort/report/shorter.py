@@ -11,6 +11,7 @@ from bayeside.evidence.cohort.report.wording import Subject
 from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.report.formatting import headed, share_figure
 from bayeside.report.names import input_name
+from bayeside.report.score import groups_table, score_table
 
 # A short model that loses no more AUC than this keeps "most of the accuracy".
 SMALL_LOSS = 0.01
@@ -20,6 +21,13 @@ LEAST_SHARE_LISTED = 0.1
 def shorter_section(subject: Subject) -> Section:
     analysis, shorter, card = subject.analysis, subject.found.shorter, subject.found.card
     blocks: list[Block] = []
+    if score := subject.found.short_score:
+        found, count = score.comparison, len(score.card.findings)
+        blocks += [
+            Message("cohort.shorter.score", count=count, auc=found.auc, own=found.model_auc.value),
+            score_table(subject.study, score.card, subject.suffix),
+            groups_table(score.card, score.groups, subject.suffix),
+        ]
     if card:
         said = Message("cohort.shorter.card", auc=card.auc, own=card.model_auc.value)
         data = flat({"card": card}, "form")

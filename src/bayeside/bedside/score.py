@@ -1,0 +1,44 @@
+"""The short score: a few lines of small points, and three to five risk groups."""
+
+from bayeside.bedside.card import line_of
+from bayeside.bedside.pages import render
+from bayeside.bedside.words import Words
+from bayeside.core.errors import DataError
+from bayeside.core.messages import Message, series
+from bayeside.model import RiskModel
+from bayeside.model.points import scorecard
+from bayeside.report.score import totals_name
+from bayeside.study import Language
+
+
+def score(model: RiskModel, outcome: str, language: Language, items: int) -> str:
+    if required := model.target(outcome).required:
+        raise DataError(Message("bedside.score_needs_spread", names=series(required)))
+    words, card = Words(model, language), scorecard(model, outcome, items)
+    if not card.findings:
+        raise DataError(Message("bedside.no_score", outcome=outcome))
+    lines = []
+    for finding in card.findings:
+        line = line_of(words, finding)
+        labels = [label for label, _ in line.choices]
+        bands = [(" · ".join(labels[at] for at in own), points) for own, points in finding.bands]
+        lines.append(line._replace(choices=bands))
+    kept, inputs = len(lines), len(model.target(outcome).evidence)
+    left_out = [words("score.left_out", kept=kept, total=inputs)] * (kept < inputs)
+    return render(
+        "score",
+        words=words,
+        outcome=outcome,
+        cautions=words.cautions(outcome),
+        lines=lines,
+        groups=[
+            (totals_name(totals), words.percent(risk))
+            for totals, (_, risk) in zip(card.runs, card.table, strict=True)
+        ],
+        notes=[
+            " ".join([words("score.not_measured"), words("card.many_gaps")]),
+            " ".join([*left_out, words("score.rougher")]),
+            " ".join([words("card.full_model"), *words.record(outcome)]),
+            " ".join(words.footer()),
+        ],
+    )
