@@ -12,7 +12,8 @@ from bayeside.core.errors import LimitError
 from bayeside.model import RiskModel, Source, Target
 from bayeside.model.format.storage import open_model
 from bayeside.model.invented import approximation_errors, invent, with_gaps
-from bayeside.model.points import MOST_ENTRIES, MOST_LINES, scorecard
+from bayeside.model.points import MOST_LINES, scorecard
+from bayeside.model.score_tables import MOST_ENTRIES
 from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term
 from bayeside.study import BINARY, Column
 

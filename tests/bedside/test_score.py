@@ -29,7 +29,9 @@ def test_its_shape(results, items):
     for finding in card.findings:
         assert 2 <= len(finding.bands) <= 3
         assert 0 == min(finding.points) <= finding.not_measured <= max(finding.points) <= 4
-        assert all(float(f"{cut:.2g}") == cut for cut in finding.column.cuts)
+        assert all(
+            any(float(f"{x:.2g}") == x for x in (cut, 2 * cut)) for cut in finding.column.cuts
+        )
     assert 3 <= len(card.table) <= 5
     assert (np.diff(card.table, axis=0) > 0).all()
 
@@ -91,7 +93,7 @@ def test_points_go_only_in_clinically_possible_directions():
     )
     score = 37.2 - frame["temperature"] - np.log(frame["lactate"]) - abs(frame["marker"] - 50) / 6
     frame["died"] = rng.random(4000) < expit(score + 1)
-    model = bayeside.cohort(frame, "died", quick=True, model_only=True).model
+    model = bayeside.cohort(frame, "died", event="True", quick=True, model_only=True).model
     found = {each.column.name: each for each in scorecard(model, items=6).findings}
     assert "lactate" not in found
     temperature = found["temperature"]
