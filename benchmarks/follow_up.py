@@ -1,7 +1,7 @@
 """Accuracy at a horizon beside tuned ridge Cox and a survival forest, on identical splits.
 
 python benchmarks/follow_up.py DATA_FOLDER [--cache FOLDER]
-python benchmarks/follow_up.py --scale
+python benchmarks/follow_up.py scale
 """
 
 import argparse
@@ -149,7 +149,8 @@ def scale():
     study = Study().patched(
         TIMED, {"outcomes": {"event": {"event": 1, "competing": [2], "horizon": [365, 1825]}}}
     )
-    for n in (3000, 3000, 30_000, 300_000):
+    # The first fit also loads compiled code.
+    for n in (300, 3000, 30_000, 300_000):
         rng = np.random.default_rng(0)
         inputs = rng.normal(size=(n, 20))
         event = np.exp(8 + rng.logistic(size=n) - inputs[:, :5].sum(axis=1) / 2)
@@ -169,11 +170,10 @@ def scale():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, nargs="?")
+    parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path)
-    parser.add_argument("--scale", action="store_true")
     given = parser.parse_args()
-    if given.scale:
+    if given.data == Path("scale"):
         return scale()
     score("bayeside", given.data, "veteran")  # So that loading compiled code is not timed.
     scores = pd.concat(cached_score(m, given.data, c, given.cache) for m in MODELS for c in COHORTS)

@@ -14,6 +14,7 @@ from bayeside.cli import main
 from bayeside.core.errors import DataError
 from bayeside.model.format.storage import open_model
 from bayeside.study.durations import Duration
+from bayeside.workflows.answering import asking
 
 LIGHT = {"quick": True, "model_only": True}
 
@@ -237,3 +238,11 @@ def test_the_command_line(tmp_path):
     assert not main(["predict", str(tmp_path / "m"), str(file), "--out", str(tmp_path / "r.csv")])
     assert "high_at_0.5y" in pd.read_csv(tmp_path / "r.csv")
     assert set(bayeside.load(tmp_path / "m").inputs) == {"x1", "x2"}
+
+
+def test_a_mistyped_column_of_times_is_mended_by_an_answer():
+    with asking(lambda questions: [question.choices[0] for question in questions]):
+        found = bayeside.validate(
+            two_horizons().model, followed(300, 1)[0].rename(columns={"days": "time"}), time="tiem"
+        )
+    assert found.performance["status"].n == 300

@@ -53,6 +53,10 @@ class Request:
     prevalence: float | None = None
     timing: Timing = field(default_factory=Timing)
 
+    def study(self, given: StrPath | Study | None) -> Study:
+        outcomes = self.outcome or self.model.outcomes
+        return self.timing.declared_in(reading.load_study(given), outcomes)
+
 
 @dataclass(frozen=True, eq=False)
 class Reading:
@@ -80,7 +84,7 @@ def updated(
         progress.note(Message("updating.no_patients"))
         return request.model, request.rosters
     read = partial(read_batch, request)
-    step, rosters = learned(answered(read, reading.load_study(study), accept=accept).value)
+    step, rosters = learned(answered(read, request.study(study), accept=accept).value)
     for batch in step.after.history.batches[-len(step.performance) :]:
         if signs := drift(batch):
             progress.note(Message("updating.departure", outcome=batch.outcome, signs=signs))
@@ -159,7 +163,6 @@ def _as_told(request: Request, study: Study) -> RiskModel:
         kept = {name: True for name, joins in model.study.update.predictors.items() if joins}
         options = model.study.update.model_copy(update={"predictors": kept})
         model = replace(model, study=model.study.model_copy(update={"update": options}))
-    study = request.timing.declared_in(study, request.outcome or model.outcomes)
     return remembering(model.with_study(study), request.outcome, request.event)
 
 

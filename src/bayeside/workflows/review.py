@@ -57,7 +57,7 @@ def review(
     """Read a register as `cohort` would, and build nothing."""
     read = partial(read_enrolment, source, outcome, event, directions=True)
     timing = Timing(time, start, horizon, competing)
-    found = read_once(lambda s: read(timing.declared_in(s, outcome)), reading.load_study(study))
+    found = read_once(read, timing.declared_in(reading.load_study(study), outcome))
     if found.error and not found.questions:
         raise found.error
     return _review_of(found)

@@ -74,9 +74,7 @@ def update(
         prevalence,
         Timing(time, start, horizon, competing),
     )
-    batch, _, accepted = answered(
-        partial(read_batch, request), reading.load_study(study), accept=accept
-    )
+    batch, _, accepted = answered(partial(read_batch, request), request.study(study), accept=accept)
     step, rosters = learned(batch)
     with parallel.one_thread():
         summaries = [summarise(step.after, name) for name in step.performance]

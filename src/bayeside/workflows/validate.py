@@ -111,10 +111,10 @@ def validate(
         about.insert(1, Message("workflows.about_against", other=coded))
     saved = held._model
 
+    timing = Timing(time, start, horizon, competing)
+    study = timing.declared_in(reading.load_study(study), outcome or saved.outcomes)
+
     def read(study: Study) -> _Read:
-        study = Timing(time, start, horizon, competing).declared_in(
-            study, outcome or saved.outcomes
-        )
         told = saved.with_study(study)
         table = reading.read_table(source, told.study) if told.encoder.extensible else None
         told, table = placed(told, table, at, site, learning=False)
@@ -138,7 +138,7 @@ def validate(
         return _Read(new, kind, said, theirs, scores, groups)
 
     (labelled, kind, said, theirs, scores, groups), study, accepted = answered(
-        read, reading.load_study(study), accept=accept
+        read, study, accept=accept
     )
     model = saved.with_study(study)
     performance: list[Performance] = []
