@@ -175,3 +175,18 @@ def test_an_equation_exports_as_itself(tmp_path, text, study):
     again = built(model.export("equation", tmp_path / "e.csv").read_text("utf-8-sig"), study).model
     patients = {CURVED: curved_patients(99), BARE: burns(99), SCORE: score_patients()}[text]
     assert np.allclose(again.predict(patients).risk, model.predict(patients).risk, atol=5e-4)
+
+
+def test_no_short_score_is_fitted_to_stand_in_patients():
+    from bayeside.model.points import scorecard
+
+    with pytest.raises(DataError, match="tbsa"):
+        scorecard(built(BARE).model, items=3)
+
+
+def test_two_equations_are_compared_on_the_patients_who_have_both_risks():
+    cohort = burns(200)
+    cohort.loc[:29, "tbsa"] = np.nan
+    by_age = built("variable,coefficient\nintercept,-4\nage,0.04").model
+    results = bayeside.validate(by_age, cohort, "died", against=built(BARE).model, quick=True)
+    assert "170" in results.text() and "nan" not in results.text().split()

@@ -4,7 +4,7 @@ from bayeside.bedside.card import line_of
 from bayeside.bedside.pages import render
 from bayeside.bedside.words import Words
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message, series
+from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.points import scorecard
 from bayeside.report.score import totals_name
@@ -12,8 +12,6 @@ from bayeside.study import Language
 
 
 def score(model: RiskModel, outcome: str, language: Language, items: int) -> str:
-    if required := model.target(outcome).required:
-        raise DataError(Message("bedside.score_needs_spread", names=series(required)))
     words, card = Words(model, language), scorecard(model, outcome, items)
     if not card.findings:
         raise DataError(Message("bedside.no_score", outcome=outcome))

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers
-from bayeside.core.errors import refuse
+from bayeside.core.errors import DataError, refuse
 from bayeside.core.logistic import covariance_root, expit, fit_logistic, logit, nearest_feasible
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, series
 from bayeside.model.encoders import code
 from bayeside.model.invented import invent
 from bayeside.model.model import HoldsModel, RiskModel, Target
@@ -115,6 +115,8 @@ def scorecards(
         for items in sizes
         if items is not None and not 1 <= items <= MOST_LINES
     )
+    if required := model.target(outcome).required:
+        raise DataError(Message("bedside.score_needs_spread", names=series(required)))
     patients = invent(model, outcome, PATIENTS + UNUSUAL, unusual=UNUSUAL)
     risks = model.risks(patients, outcome).clip(1e-6, 1 - 1e-6)
     # Errors matter most where the risk moves most.
