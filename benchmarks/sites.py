@@ -115,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("passing", "speed"))
     parser.add_argument("data", nargs="?", type=Path)
-    parser.add_argument("--draws", type=int, default=8)
+    parser.add_argument("--draws", type=int, default=20)
     given = parser.parse_args()
     # A question's last choice says that the values are right, as adults' ages are.
     with progress.holding_notes(), asking(lambda questions: [q.choices[-1] for q in questions]):
