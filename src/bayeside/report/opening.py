@@ -55,7 +55,7 @@ def population(study: Study) -> Message:
 
 def drivers(model: RiskModel) -> Iterator[Message]:
     # Inputs are ranked by their spread, which is not known of a required one.
-    for target in (target for target in model.targets if not target.required):
+    for target in (t for t in map(model.target, model.outcomes) if not t.required):
         yield driver_sentence(model, target.name, risk_curves(model, target.name))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 from bayeside import reading
@@ -10,7 +11,7 @@ from bayeside.core import parallel, progress
 from bayeside.core.files import StrPath, check_folder
 from bayeside.core.messages import Language, Message, Place
 from bayeside.evidence.cohort.analysis import Analysis, Appraisal, analyse
-from bayeside.evidence.cohort.enrolment import Enrolment, read_enrolment
+from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
 from bayeside.evidence.cohort.report import cohort_report
 from bayeside.evidence.cohort.report.methods import scaled_down
@@ -89,12 +90,8 @@ def cohort(
         repeats=repeats,
         bootstraps=bootstraps,
     )
-    timing = Timing(time, start, horizon, competing)
-
-    def read(study: Study) -> Enrolment:
-        study = timing.declared_in(study, outcome)
-        return read_enrolment(source, outcome, event, study, directions=is_rehearsal())
-
+    study = Timing(time, start, horizon, competing).declared_in(study, outcome)
+    read = partial(read_enrolment, source, outcome, event, directions=is_rehearsal())
     enrolment, _, accepted = answered(read, study, accept=accept)
     analysis = analyse(enrolment, seed=seed, jobs=jobs, quick=quick, model_only=model_only)
     for note in scaled_down(analysis):
