@@ -120,8 +120,8 @@ def test_another_unit_is_refused(hospital, wards):
     with pytest.raises(DataError, match="another unit"):
         hospital.update(patients.assign(crp=patients["crp"] / 100))
     declared = open_model(hospital).with_study(Study(variables={"crp": {"unit": "mg/L"}}))
-    with pytest.raises(DataError, match="'crp' is in mg/L in the model, but in mg/dL"):
-        bayeside.load(declared).update(patients, study=Study(variables={"crp": {"unit": "mg/dL"}}))
+    with pytest.raises(DataError, match="'crp' in mmol/L, but the model expects mg/L"):
+        bayeside.load(declared).update(patients, study=Study(variables={"crp": {"unit": "mmol/L"}}))
 
 
 def test_what_must_not_predict_stays_out_even_of_a_small_batch(panel, outbreak):

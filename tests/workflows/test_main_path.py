@@ -209,8 +209,9 @@ def test_a_later_study_cannot_change_a_unit(built):
         .with_study(measuring("mmol/L"))
         .with_study(measuring("mmol/l"))
     )
-    with pytest.raises(bayeside.DataError, match="'lactate' in mg/dL, but the model expects mmol"):
-        open_model(model).with_study(measuring("mg/dL"))
+    with pytest.raises(bayeside.DataError, match="'lactate' in kPa, but the model expects mmol"):
+        open_model(model).with_study(measuring("kPa"))
+    assert model.with_study(measuring("mg/dL")).study.variable("lactate").unit == "mmol/l"
 
 
 def test_a_negative_age_gets_no_risk(built, caplog):

@@ -22,6 +22,7 @@ from bayeside.model import RiskModel, Target
 from bayeside.reading.odk import is_reserved
 from bayeside.reading.words import level_key, name_key
 from bayeside.study import NO, YES, Language
+from bayeside.study.units import SAME_UNIT, unit_change
 
 Row = dict[str, str]
 Wording = Callable[[Words], str]
@@ -96,10 +97,21 @@ class _Form:
         if limits := question.range:
             texts["constraint"] = f"not({_outside('.', limits)})"
             texts |= self._texts(constraint_message=lambda w: w.refusal(question))
+        declared, stored = self.model.study.variable(column.name), name
+        if declared.written_in:
+            name = self.names[column.name] = self._fresh(f"calc_value_typed_{stored}")
         self.survey.append({"type": "decimal", "name": name, **texts})
+        if declared.unit and declared.written_in:
+            # The export holds the value in the model's unit, whichever ward's form it came from.
+            back = (
+                unit_change(column.name, declared, declared.unit, declared.written_in) or SAME_UNIT
+            )
+            value = f"round(${{{name}}} * {decimal(back.factor)} + {decimal(back.shift)}, 6)"
+            calculation = f"if(string-length(${{{name}}}) > 0, {value}, '')"
+            self.survey.append({"type": "calculate", "name": stored, "calculation": calculation})
         if usual := column.usual:
             self.note(
-                f"check_{name}",
+                f"check_{stored}",
                 lambda w: f"{w.label(column.name)}. {w.between('entry.unusual', usual)}",
                 relevant=_outside(self._given(question), usual),
             )

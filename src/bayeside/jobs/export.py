@@ -18,6 +18,7 @@ JOB = Job(
         OUT_FILE,
         Option("outcome", "text"),
         Option("items", "integer"),
+        Option("unit", "text", many=True, keyword="units"),
         AT,
     ),
     file_name=lambda values: _FILES[values["to"]],

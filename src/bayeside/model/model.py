@@ -25,6 +25,7 @@ from bayeside.network.plan import Evaluation, Plan
 from bayeside.network.tables import blocks
 from bayeside.study import YES, Column, Study, disclosure
 from bayeside.study.derived import as_numbers
+from bayeside.study.units import in_units_of
 
 
 @dataclass(frozen=True)
@@ -129,12 +130,8 @@ class RiskModel:
 
     def with_study(self, study: Study) -> Self:
         """The same model, reading files as `study` says. What it leaves unsaid is kept."""
-        units = ((n, self.study.variable(n).unit, v.unit) for n, v in study.variables.items())
-        refuse(
-            Message("model.other_unit", name=name, new=new, old=old)
-            for name, old, new in units
-            if old and new and fold(old).replace(" ", "") != fold(new).replace(" ", "")
-        )
+        study, faults = in_units_of(self.study, study)
+        refuse(faults)
         disclosure.inherit(self.study, (*self.columns, *self.encoder.measured(self.inputs)))
         overlaid = self.study.overlaid(study)
         for name, declared in study.outcomes.items():

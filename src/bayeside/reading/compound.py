@@ -18,11 +18,11 @@ from bayeside.core.questions import Question, ask
 from bayeside.core.spelling import NO_WORDS, one_slip_apart
 from bayeside.reading.cells import FEWEST_TO_NAME, Cells, Field, as_cells
 from bayeside.reading.codes import NEGATIVES, NINES
-from bayeside.reading.conversions import entry_of, scale_for, unit_in, without_unit
 from bayeside.reading.levels import level_texts
 from bayeside.reading.names import Names
 from bayeside.reading.words import MISSING_WORDS, as_text, level_key, plain_number, word
 from bayeside.study import NO, YES, Study, dictionary
+from bayeside.study.units import entry_of, scale_for, unit_in, without_unit
 
 Sources = Mapping[str, Cells | pd.Series]
 

@@ -13,7 +13,6 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing, suggestion
 from bayeside.reading.cells import Cells, Field
 from bayeside.reading.codes import without_zeros
-from bayeside.reading.conversions import without_unit
 from bayeside.reading.faults import Fault, FaultLog, together
 from bayeside.reading.impossible import likely_units, possible_range, without_impossible
 from bayeside.reading.kinds import kind_of
@@ -26,6 +25,7 @@ from bayeside.reading.table import Table
 from bayeside.reading.units import check_scale
 from bayeside.study import BINARY, Column, Study, dictionary, disclosure
 from bayeside.study.dictionary import unit_label
+from bayeside.study.units import without_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +154,8 @@ def _clean_numbers(table: Table, name: str, kinds: str) -> Floats | None:
     invalid = np.isinf(values)
     if declared.range:
         invalid |= (values < declared.range[0]) | (values > declared.range[1])
-    recoded = declared.missing or declared.read_as or declared.convert or declared.blank
+    converted = declared.convert or declared.written_in
+    recoded = converted or declared.missing or declared.read_as or declared.blank
     return None if recoded or table.study.missing or invalid.any() else values
 
 

@@ -1,55 +1,33 @@
 """Bringing a column's numbers into one unit, wherever their units are written."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 import numpy as np
 
 from bayeside.core.arrays import Flags, Floats
+from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import BLANK, Choice, Question, ask
 from bayeside.reading.cells import Field
 from bayeside.reading.words import Quantity, word
 from bayeside.study import dictionary
 from bayeside.study.dictionary import Entry, unit_label
+from bayeside.study.units import (
+    SAME_UNIT,
+    entry_of,
+    measurement_of,
+    scale_for,
+    unit_change,
+    unit_in,
+    without_unit,
+)
 
 # Registers of children count in months up to the age of five.
 _MOST_MONTHS = 60
 _MOST_FOREIGN = 5
 # Ashman's D between the two halves of the logarithms. One normal hump, cut in two, gives 2.7.
 _APART, _FAR_APART = 4.5, 8
-
-
-def entry_of(field_name: str, heading: str | None = None) -> Entry | None:
-    """The measurement that a column is named after. Its values have yet to fit."""
-    entry = dictionary.named(field_name) or dictionary.named(heading or "")
-    return entry if entry and entry.kind == "number" else None
-
-
-def without_unit(heading: str) -> str:
-    """A heading less its bracketed unit: "Hb (g/dL)" is "Hb"."""
-    stem = re.sub(r"\s*[(\[][^()\[\]]*[)\]]\s*$", "", heading)
-    return stem if stem and dictionary.split_unit(heading)[1] else heading
-
-
-def unit_in(entry: Entry, text: str | None) -> str | None:
-    if text == "m" and "months" in entry.units:
-        return "months"
-    if text and word(text) == "g/l" and "10^9/L" in entry.units:
-        return "10^9/L"  # giga, as French laboratories write it
-    return entry.unit(text) if text else None
-
-
-def scale_for(units: Iterable[str], entry: Entry | None) -> Entry | None:
-    """An entry that converts between all these units: the column's own, or any, if all agree."""
-    units = list(units)
-    if entry and all(unit_in(entry, unit) for unit in units):
-        return entry
-    # Between moles and grams, the factor depends on the substance.
-    if len({"mol" in unit for unit in units}) > 1:
-        return None
-    return next((e for e in dictionary.entries().values() if all(map(e.unit, units))), None)
 
 
 def own_unit(field: Field) -> str | None:
@@ -62,6 +40,11 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
     """`found` holds the values that were typed with a unit. The others have the heading's."""
     entry = entry_of(field.name, field.place.column)
     heading = dictionary.split_unit(field.place.column or field.name)[1]
+    if stated := field.declared.written_in:
+        if heading and unit_change(field.name, field.declared, heading, stated) != SAME_UNIT:
+            above, told = unit_label(heading), unit_label(stated)
+            raise DataError(field.describe("reading.two_units", heading=above, study=told))
+        entry, heading = measurement_of(field.name, field.declared) or entry, stated
     if not found and not heading:
         return numbers
     sizes = {_spelt(word(unit)): size for unit, size in field.declared.other_units.items()}
@@ -87,6 +70,8 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
             continue
         if unit and (scale := scale_for((other, unit), entry)):
             old, new = (str(unit_in(scale, each)) for each in (other, unit))
+            if field.model and scale.converted(1, old, new) < 1:
+                chosen &= ~(bare & _may_be_codes(field, numbers))
             numbers[chosen] = scale.converted(numbers[chosen], old, new).round(10)
             count = field.cells.counts[chosen].sum()
             field.note("reading.converted", count=count, old=unit_label(old), new=unit_label(new))
@@ -191,12 +176,15 @@ def as_declared(field: Field, numbers: Floats) -> Floats:
     if (rule := field.declared.convert) is None:
         return numbers
     chosen = numbers > rule.above if rule.above is not None else numbers < (rule.below or 0)
-    # Once converted, a code for "not measured" would pass for a measurement.
-    codes = np.setdiff1d(10.0 ** np.arange(3, 9) - 1, field.declared.real)
-    chosen &= (numbers > 0) & ~np.isin(numbers, codes)
+    chosen &= (numbers > 0) & ~_may_be_codes(field, numbers)
     if count := field.cells.counts[chosen].sum():
         field.note("reading.converted_as_declared", count=count)
     return np.where(chosen, (numbers - rule.subtract) / rule.divide_by, numbers)
+
+
+def _may_be_codes(field: Field, numbers: Floats) -> Flags:
+    """Once converted, a code for "not measured" would pass for a measurement."""
+    return np.isin(numbers, np.setdiff1d(10.0 ** np.arange(3, 9) - 1, field.declared.real))
 
 
 def conversion(field: Field, entry: Entry, old: str, new: str, side: str, cut: float) -> Choice:

@@ -8,9 +8,10 @@ from bayeside.core.arrays import Flags, Floats
 from bayeside.core.messages import Message
 from bayeside.core.questions import Question, ask
 from bayeside.reading.cells import Field
-from bayeside.reading.conversions import conversion, entry_of, unit_choices, unit_in
+from bayeside.reading.conversions import conversion, unit_choices
 from bayeside.reading.faults import FaultKind
 from bayeside.study import Column, Variable, dictionary
+from bayeside.study.units import SAME_UNIT, entry_of, unit_change, unit_in
 
 # Up to this share of a column's values are slips, and more may be a fault of the whole column.
 MOST_SLIPS = 0.005
@@ -103,9 +104,14 @@ def without_impossible(
             return values
     entry, units = likely_units(field.name, declared, values, field.model)
     least, most = float(np.nanmin(values)), float(np.nanmax(values))
-    right = (
-        {"range": [min(low, least), max(high, most)]} if declared.range else {"impossible": "real"}
-    )
+    wider = min(low, least), max(high, most)
+    if declared.unit and declared.written_in:
+        # The answer goes to the file's study, whose numbers are in the file's unit.
+        back = unit_change(field.name, declared, declared.unit, declared.written_in)
+        wider = (back or SAME_UNIT).each(
+            (wider[0] - 1e-6 * abs(least), wider[1] + 1e-6 * abs(most))
+        )
+    right = {"range": list(wider)} if declared.range else {"impossible": "real"}
     choices = [
         field.choice(Message("reading.choice.leave_out"), impossible="missing"),
         field.choice(Message("reading.choice.real"), **right),

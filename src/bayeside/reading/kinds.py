@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from bayeside.reading.cells import Cells, Field
-from bayeside.reading.conversions import entry_of, scale_for, unit_in
 from bayeside.reading.dates import looks_like_date
 from bayeside.reading.levels import is_yes_no, level_texts
 from bayeside.reading.limits import MOST_LEVELS
 from bayeside.reading.words import Quantity, level_key, quantity
 from bayeside.study import dictionary
+from bayeside.study.units import entry_of, scale_for, unit_in
 
 Kind = Literal["number", "category", "binary", "date", "text", "empty"]
 _MANY_NUMBERS = 8

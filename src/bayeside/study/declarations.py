@@ -59,6 +59,8 @@ class Variable(StudyTable):
 
     label: Text | None = None
     unit: str | None = None
+    # The unit of one file's cells, where that is not `unit`.
+    written_in: str | None = None
     type: Literal["number", "category", "binary", "date", "text"] | None = None
     # "predictor" overrules the checks for identifiers, follow-up and leaks.
     role: Literal["predictor", "id", "ignore"] | None = None

@@ -126,6 +126,12 @@ class Study(StudyTable):
     def for_model(self) -> "Study":
         """What a model keeps. Exclusions may name patients, and layout belongs to one file."""
         kept = {name: value for name, value in self if name not in ("exclude", "file")}
+        kept["variables"] = {
+            name: declared.model_copy(update={"written_in": None})
+            if declared.written_in
+            else declared
+            for name, declared in self.variables.items()
+        }
         return Study(**{name: value for name, value in kept.items() if not _is_default(value)})
 
     def answered(self, *choices: Choice) -> "Study":

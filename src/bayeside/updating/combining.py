@@ -258,7 +258,7 @@ def _declared(study: Study) -> Study:
 
 def _conflicts(panel: RiskModel, score: RiskModel) -> Iterator[Message]:
     called = (FIRST, SECOND) if panel.equation else (PANEL, SCORE)
-    yield from unit_conflicts(panel.study, score.study, *called)
+    yield from _unit_conflicts(panel.study, score.study, *called)
     yield from _definition_conflicts(panel.study, score.study)
     target = score.target()
     if (target.event == NO) != (panel.target().event == NO):
@@ -285,7 +285,7 @@ def _overlaps(panel: RiskModel, score: RiskModel) -> Iterator[tuple[str, str]]:
             yield mine, theirs
 
 
-def unit_conflicts(one: Study, other: Study, first: Message, second: Message) -> Iterator[Message]:
+def _unit_conflicts(one: Study, other: Study, first: Message, second: Message) -> Iterator[Message]:
     """`first` and `second` are what messages call the two."""
     for name in sorted(one.variables.keys() & other.variables.keys()):
         mine, theirs = one.variable(name).unit, other.variable(name).unit

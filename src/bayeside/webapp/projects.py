@@ -45,6 +45,8 @@ class ProjectRecord(BaseModel):
     # Each folder of results that holds a model, with its number. Numbers are never used again.
     versions: dict[str, int] = {}
     in_use: str = ""
+    # By measurement: the unit that the ward's outputs are in.
+    units: dict[str, str] = {}
     last_run: int = 0
 
 

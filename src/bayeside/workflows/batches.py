@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayeside import reading
 from bayeside.core import parallel, progress
-from bayeside.core.errors import DataError, refuse
+from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath
 from bayeside.core.messages import Message, Place, listing
 from bayeside.evidence.cohort.new_patients import grouped, remembering, rewritten
@@ -23,7 +23,6 @@ from bayeside.study import Study
 from bayeside.updating import admission, extension
 from bayeside.updating.batch_answers import answers_about
 from bayeside.updating.case_control import as_sampled, sampled_at
-from bayeside.updating.combining import unit_conflicts
 from bayeside.updating.earlier_patients import Recognised, identifiers, recognise
 from bayeside.updating.evaluation import drift
 from bayeside.updating.learning import as_prior
@@ -153,8 +152,6 @@ def read_batch(request: Request, study: Study) -> Reading:
 def _as_told(request: Request, study: Study) -> RiskModel:
     """The model, with the study and the arguments in its own study."""
     model, most = request.model, request.max_inputs
-    called = Message("updating.the_model"), Message("updating.the_study_file")
-    refuse(unit_conflicts(model.study, study, *called))
     if (asked := study.update.max_inputs if most is None else most) is not None:
         if asked < len(model.inputs):
             raise DataError(Message("updating.too_few_inputs", count=len(model.inputs), most=asked))

@@ -16,13 +16,11 @@ from bayeside.evidence.equation.example import check_example
 from bayeside.evidence.equation.options import EquationOptions
 from bayeside.evidence.equation.reading import Published, read_equation
 from bayeside.evidence.equation.report import equation_report
-from bayeside.evidence.equation.writing import as_file, equation_of, terms_table
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Labelled
 from bayeside.reading.names import study_names
 from bayeside.report.formatting import risk_figure
 from bayeside.study import Study
-from bayeside.updating.converting import as_additive, is_additive
 from bayeside.validation.performance import assess
 from bayeside.validation.resampling import Scored
 from bayeside.workflows.answering import answered
@@ -88,23 +86,6 @@ def equation(
         model, report, performance, details=details, inputs=inputs, language=language
     )
     return results.listing(accepted).saved(out, figures)
-
-
-def equation_file(
-    model: RiskModel, outcome: str | None, ending: str, language: Language
-) -> str | bytes:
-    """One outcome of any model with a row per patient, as a table that `equation` reads."""
-    model.encoder.require_one_row("equation")
-    name, study = model.target(outcome).name, model.study
-    if not is_additive(model, name):
-        raise DataError(Message("equation.export.not_additive"))
-    found = equation_of(as_additive(model), name)
-    if outcome is None and (others := [target.name for target in model.targets[1:]]):
-        said = {"to": "equation", "name": name, "others": others}
-        progress.note(Message("workflows.holds_one_outcome", None, **said))
-    if found.risks or study.derived or study.rename or study.missing:
-        progress.note(Message("equation.export.needs_study"))
-    return as_file(terms_table(found, study, language), ending)
 
 
 def _built(

@@ -1,16 +1,18 @@
 """A model in a form for the bedside, or for another program."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from bayeside import network
 from bayeside.core import progress
-from bayeside.core.errors import DataError, check_choice
+from bayeside.core.errors import DataError, check_choice, refuse
 from bayeside.core.files import Content, StrPath, write_file
 from bayeside.core.messages import Message, languages, series
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import ModelSource, open_model
+from bayeside.model.units import in_units
 from bayeside.study import Language
 from bayeside.workflows.sites import located
 
@@ -27,6 +29,7 @@ ENDINGS = {
 NETWORK_FORMATS = ("bif", "xmlbif", "net", "xdsl")
 # These hold every outcome, and any kind of model.
 _WHOLE = ("calculator", *NETWORK_FORMATS)
+BEDSIDE = ("calculator", "card", "score", "workbook", "xlsform")
 MOST_NAMED = 5
 
 
@@ -39,11 +42,13 @@ def export(
     outcome: str | None = None,
     at: str | None = None,
     items: int | None = None,
+    units: Mapping[str, str] | Sequence[str] = (),
 ) -> Path:
     """Write a calculator, card, score, workbook, xlsform or equation, or a network in four formats.
 
     A card, score, workbook or form gives the risk of one `outcome`, by default the first.
     A score has at most `items` lines: six, unless the model's study said otherwise.
+    `units` names a ward's own, as {"bili": "µmol/L"} or ["bili=µmol/L"].
     A `manuscript` is written from a study's results, or their folder, and not from a model.
     Risks are those of the site `at`, or else of an average site.
     """
@@ -59,13 +64,15 @@ def export(
         )
     if items is not None and to != "score":
         raise DataError(Message("workflows.items_for_score"))
+    if units and to not in BEDSIDE:
+        raise DataError(Message("workflows.units_for_bedside", exports=BEDSIDE))
     if to == "manuscript":
         from bayeside.workflows.manuscript import manuscript_file
 
         return _written(out, manuscript_file(model, language), model)
-    loaded = located(open_model(model), at)
+    loaded = in_units(located(open_model(model), at), _by_name(units))
     if to == "equation":
-        from bayeside.workflows.equation import equation_file
+        from bayeside.workflows.equation_file import equation_file
 
         content: Content = equation_file(loaded, outcome, Path(out).suffix.lower(), language)
     else:
@@ -75,6 +82,14 @@ def export(
     if to in ENDINGS and (names := _without_unit(loaded)):
         progress.note(Message("workflows.no_units", names=series(names, MOST_NAMED)))
     return _written(out, content, model)
+
+
+def _by_name(units: Mapping[str, str] | Sequence[str]) -> Mapping[str, str]:
+    if isinstance(units, Mapping):
+        return units
+    pairs = [text.rpartition("=") for text in ([units] if isinstance(units, str) else units)]
+    refuse(Message("workflows.unit_pair", text=unit) for name, _, unit in pairs if not name)
+    return {name.strip(): unit.strip() for name, _, unit in pairs}
 
 
 def _written(out: StrPath, content: Content, source: object) -> Path:

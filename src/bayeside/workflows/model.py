@@ -166,11 +166,14 @@ class Model:
         outcome: str | None = None,
         at: str | None = None,
         items: int | None = None,
+        units: Mapping[str, str] | Sequence[str] = (),
     ) -> Path:
         """As `bayeside.export`."""
         from bayeside.workflows.export import export
 
-        return export(self, to, out, language=language, outcome=outcome, at=at, items=items)
+        return export(
+            self, to, out, language=language, outcome=outcome, at=at, items=items, units=units
+        )
 
     def simulate(
         self,

@@ -49,7 +49,8 @@ class Results:
         cls, model: RiskModel, report: Report, performance: Sequence[Performance], **rest: Any
     ) -> Self:
         """Results whose model carries the record of these checks."""
-        checked = replace(model, checks=(*model.checks, *(found.check() for found in performance)))
+        checks = (*model.checks, *(found.check() for found in performance))
+        checked = replace(model, checks=checks, study=model.study.for_model())
         report = with_opening(report, model, performance, _paths(rest.get("inputs", ())))
         return cls(Model(checked), report, {found.outcome: found for found in performance}, **rest)
 

@@ -54,6 +54,7 @@ def result(visit: Visit) -> Response:
         verdict=summary_of(run).get("verdict") or {"findings": described, "cautions": []},
         model=model,
         sites=sites,
+        units=_units(visit),
         at=_chosen_site(visit, sites) if sites else "",
         export=EXPORT,
         bedside={
@@ -63,6 +64,24 @@ def result(visit: Visit) -> Response:
         files=[path.name for path in _handed_out(run) if path.parent == run.results],
         nexts=offered("next"),
     )
+
+
+def _units(visit: Visit) -> dict[str, tuple[str, list[str]]]:
+    """By measurement: the ward's unit, and those that it may choose."""
+    if not visit.run.has_model:
+        return {}
+    from bayeside.model.units import unit_choices
+
+    chosen, offers = visit.project.record().units, unit_choices(saved_model(visit.run.results))
+    return {n: (chosen[n] if chosen.get(n) in own else own[0], own) for n, own in offers.items()}
+
+
+@on("POST", RUN + "/unit")
+def choose_unit(visit: Visit) -> None:
+    if (name := visit.text("of")) not in _units(visit):
+        raise Missing(name)
+    with visit.project.changing() as record:
+        record.units[name] = visit.text()
 
 
 def _chosen_site(visit: Visit, sites: tuple[str, ...]) -> str:
@@ -119,11 +138,15 @@ def _file(run: Run, name: str) -> Path:
 
 
 def _exported(visit: Visit, to: str) -> tuple[bytes, str]:
+    from bayeside.workflows.export import BEDSIDE
+
     if to not in EXPORT.options[1].choices or not EXPORT.file_name:
         raise Missing(to)
     outcome = visit.request.query_params.get("outcome") or None
     values = {"model": visit.run.results, "to": to, "outcome": outcome, "language": visit.language}
     values["at"] = visit.request.query_params.get("at") or None
+    if to in BEDSIDE:
+        values["unit"] = {name: unit for name, (unit, _) in _units(visit).items()}
     with visit.library.scratch() as scratch:
         written = EXPORT.run(values | {"out": scratch / EXPORT.file_name(values)})
         return written.read_bytes(), written.name

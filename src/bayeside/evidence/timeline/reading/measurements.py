@@ -11,11 +11,11 @@ from bayeside.core.messages import Message, listing
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.evidence.timeline.options import TimelineOptions
 from bayeside.reading.cells import Cells
-from bayeside.reading.conversions import entry_of
 from bayeside.reading.levels import is_yes_no
 from bayeside.reading.table import Table
 from bayeside.reading.words import quantity
 from bayeside.study import dictionary
+from bayeside.study.units import entry_of
 
 USUAL_HEADINGS = ("variable", "value")
 ROWS_EXAMINED, MOST_OFFERED = 20_000, 3

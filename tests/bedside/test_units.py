@@ -1,0 +1,171 @@
+"""A patient has one risk, whatever units the file or the ward writes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from bedside.test_xlsform import converted, submissions
+from lxml import html
+from scipy.special import expit
+
+import bayeside
+from bayeside import Study
+from bayeside.model.format.storage import open_model
+from bayeside.model.units import in_units, unit_choices
+
+WARD = {"bili": "µmol/L", "temp": "°F", "Lab.X1": "g/L"}
+HEADINGS = {"bili": "bili (µmol/L)", "temp": "temp (°F)", "Lab.X1": "Lab.X1 (g/L)"}
+STUDY = {
+    "variables": {
+        "bili": {"unit": "mg/dL", "range": [0, 70]},
+        "temp": {"unit": "°C"},
+        "Lab.X1": {"unit": "g/dL", "label": {"en": "Albumin (g/dL)", "fr": "Albumine"}},
+    },
+    "derived": {"jaundice": {"any": [{"column": "bili", "at_least": 2}]}},
+}
+
+
+def register(n, seed=0):
+    """Invented patients, in the model's units."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "bili": rng.lognormal(0.3, 0.8, n).round(1) + 0.1,
+            "temp": rng.normal(37.5, 1, n).round(1),
+            "Lab.X1": rng.normal(3.2, 0.5, n).round(1),
+        }
+    )
+    score = np.log(frame["bili"]) + 0.5 * (frame["temp"] - 38) - 1.5 * (frame["Lab.X1"] - 3)
+    return frame.assign(died=(rng.random(n) < expit(score)).astype(int))
+
+
+def in_ward_units(frame):
+    others = {"bili": frame["bili"] * 17.1, "temp": frame["temp"] * 1.8 + 32}
+    return frame.assign(**others, **{"Lab.X1": frame["Lab.X1"] * 10}).round(6)
+
+
+def ward_study(**more):
+    return Study(
+        variables={name: {"unit": unit} | more.get(name, {}) for name, unit in WARD.items()}
+    )
+
+
+@pytest.fixture(scope="module", params=["additive", "tables"])
+def model(request):
+    options = {"quick": True, "model_only": True, "method": request.param}
+    return bayeside.cohort(register(600), "died", study=Study(**STUDY), **options).model
+
+
+def test_a_file_whose_study_declares_other_units_is_converted_and_told_so(model, caplog):
+    new = register(300, 1)
+    expected = model.predict(new)
+    found = bayeside.predict(model, in_ward_units(new), study=ward_study())
+    np.testing.assert_allclose(found["risk"], expected["risk"], atol=1e-6)
+    assert "µmol/L" in caplog.text and "converted" in caplog.text
+    checks = (
+        bayeside.validate(model, *given).performance["died"]["brier"].value
+        for given in [(new,), (in_ward_units(new).rename(columns=lambda n: HEADINGS.get(n, n)),)]
+    )
+    assert next(checks) == pytest.approx(next(checks))
+
+
+def test_a_studys_numbers_are_in_its_own_unit_unless_copied_from_the_model(model):
+    def told(limits):
+        return open_model(model).with_study(ward_study(bili={"range": limits})).study
+
+    assert told([0, 171]).variable("bili").range == pytest.approx((0, 10))
+    assert told([0, 70]).variable("bili").range == (0, 70)
+    copied = Study(**STUDY).overlaid(ward_study())
+    assert open_model(model).with_study(copied).study.derived == Study(**STUDY).derived
+
+
+def test_an_update_in_other_units_learns_the_same_and_keeps_the_models(model):
+    batch, later = register(80, 2), register(20, 3)
+    ours = model.update(in_ward_units(batch), study=ward_study(), accept=True)
+    same = model.update(batch, accept=True)
+    np.testing.assert_allclose(ours.predict(later)["risk"], same.predict(later)["risk"], atol=1e-4)
+
+
+def test_a_checked_model_forgets_the_files_units(model):
+    checked = bayeside.validate(model, in_ward_units(register(99, 6)), study=ward_study()).model
+    assert checked.predict(register(9))["risk"].equals(model.predict(register(9))["risk"])
+
+
+def test_a_code_for_not_measured_is_not_converted_into_a_measurement(model):
+    patient = pd.DataFrame({"bili": [999.0, 17.1]})
+    with pytest.warns(bayeside.WithheldRiskWarning):
+        found = bayeside.predict(model, patient, study=ward_study())
+    assert found["risk"].isna().tolist() == [True, False]
+
+
+def test_a_heading_that_contradicts_the_study_is_refused(model):
+    with pytest.raises(bayeside.DataError, match="heading says mg/L, but the study says µmol/L"):
+        bayeside.predict(model, pd.DataFrame({"bili (mg/L)": [9.0]}), study=ward_study())
+
+
+def test_a_model_in_a_wards_units_gives_the_same_risks(model):
+    new = register(400, 4).mask(np.random.default_rng(0).random((400, 4)) < 0.2)
+    ours = in_units(open_model(model), WARD)
+    plain = Study(variables={name: {"written_in": unit} for name, unit in WARD.items()})
+    found = bayeside.predict(ours, in_ward_units(new), study=plain)
+    np.testing.assert_allclose(found.iloc[:, :3], model.predict(new).iloc[:, :3], atol=1e-6)
+
+
+def test_an_equation_keeps_its_steps_and_curves():
+    terms = pd.DataFrame(
+        {
+            "variable": ["intercept", "bili", "bili", "temp"],
+            "coefficient": [-2, 0.7, 0.4, 0.3],
+            "from": [None, 2, None, None],
+            "centre": [None, None, None, 37],
+            "power": [None, None, 0, 2],
+            "min": [None, None, 0.1, 33],
+            "max": [None, None, 40, 42],
+        }
+    )
+    study = Study(variables={"bili": {"unit": "mg/dL"}, "temp": {"unit": "°C"}})
+    model = open_model(bayeside.equation(terms, "died", study=study).model)
+    new = register(300)[["bili", "temp", "Lab.X1"]]
+    ours, there = in_units(model, {"bili": "µmol/L", "temp": "°F"}), in_ward_units(new)
+    assert (new["bili"] == 2).any()
+    np.testing.assert_allclose(ours.risks(there), model.risks(new), atol=1e-6)
+    total = sum(each.effect(there[each.name].to_numpy()) for each in ours.equation.predictors)
+    np.testing.assert_allclose(expit(total - 2), model.risks(new), atol=1e-3)
+
+
+def test_a_timeline_keeps_its_risks():
+    model = open_model(bayeside.demo("timeline", quick=True).model)
+    ours = in_units(model, {"bili": "µmol/L"})
+    names = [
+        s.name for s in model.encoder.summaries if s.variable == "bili" and s.how != "unmeasured"
+    ]
+    inputs = pd.DataFrame({name: [0.5, 2.0, 9.0] for name in names})
+    np.testing.assert_allclose(ours.risks(inputs * 17.1), model.risks(inputs), atol=1e-6)
+
+
+def test_a_wards_form_asks_in_its_units_and_exports_in_the_models(model, tmp_path):
+    new = register(12, 5).drop(columns="died")
+    typed = in_ward_units(new).add_prefix("calc_value_typed_")
+    exported = submissions(converted(model, tmp_path, units=WARD), typed)
+    expected = model.predict(new)["risk"]
+    np.testing.assert_allclose(exported["risk"].astype(float), expected, atol=1e-4)
+    np.testing.assert_allclose(exported["bili"].astype(float), new["bili"])
+    np.testing.assert_allclose(model.predict(exported)["risk"], expected, atol=1e-6)
+
+
+def test_a_card_in_a_wards_units(model, tmp_path, bayeside_command):
+    saved, out = model.save(tmp_path / "model.json"), tmp_path / "card.html"
+    command = "export", saved, "--to", "card", "--out", out, "--unit"
+    assert bayeside_command(*command, "BILI=umol/l", "--unit", "Lab.X1=g/L").code == 0
+    text = html.fromstring(out.read_text("utf-8")).find(".//main").text_content()
+    assert "Albumin (g/L)" in text and "34.2 µmol/L" in text and "/dL" not in text
+    assert "cannot convert that to kPa" in bayeside_command(*command, "bili=kPa").err
+    assert "Did you mean 'bili'" in bayeside_command(*command, "billi=g/L").err
+    assert "NAME=UNIT" in bayeside_command(*command, "g/L").err
+
+
+def test_only_units_that_fit_are_offered(model):
+    assert unit_choices(open_model(model)) == {
+        "bili": ["mg/dL", "µmol/L", "mg/L"],
+        "temp": ["°C", "°F"],
+        "Lab.X1": ["g/dL", "g/L"],
+    }
