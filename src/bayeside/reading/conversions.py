@@ -43,7 +43,7 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
     if stated := field.declared.written_in:
         if heading and unit_change(field.name, field.declared, heading, stated) != SAME_UNIT:
             above, told = unit_label(heading), unit_label(stated)
-            raise DataError(field.describe("reading.two_units", heading=above, study=told))
+            raise DataError(field.describe("reading.unit_disagrees", heading=above, study=told))
         entry, heading = measurement_of(field.name, field.declared) or entry, stated
     if not found and not heading:
         return numbers
