@@ -14,6 +14,7 @@ from bayeside.report.charts import GREY, Chart, label_axes
 from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section
 from bayeside.report.forest import draw_forest, forest_height
 from bayeside.report.formatting import headed, number, risk_figure, share_figure
+from bayeside.report.redrawing import redrawable
 from bayeside.validation.discrimination import Estimate
 from bayeside.validation.sites import MEASURES, BySite
 
@@ -53,7 +54,7 @@ def by_site_section(found: BySite, label: Words, suffix: str, how: Message) -> S
     )
     blocks: list[Block] = [
         how,
-        Figure(f"sites{suffix}", Message("report.sites.caption"), _forests(found)),
+        Figure(f"sites{suffix}", Message("report.sites.caption"), _chart(found)),
         ReportTable(
             f"sites_pooled{suffix}",
             Message("report.sites.pooled_caption"),
@@ -130,13 +131,19 @@ def _range(low: float, high: float) -> Message:
     return Message("report.sites.range", low=number(low, "z.2f"), high=number(high, "z.2f"))
 
 
-def _forests(found: BySite) -> Chart:
+def _chart(found: BySite) -> Chart:
     sites = found.sites.sort_values("n", ascending=False, kind="stable")
+    return site_forests(sites, found.pooled.reset_index(names="measure"))
+
+
+@redrawable
+def site_forests(sites: pd.DataFrame, measures: pd.DataFrame) -> Chart:
+    """Three forests abreast leave no room for figures, which the table beneath them gives."""
 
     def draw(figure: "Canvas") -> None:
         for axes, name in zip(figure.subplots(1, 3, sharey=True), MEASURES, strict=True):
             each = sites[[name, f"{name}_low", f"{name}_high"]]
-            pooled = found.pooled[found.pooled.index == name]
+            pooled = measures[measures["measure"] == name]
             draw_forest(
                 axes, each.set_axis(["value", "low", "high"], axis=1), pooled, list(sites["site"])
             )

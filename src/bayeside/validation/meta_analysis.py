@@ -141,6 +141,16 @@ class MetaAnalysis(Generic[E]):
         return _mixture_quantiles(self.mass, self.given_tau)
 
     @cached_property
+    def weights(self) -> Floats:
+        """Each estimate's share in its term's posterior mean: E[V / (se² + τ²)], V = var(β | τ).
+
+        An informative prior on β has the rest.
+        """
+        terms, mass = self.records.term_of, self.mass / self.mass.sum(axis=1, keepdims=True)
+        total = self.records.variance[:, None] + self.grid[terms] ** 2
+        return np.asarray(((mass * self.given_tau.variance)[terms] / total).sum(axis=1))
+
+    @cached_property
     def predictive(self) -> Floats:
         mean, variance = self.given_tau
         return _mixture_quantiles(self.mass, Normal(mean, variance + self.grid**2))

@@ -136,7 +136,8 @@ def _compared(found: Mapping[str, pd.DataFrame], sites: pd.Categorical) -> Diffe
     pooled |= dict(_ratios("predictive_", both.predictive))
     pooled |= {"tau": both.tau[:, 1].round(2), "p": p, "adjusted_p": adjusted}
     return Differences(
-        pd.DataFrame(by_site | dict(_ratios("", each))), pd.DataFrame(pooled).iloc[order]
+        pd.DataFrame(by_site | dict(_ratios("", each)) | {"weight": both.weights.round(4)}),
+        pd.DataFrame(pooled).iloc[order],
     )
 
 

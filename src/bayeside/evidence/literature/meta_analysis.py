@@ -101,11 +101,13 @@ def pooled_table(pooling: Pooling) -> pd.DataFrame:
     )
 
 
-def studies_table(records: EffectSizes) -> pd.DataFrame:
-    """A row per published result, as it was understood."""
+def studies_table(pooling: Pooling) -> pd.DataFrame:
+    """A row per published result, as it was understood, with its weight in the pooled ratio."""
+    records = pooling.records
     rows = [(r.row, r.study or "already pooled", r.term, r.log_or, r.se) for r in records.results]
     table = pd.DataFrame(rows, columns=["row", "study", "factor", "log_or", "se"])
-    return table.assign(**_with_interval("or", _normal_ratios(records.value, records.variance)))
+    ratios = _with_interval("or", _normal_ratios(records.value, records.variance))
+    return table.assign(**ratios, weight=pooling.weights)
 
 
 def dic_table(pooling: Pooling) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from bayeside.core.messages import Message, Words, series
 from bayeside.evidence.cohort.analysis import Analysis
@@ -10,11 +9,9 @@ from bayeside.evidence.cohort.heterogeneity import Differences
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.transport import Contrast, Transport
 from bayeside.report import verdict
-from bayeside.report.charts import Chart
 from bayeside.report.content import Block, Figure, Report, ReportTable, Section
-from bayeside.report.forest import draw_forest, forest_height, ratio_axis
+from bayeside.report.forest import ratio_forest
 from bayeside.report.formatting import headed, p_value, ratio_between, ratio_figure
-from bayeside.report.labels import wrapped
 from bayeside.report.performance import performance_section
 from bayeside.report.sites import (
     baselines_section,
@@ -23,9 +20,6 @@ from bayeside.report.sites import (
     by_site_section,
 )
 from bayeside.validation.sites import MOST_FOLDS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 MOST_DRAWN = 3
 
@@ -129,21 +123,7 @@ def _blocks(
     yield ReportTable(key, caption, found.pooled, headed(rows, *headings))
     yield ReportTable(f"{key}_each", caption, found.by_site, on_page=False)
     if differing and kind == "sites":
-        yield Figure(key, Message("cohort.differ.caption"), _forests(found, labels))
-
-
-def _forests(found: Differences, labels: Mapping[str, Words]) -> Chart:
-    pooled = found.differing.head(MOST_DRAWN)
-    sites = sorted(set(found.by_site.loc[found.by_site["term"].isin(pooled["term"]), "site"]))
-
-    def draw(figure: "Canvas") -> None:
-        panels = figure.subplots(1, len(pooled), sharey=True, squeeze=False)[0]
-        for axes, term in zip(panels, pooled["term"], strict=True):
-            each = found.by_site[found.by_site["term"] == term].set_index("site").reindex(sites)
-            own = pooled[pooled["term"] == term]
-            draw_forest(axes, each, own, sites)
-            ratio_axis(axes, each, own)
-            axes.set_title(wrapped(labels[term], 30), fontweight="bold")
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
-
-    return Chart(draw, 1.8 + 2.3 * len(pooled), 0.3 + forest_height(len(sites) + 2))
+        for rank, term in enumerate(found.differing["term"].head(MOST_DRAWN), start=1):
+            each = found.by_site[found.by_site["term"] == term].rename(columns={"site": "name"})
+            chart = ratio_forest(each, found.pooled[found.pooled["term"] == term], labels[term])
+            yield Figure(key + f"_{rank}" * (rank > 1), Message("cohort.differ.caption"), chart)

@@ -1,31 +1,30 @@
-"""The report on a score: its verdict, the meta-analyses, and its entries in `results.json`."""
+"""The report on a score: its verdict, its sections, and its entries in `results.json`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bayeside.core.messages import Message, Text, worded
+from bayeside.core.messages import Message, Text
 from bayeside.evidence.literature.building import BuiltScore
-from bayeside.evidence.literature.figures import FEWEST_FOR_FUNNEL, pooled_forest, studies_chart
+from bayeside.evidence.literature.figures import model_diagram
 from bayeside.evidence.literature.meta_analysis import (
-    Pooling,
-    dic_table,
     pooled_table,
-    sensitivity_table,
-    studies_table,
 )
 from bayeside.evidence.literature.overlaps import spelling_cautions
 from bayeside.evidence.literature.reading.effects import term_name
 from bayeside.evidence.literature.reading.factors import key
-from bayeside.evidence.literature.report import score
+from bayeside.evidence.literature.report import points
+from bayeside.evidence.literature.report.pooled import method, pooled_sections
+from bayeside.evidence.literature.report.score import as_records, validation_extras
 from bayeside.evidence.literature.score import ScoreDistribution, distribution
 from bayeside.model.outcome import Labelled
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
-from bayeside.report.content import Block, Figure, ReportTable
-from bayeside.report.formatting import ratio, ratio_with_interval, risk_figure
-from bayeside.report.model import network_section
+from bayeside.report.borrowed import DATA, methods_sections, ranking
+from bayeside.report.content import Figure
+from bayeside.report.formatting import risk_figure, sentences
+from bayeside.report.model import model_sections, network_section
 from bayeside.report.performance import coverage_cautions, performance_section
 from bayeside.report.provenance import NEVER_CHECKED, titled
 from bayeside.study import YES, Study
@@ -34,8 +33,6 @@ from bayeside.validation.performance import Performance
 FEWEST_STUDIES = 3
 MOST_NAMED = 8
 MOST_PLOTS, MOST_PLOTS_IF_QUICK = 20, 3
-DRAWS = 1000
-MOST_DRAWS_SAVED = 20_000
 
 
 def literature_report(
@@ -47,27 +44,34 @@ def literature_report(
     spread = distribution(model, built.pooled, equally_likely=built.paper_scale)
     labels = _term_labels(effects.states, study)
     findings, cautions = list(_findings(built, spread)), list(_cautions(built, labels))
-    sections, performance = [score.score_section(built, spread)], []
-    details = {"literature": _details(built)}
+    places = ranking(model, name)
+    sections = [*model_sections(model, name), points.score_section(built, spread, places)]
+    details, performance = {"literature": _details(built)}, []
     if labelled is None:
-        cautions.insert(0, Message("literature.caution.unchecked", never_checked=NEVER_CHECKED))
+        findings.append(NEVER_CHECKED)
     else:
         prepared, outcome = labelled.prepared, labelled.outcomes[name]
-        found, bands, tests = score.validation_extras(model, prepared, outcome, seed)
+        found, bands, tests = validation_extras(model, prepared, outcome, seed)
         findings += verdict.findings(found, study.labels(name))
         findings.append(Message("literature.verdict.findings_only"))
         cautions += [*verdict.cautions(found), *coverage_cautions(model, prepared)]
-        sections += [performance_section(found, study.label(name)), bands]
+        sections += [performance_section(found, study.labels(name)), replace(bands, appendix=True)]
         performance, details = [found], details | tests
-    shown = {term: worded(label) for term, label in labels.items()}
-    sections.append(_pooled_section(pooling, shown, seed))
-    sections += _studies_sections(pooling, shown, MOST_PLOTS_IF_QUICK if quick else MOST_PLOTS)
+    ranked = _term_labels({n: effects.states[n] for n in places if n in effects.states}, study)
+    sections += pooled_sections(pooling, ranked, seed, MOST_PLOTS_IF_QUICK if quick else MOST_PLOTS)
     if any(node.parents for node in built.frequencies.tables):
         sections.append(network_section(model))
     used = Message("literature.rows_used", rows=effects.rows, count=len(effects.results))
-    sections.append(Section("The data", [Bullets([used, *effects.notes])]))
+    sections.append(Section(DATA, [Bullets([used, *effects.notes])], appendix=True))
+    diagram = Figure("diagram", Message("literature.diagram"), model_diagram(study.labels(name)))
+    sections += methods_sections(model, performance, method(pooling), _scoring(built), diagram)
     title = titled(study, "report.title.literature", name)
     return Report(title, Verdict(findings, cautions), sections, study.credit), performance, details
+
+
+def _scoring(built: BuiltScore) -> Message:
+    anchoring = "paper" if built.paper_scale else "anchored"
+    return sentences(points.points_caption(built), Message(f"literature.method.{anchoring}"))
 
 
 def _findings(built: BuiltScore, spread: ScoreDistribution) -> Iterator[Message]:
@@ -95,8 +99,6 @@ def _findings(built: BuiltScore, spread: ScoreDistribution) -> Iterator[Message]
 
 def _cautions(built: BuiltScore, labels: Mapping[str, Message | Text]) -> Iterator[Message]:
     records, pooled = built.pooling.records, built.pooled
-    if population := built.model.study.population:
-        yield Message("literature.caution.population", population=population)
     yield from (*spelling_cautions(built.effects), *built.model.cautions)
     few = (np.bincount(records.term_of) < FEWEST_STUDIES) & ~records.already_pooled
     if names := [labels[term] for term, thin in zip(records.terms, few, strict=True) if thin]:
@@ -125,109 +127,9 @@ def _details(built: BuiltScore) -> dict[str, Any]:
         "discounted": list(built.discounted),
         "discount": built.discount,
         "assumed_frequencies": built.pooled.assumed_frequencies,
-        "pooled": score.as_records(pooled_table(pooling)),
-        "points": score.as_records(score.points_table(built)),
+        "pooled": as_records(pooled_table(pooling)),
+        "points": as_records(points.points_table(built)),
     }
-
-
-def _pooled_section(pooling: Pooling, labels: Mapping[str, str], seed: int) -> Section:
-    data = pooled_table(pooling)
-    names = data["factor"].map(labels)
-    wide = data["predictive_or_low"].map(ratio) + " to " + data["predictive_or_high"].map(ratio)
-    shown = pd.DataFrame(
-        {
-            "Factor": names,
-            "Studies": [f"{count:.0f}" if count > 0 else "pooled" for count in data["studies"]],
-            "Odds ratio (95% interval)": _ratios(data, "or"),
-            "In a new setting": wide,
-            "τ": data["tau"].map("{:.2f}".format),
-            "I²": data["i2"].map("{:.0%}".format, na_action="ignore"),
-            "Fixed effect": _ratios(data, "fixed_or"),
-        }
-    )
-    method = (
-        "Each factor has its own Bayesian random-effects meta-analysis. τ is how much the true "
-        f"log odds ratio varies between settings; its prior is {pooling.heterogeneity}."
-    )
-    if pooling.records.already_pooled.any():
-        method += (
-            " Ratios that were already pooled keep their published intervals. Unless the table "
-            "gave their τ, it is the half-normal prior's alone."
-        )
-    caption = (
-        "Pooled odds ratios with 95% credible intervals. The pale bar is where the ratio of a "
-        "new setting, such as yours, is likely to lie."
-    )
-    draws = pooling.draws(min(DRAWS, MOST_DRAWS_SAVED // len(data)), seed)
-    note = "Posterior medians. I² is the share of variation beyond chance."
-    blocks: list[Block] = [
-        method,
-        Figure("forest", caption, pooled_forest(data, list(names))),
-        ReportTable("pooled", note, data, shown),
-        ReportTable("posterior_draws", "Posterior draws", draws, on_page=False),
-        ReportTable("studies", "The results", studies_table(pooling.records), on_page=False),
-    ]
-    return Section("What the studies say", blocks)
-
-
-def _studies_sections(
-    pooling: Pooling, labels: Mapping[str, str], most_plots: int
-) -> list[Section]:
-    """Model comparison, prior sensitivity and each factor's studies, if there are studies."""
-    if pooling.records.already_pooled.all():
-        return []
-    tables = _dic(pooling, labels), _priors(pooling, labels)
-    method = Section("How much the method matters", tables)
-    pooled, studies = (pooled_table(pooling), studies_table(pooling.records))
-    several = pooled[pooled["studies"] > 1].sort_values("studies", ascending=False, kind="stable")
-    blocks: list[Block] = []
-    for term in several["factor"].head(most_plots):
-        own = studies[studies["factor"] == term].sort_values("se", kind="stable")
-        caption = f"{labels[term]}: {len(own)} studies, the most precise first."
-        caption += " Below, their funnel plot." * (len(own) >= FEWEST_FOR_FUNNEL)
-        chart = studies_chart(own, pooled[pooled["factor"] == term], labels[term])
-        blocks.append(Figure(f"forest_and_funnel_{term}", caption, chart))
-    if not blocks:
-        return [method]
-    opening = (
-        "In a funnel plot, studies of one true ratio fall inside the grey triangle 19 times in "
-        "20. If the imprecise ones, at the bottom, lie mostly on one side, others may have gone "
-        "unpublished. With fewer than ten studies, the plot can show little."
-    )
-    if len(several) > most_plots:
-        opening += f" Drawn: the {most_plots} best-studied ratios of {len(several)}."
-    return [method, Section("Study by study", [opening, *blocks])]
-
-
-def _dic(pooling: Pooling, labels: Mapping[str, str]) -> ReportTable:
-    data = dic_table(pooling)
-    headings = {
-        "dic_fixed": "DIC, fixed",
-        "dic_random": "DIC, random",
-        "cumulative_dic_fixed": "Running total, fixed",
-        "cumulative_dic_random": "Running total, random",
-    }
-    shown = pd.DataFrame({"Factor": data["factor"].map(labels), "Studies": data["studies"]})
-    shown = shown.join(data[list(headings)].map("{:.1f}".format).rename(columns=headings))
-    caption = (
-        "Fixed against random effects. Within a row, the lower DIC fits better, and a gap under "
-        "about 3 means little. The running totals only describe: each row adds other data, so "
-        "they cannot say which factors belong in the score."
-    )
-    return ReportTable("dic", caption, data, shown)
-
-
-def _priors(pooling: Pooling, labels: Mapping[str, str]) -> ReportTable:
-    data = sensitivity_table(pooling)
-    cells = data.assign(cell=_ratios(data, "or")).pivot(
-        index="factor", columns="prior", values="cell"
-    )
-    shown = cells.loc[data["factor"].unique(), data["prior"].unique()].rename(index=labels)
-    caption = (
-        "Pooled odds ratios under other priors on τ; the model uses the first. Where they "
-        "differ, the studies are too few to say how much settings differ."
-    )
-    return ReportTable("prior_sensitivity", caption, data, shown.reset_index(names="Factor"))
 
 
 def _term_labels(states: Mapping[str, tuple[str, ...]], study: Study) -> dict[str, Message | Text]:
@@ -240,8 +142,3 @@ def _term_labels(states: Mapping[str, tuple[str, ...]], study: Study) -> dict[st
         return factor if level == YES else contrast
 
     return {term_name(n, level): label(n, level) for n in states for level in states[n][1:]}
-
-
-def _ratios(table: pd.DataFrame, name: str) -> list[str]:
-    """The column `name` with its interval."""
-    return list(map(ratio_with_interval, *(table[name + end] for end in ("", "_low", "_high"))))
