@@ -126,11 +126,12 @@ class Words:
 
     def record(self, outcome: str | None = None) -> list[str]:
         """What the model was built from, and how one outcome, or each, was checked."""
-        checks = provenance.checks(self.model, self._outcomes(outcome), self.outcome)
-        return [line.text(self.language) for line in (provenance.built_from(self.model), *checks)]
+        lines = provenance.record(self.model, self._outcomes(outcome), self.outcome)
+        return [line.text(self.language) for line in lines]
 
     def unchecked(self, outcome: str | None = None) -> list[str]:
-        lines = provenance.unchecked(self.model, self._outcomes(outcome), self.outcome)
+        """That an outcome was never checked, or that its check found the risks wrong."""
+        lines = provenance.warnings(self.model, self._outcomes(outcome), self.outcome)
         return [line.text(self.language) for line in lines]
 
     def cautions(self, outcome: str | None = None) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from bayeside.core.arrays import Floats, freeze
 from bayeside.core.messages import Message
+from bayeside.study import Column
 
 
 @dataclass(frozen=True)
@@ -122,10 +123,15 @@ class History:
     provisional_cautions: tuple[Message, ...] = ()
     # By outcome. There are none until the first update.
     states: dict[str, UpdateState] = field(default_factory=dict)
+    # Columns that a revision dropped. Earlier patients are still known again by them.
+    retired: tuple[Column, ...] = ()
 
 
 # "held-out" is on the other patients of a file that holds the model's own; "apparent", on those.
 CheckKind = Literal["cross-validation", "external", "prospective", "held-out", "apparent"]
+OUTSIDE = ("external", "held-out")
+# The risks overall, or else in some part of the calibration curve.
+Miscalibration = Literal["too_low", "too_high", "shape"]
 
 
 @dataclass(frozen=True)
@@ -158,3 +164,8 @@ class Check:
     calibration_intercept: float | None = None
     # Youden's cut-off, or the one that was asked for.
     cutoff: float | None = None
+    # From a validation: its date in ISO 8601, the mean risk, the share with the event, any fault.
+    day: str | None = None
+    predicted_share: float | None = None
+    observed_share: float | None = None
+    miscalibration: Miscalibration | None = None

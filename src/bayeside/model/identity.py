@@ -13,7 +13,10 @@ def weights_code(model: RiskModel) -> str:
         arrays = [node.weights] if isinstance(node, AdditiveNode) else [node.counts]
         arrays += [term.points for term in node.curves.values()]
         arrays += [node.table.risks] if isinstance(node, AdditiveNode) and node.table else []
-        digest.update(repr((node.name, node.parents)).encode())
+        arrays += [term.basis for term in node.terms] if isinstance(node, AdditiveNode) else []
+        if model.sites and (own := model.sites.baselines.get(node.name)):
+            arrays.append(own.shifts)
+        digest.update(repr((node.name, node.parents, node.states)).encode())
         for array in arrays:
             digest.update(array.astype("<f8").tobytes())
     return digest.hexdigest()[:8]

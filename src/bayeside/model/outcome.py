@@ -179,9 +179,20 @@ class Labelled(NamedTuple):
     notes: list[Message]
     # By outcome, but for those that are derived.
     written: Mapping[str, Written] = {}
+    # Why the file's other patients are not here, and how many for each reason.
+    omitted: tuple[tuple[Message, int], ...] = ()
 
-    def with_outcome(self) -> "Labelled":
+    @property
+    def read(self) -> int:
+        """How many patients the file held."""
+        return len(self.prepared) + sum(count for _, count in self.omitted)
+
+    def keeping(self, rows: Flags, why_not: Message) -> "Labelled":
+        outcomes = {name: outcome[rows] for name, outcome in self.outcomes.items()}
+        omitted = (*self.omitted, (why_not, int((~rows).sum())))
+        return self._replace(prepared=self.prepared[rows], outcomes=outcomes, omitted=omitted)
+
+    def with_outcome(self, why_not: Message | None = None) -> "Labelled":
         """Without the patients of whom no outcome is known."""
         rows = np.any([outcome.observed for outcome in self.outcomes.values()], axis=0)
-        outcomes = {name: outcome[rows] for name, outcome in self.outcomes.items()}
-        return self._replace(prepared=self.prepared[rows], outcomes=outcomes)
+        return self.keeping(rows, why_not or Message("report.flow.no_outcome"))

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from bayeside import __version__
-from bayeside.core.messages import Message, Words, worded
+from bayeside.core.messages import Message, Words, series, worded
 from bayeside.model import RiskModel
 from bayeside.report.content import ReportTable, Section
 from bayeside.report.formatting import headed, risk_figure, sentences
@@ -51,6 +51,13 @@ def by_outcome(model: RiskModel, said: Mapping[str, Words]) -> Message:
     )
 
 
+def gaps_method(model: RiskModel) -> Message:
+    if required := model.target().required:
+        inputs = series(map(model.study.labels, required), 12)
+        return Message("report.methods.required", inputs=inputs)
+    return GAPS
+
+
 def _common_facts(model: RiskModel, checked: Sequence[Performance]) -> dict[str, Words | None]:
     numbers, figures, cutoffs = {}, {}, {}
     for found in checked:
@@ -58,17 +65,20 @@ def _common_facts(model: RiskModel, checked: Sequence[Performance]) -> dict[str,
         numbers[name] = Message("report.tripod.numbers", events=found.events, n=found.n)
         figures[name] = Message("report.tripod.figures", auc=found["auc"], slope=slope)
         cutoffs[name] = Message("report.tripod.cutoff", cutoff=risk_figure(found.cutoff))
+    bare = any(node.unknown_uncertainty for node in model.network.additive.values())
+    output = Message("report.tripod.output.bare" if bare else "report.tripod.output")
+    in_use = "report.tripod.in_use.required" if model.target().required else "report.tripod.in_use"
     return {
         "1": model.study.title,
         "3b": model.study.population,
-        "11": GAPS,
+        "11": gaps_method(model),
         "12e": Message("report.methods.measures"),
         "13": Message("report.tripod.no_balancing"),
-        "15": sentences(Message("report.tripod.output"), by_outcome(model, cutoffs)),
+        "15": sentences(output, by_outcome(model, cutoffs)),
         "18f": Message("report.methods.software", version=__version__),
         "21": by_outcome(model, numbers),
         "22": Message("report.tripod.specified"),
         "23": by_outcome(model, figures),
         "24": Message("report.tripod.not_applicable"),
-        "27a": Message("report.tripod.in_use"),
+        "27a": Message(in_use),
     }

@@ -1,6 +1,9 @@
 """The section of a report that shows what became of patients over time, by predicted risk."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from bayeside.core.messages import Message, worded
 from bayeside.model import RiskModel
@@ -8,6 +11,7 @@ from bayeside.model.encoders import LandmarkEncoder
 from bayeside.report.charts import AMBER, BLUE, RED, Chart, in_percent, label_axes
 from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.report.formatting import headed, number, risk_figure, share_figure
+from bayeside.report.redrawing import redrawable
 from bayeside.study.durations import Duration
 from bayeside.validation.follow_up import FEWEST_PER_STEP, FollowUp
 from bayeside.validation.performance import Performance
@@ -40,9 +44,11 @@ def follow_up_section(found: Performance, model: RiskModel, suffix: str = "") ->
         f"report.follow_up.{'aalen_johansen' if seen.competing else 'kaplan_meier'}"
     )
     caption = Message("report.follow_up.curves", estimator=estimator, fewest=FEWEST_PER_STEP)
+    predicted = seen.groups["predicted"].tolist()
+    chart = _chart(seen.curves, seen.at_risk, predicted, seen.horizon, *length)
     at_risk = Message("report.follow_up.at_risk")
     blocks += [
-        Figure(f"observed_curves{suffix}", caption, _chart(seen, *length)),
+        Figure(f"observed_curves{suffix}", caption, chart),
         _groups(seen, suffix),
         Message("report.follow_up.concordance", concordance=number(seen.concordance, ".2f")),
         ReportTable(f"observed_curves{suffix}", caption, seen.curves, on_page=False),
@@ -72,26 +78,34 @@ def _groups(seen: FollowUp, suffix: str) -> ReportTable:
     )
 
 
-def _chart(seen: FollowUp, length: float, unit: str | None) -> Chart:
-    """Times are shown in `unit`, of which the horizon is `length`."""
-    groups, scale = GROUPS[len(seen.groups)], length / seen.horizon
+@redrawable
+def _chart(
+    curves: pd.DataFrame,
+    at_risk: pd.DataFrame,
+    predicted: Sequence[float],
+    horizon: float,
+    length: float,
+    unit: str | None,
+) -> Chart:
+    """`predicted` is by group. Times are shown in `unit`, of which the horizon is `length`."""
+    groups, scale = GROUPS[len(predicted)], length / horizon
 
     def draw(figure: "Canvas") -> None:
         heights = 11, len(groups)
         axes, below = figure.subplots(2, sharex=True, height_ratios=heights)
         for place, group in enumerate(groups):
-            curve, left = (t[t["group"] == place + 1] for t in (seen.curves, seen.at_risk))
+            curve, left = (t[t["group"] == place + 1] for t in (curves, at_risk))
             colour, time = COLOURS[group], scale * curve["time"]
             axes.fill_between(time, curve["low"], curve["high"], color=colour, alpha=0.13, lw=0)
             axes.plot(time, curve["observed"], DASHES[group], c=colour, label=worded(_name(group)))
-            predicted = seen.groups["predicted"][place]
-            axes.plot(length, predicted, "D", color=colour, markeredgecolor="black", clip_on=False)
+            risk = predicted[place]
+            axes.plot(length, risk, "D", color=colour, markeredgecolor="black", clip_on=False)
             for row in left.dropna().itertuples():
                 text = worded(number(row.at_risk, ",d"))
                 below.text(scale * row.time, place, text, ha="center", va="center")
         label = worded(Message("report.chart.predicted"))
         axes.plot([], [], "D", color="white", markeredgecolor="black", label=label)
-        ticks = scale * seen.at_risk["time"].unique()
+        ticks = scale * at_risk["time"].unique()
         axes.set_xticks(
             ticks, [worded(number(round(tick, 2 * (length < 50)), ",g")) for tick in ticks]
         )

@@ -1,5 +1,6 @@
 """A model beside another model or a score: the sentence that says which to use, and why."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -10,8 +11,9 @@ from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.report.formatting import headed, number, risk_figure, share_figure
 from bayeside.report.labels import distinct
 from bayeside.report.performance import measure_name
+from bayeside.report.redrawing import redrawable
 from bayeside.validation.discrimination import Estimate
-from bayeside.validation.head_to_head import HeadToHead, PairedRisks
+from bayeside.validation.head_to_head import HeadToHead
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -50,9 +52,12 @@ def head_to_head_section(
             Message("report.calibration"),
             Message("report.versus.decision_curve"),
         )
+        decisions = _decision_chart(risks.decision_curve, risks.model.observed.value, names)
         blocks += [
-            Figure(f"calibration_{suffix}", calibration, _calibration_chart(risks, names)),
-            Figure(f"decision_curve_{suffix}", benefit, _decision_chart(risks, names)),
+            Figure(
+                f"calibration_{suffix}", calibration, _calibration_chart([*sides.values()], names)
+            ),
+            Figure(f"decision_curve_{suffix}", benefit, decisions),
             ReportTable(f"calibration_{suffix}", calibration, bands, on_page=False),
             ReportTable(f"decision_curve_{suffix}", benefit, risks.decision_curve, on_page=False),
         ]
@@ -87,8 +92,8 @@ def _table(found: HeadToHead, names: Names, suffix: str) -> ReportTable:
     return ReportTable(suffix, caption, table, worded_table)
 
 
-def _calibration_chart(risks: PairedRisks, names: Names) -> Chart:
-    both = risks.model.calibration, risks.other.calibration
+@redrawable
+def _calibration_chart(both: Sequence[pd.DataFrame], names: Names) -> Chart:
     top = min(1.0, 1.08 * max(bands[["high", "predicted"]].to_numpy().max() for bands in both))
 
     def draw(figure: "Canvas") -> None:
@@ -106,10 +111,10 @@ def _calibration_chart(risks: PairedRisks, names: Names) -> Chart:
     return Chart(draw, width=6.8, height=3.6)
 
 
-def _decision_chart(risks: PairedRisks, names: Names) -> Chart:
-    observed = risks.model.observed.value
+@redrawable
+def _decision_chart(benefits: pd.DataFrame, observed: float, names: Names) -> Chart:
     top = min(0.95, max(0.2, 3 * observed))
-    curve = risks.decision_curve[risks.decision_curve["threshold"] <= top]
+    curve = benefits[benefits["threshold"] <= top]
 
     def draw(figure: "Canvas") -> None:
         (axes, gap), at = figure.subplots(1, 2, sharex=True), curve["threshold"]

@@ -34,9 +34,14 @@ class Part:
         return int(np.sign(self.observed - self.predicted))
 
     @property
+    def gap(self) -> float:
+        """From the line, in log-odds."""
+        return float(abs(logit(self.observed) - logit(self.predicted)))
+
+    @property
     def is_off(self) -> bool:
-        large = abs(logit(self.observed) - logit(self.predicted)) > PART_GAP
-        return bool(large and abs(self.observed - self.predicted) > SURE * self.standard_error)
+        sure = abs(self.observed - self.predicted) > SURE * self.standard_error
+        return bool(sure and self.gap > PART_GAP)
 
     def rates(self) -> Message:
         predicted, observed = risk_figure(self.predicted), share_figure(self.observed)
@@ -59,7 +64,8 @@ def miscalibration(found: Performance, rates: Mapping[str, Any]) -> list[Message
         fault = f"{'extreme' if side > 0 else 'flat'}.{'sure' if sure else 'maybe'}"
         slope = Message("report.shape.slope", slope=found["calibration_slope"])
         # Only a curve that crosses the line has one end too low and the other too high.
-        if (ends[0].side, ends[1].side) == (side, -side):
+        crosses = (ends[0].side, ends[1].side) == (side, -side)
+        if crosses and all(end.gap > OVERALL_GAP for end in ends):
             low, high = (end.rates() for end in ends)
             said.append(Message(f"report.shape.crossing.{fault}", low=low, high=high, slope=slope))
             explained.update(ends)

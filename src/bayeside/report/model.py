@@ -82,14 +82,16 @@ def curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
     kind = "additive" if outcome in model.network.additive else "table"
     reading = "through_the_stay" if isinstance(model.encoder, LandmarkEncoder) else "reading"
     first = Message("report.curves.first", n=FIRST_CURVES, total=len(curves))
+    bare = all(np.isnan(curve.low).all() for curve in curves)
+    what = Message("report.curves.bare" if bare else f"report.curves.{kind}")
     caption = sentences(
-        Message(f"report.curves.{kind}"),
+        what,
         Message(f"report.curves.{reading}", overall=risk_figure(curves[0].baseline)),
         first if len(curves) > FIRST_CURVES else None,
     )
     points = pd.concat([curve.to_frame() for curve in curves])
     name, chart = f"risk_curves{suffix}", _curves_chart(model, curves, slice(FIRST_CURVES))
-    table = ReportTable(name, Message(f"report.curves.{kind}"), points, on_page=False)
+    table = ReportTable(name, what, points, on_page=False)
     ratios = [odds_ratio_table(model, outcome, suffix)] if kind == "additive" else []
     told = Narrative(driver_sentence(model, outcome, curves))
     return Section(title, [told, Figure(name, caption, chart), table, *ratios])

@@ -24,11 +24,18 @@ Count = tuple[Words, int]
 
 
 def flow_blocks(
-    study: Study, read: int, left_out: Sequence[Count], checked: Sequence[Performance]
+    study: Study,
+    read: int,
+    left_out: Sequence[Count],
+    checked: Sequence[Performance],
+    counted: str | None = None,
 ) -> list[Message | Figure | ReportTable]:
-    """From the rows that were `read` to each outcome."""
+    """From the rows that were `read` to each outcome. `counted` words them, if they are no rows."""
     kept = read - sum(count for _, count in left_out)
-    first, studied = (Message("report.flow.read"), read), (Message("report.flow.studied"), kept)
+    first, studied = (
+        (Message(counted or "report.flow.read"), read),
+        (Message("report.flow.studied"), kept),
+    )
     endings = [ending for found in checked for ending in _endings(study, found, kept)]
     steps = [first, *left_out, studied, *endings]
     data = pd.DataFrame([(worded(step), n) for step, n in steps], columns=["Step", "Patients"])

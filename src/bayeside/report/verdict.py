@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayeside.core.messages import Message, Text
+from bayeside.model.history import Miscalibration
 from bayeside.report.formatting import number, risk_figure
 from bayeside.report.miscalibration import miscalibration
 from bayeside.validation.performance import Performance
@@ -48,6 +49,17 @@ def cautions(found: Performance) -> list[Message]:
     if auc.value > 0.95:
         said.append(Message("report.verdict.suspiciously_good"))
     return said
+
+
+def calibration_fault(found: Performance) -> Miscalibration | None:
+    """The first fault that `cautions` states as sure, as a model's record keeps it."""
+    for said in miscalibration(found, _rates(found)):
+        *_, fault, extent = said.code.split(".")
+        if extent in ("overall", "throughout"):
+            return "too_low" if fault == "too_low" else "too_high"
+        if extent != "maybe":
+            return "shape"
+    return None
 
 
 def advice(checked: Sequence[Performance]) -> list[Message]:

@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeside import reading
+from bayeside.core import progress
 from bayeside.core.arrays import Flags
+from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place
-from bayeside.core.questions import BLANK, Choice, Question, ask
+from bayeside.core.questions import BLANK, Choice, Question, ask, collecting
+from bayeside.evidence.cohort.new_patients import RowReader
 from bayeside.fitting import fingerprints
 from bayeside.fitting.linkage import (
     Identifiers,
@@ -24,6 +28,7 @@ from bayeside.model import RiskModel
 from bayeside.model.history import Fingerprint
 from bayeside.model.outcome import Labelled
 from bayeside.model.roster import Roster
+from bayeside.reading.faults import FaultLog
 from bayeside.updating.batch_answers import Answers
 from bayeside.updating.sites import most_seen_before
 
@@ -55,7 +60,7 @@ class Recognised(NamedTuple):
 
     def left_out(self, patients: Labelled) -> Labelled:
         outcomes = {name: y.only(~self.known[name]) for name, y in patients.outcomes.items()}
-        return patients._replace(outcomes=outcomes).with_outcome()
+        return patients._replace(outcomes=outcomes).with_outcome(Message("report.flow.learned"))
 
 
 def identifiers(
@@ -82,6 +87,7 @@ def recognise(
     learning: bool,
 ) -> Recognised:
     """Unless `learning`, no batch is replaced, and rows that match are left out unasked."""
+    patients = _with_retired(model, patients, table)
     answer, first_new_row = answers.said.earlier_patients, answers.said.first_new_row
     place = table.where() if table else Place(Message("updating.the_batch"))
     sources = list(_sources(model, rosters, patients, table, whole=answer == "all"))
@@ -116,6 +122,20 @@ def recognise(
         for name in known.keys() & set(source.outcomes):
             known[name] |= rows
     return Recognised(known, tuple(replaced), mixed)
+
+
+def _with_retired(model: RiskModel, patients: Labelled, table: reading.Table | None) -> Labelled:
+    """Earlier patients are known by the inputs of their day, of which some have since gone."""
+    held = {column.name for column in model.columns}
+    retired = [column for column in model.history.retired if column.name not in held]
+    if table is None or not retired:
+        return patients
+    reader = RowReader(replace(model, columns=(*model.columns, *retired)))
+    # A doubt about those columns is no concern of this model's user.
+    with collecting(), progress.holding_notes(), suppress(DataError):
+        wider = reader.prepare(replace(table, _notes={}, log=FaultLog()))
+        return patients._replace(prepared=wider[table.index.isin(patients.prepared.index)])
+    return patients
 
 
 def _sources(

@@ -63,10 +63,8 @@ class CompleteRowReader(RowReader):
             "equation.lacking_rows", count=int((~kept).sum()), total=len(kept), names=names
         )
         progress.note(note)
-        outcomes = {name: each[kept] for name, each in found.outcomes.items()}
-        return found._replace(
-            prepared=found.prepared[kept], outcomes=outcomes, notes=[*found.notes, note]
-        )
+        complete = found.keeping(kept, Message("report.flow.lacking"))
+        return complete._replace(notes=[*found.notes, note])
 
 
 @_reader.register

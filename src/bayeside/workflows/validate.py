@@ -1,6 +1,7 @@
 """Checking a saved model on other patients."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,16 +21,17 @@ from bayeside.model.outcome import Labelled
 from bayeside.model.sites import SITE
 from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.reading.timing import Horizons, Timing, Values
-from bayeside.report import Bullets, Report, Section, Verdict, verdict
+from bayeside.report import Report, Verdict, verdict
 from bayeside.report.follow_up import follow_up_section
 from bayeside.report.opening import about as opening_about
-from bayeside.report.performance import coverage_cautions, coverage_table, performance_section
+from bayeside.report.performance import coverage_cautions, performance_section
 from bayeside.report.provenance import built_from
 from bayeside.report.sites import by_site_cautions, by_site_findings, by_site_section
 from bayeside.study import Study
 from bayeside.updating.batch_answers import answers_about
 from bayeside.updating.case_control import as_sampled, sampled_at
 from bayeside.updating.earlier_patients import Recognised, recognise
+from bayeside.updating.recording import RECORD, dated_check, record_of
 from bayeside.updating.reversal import ask_about_reversal
 from bayeside.updating.step import FEWEST_PATIENTS
 from bayeside.validation.performance import Performance, assess
@@ -38,10 +40,11 @@ from bayeside.validation.sites import by_site
 from bayeside.workflows.answering import answered
 from bayeside.workflows.comparing import OtherModel, Request, named_columns, other_model
 from bayeside.workflows.comparison_report import Comparisons
-from bayeside.workflows.model import load
+from bayeside.workflows.model import Model, load
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.results import Results
 from bayeside.workflows.sites import located, placed
+from bayeside.workflows.validation_report import Design, study_sections
 
 
 class _Read(NamedTuple):
@@ -51,6 +54,7 @@ class _Read(NamedTuple):
     other: OtherModel | None
     scores: dict[str, pd.Series]
     subgroups: dict[str, pd.Series]
+    prevalence: float | None
 
 
 def validate(
@@ -127,7 +131,8 @@ def validate(
         place = table.where() if table else Place(Message("updating.the_batch"))
         if share := sampled_at(told, new, answers, prevalence, place):
             said = [*said, Message("cohort.weighted_to", prevalence=share)]
-        new = as_sampled(new, share if prevalence is None else prevalence)
+        share = share if prevalence is None else prevalence
+        new = as_sampled(new, share)
         ask_about_reversal(told, new, answers)
         request = Request(source, patients, outcome, event)
         theirs = None
@@ -135,9 +140,9 @@ def validate(
             rival = located(other._model, at if other.sites else None).with_study(study)
             theirs = other_model(told, rival, other._rosters, request, found, new)
         scores, groups = (named_columns(told, new, table, as_names(n)) for n in (score, subgroup))
-        return _Read(new, kind, said, theirs, scores, groups)
+        return _Read(new, kind, said, theirs, scores, groups, share)
 
-    (labelled, kind, said, theirs, scores, groups), study, accepted = answered(
+    (labelled, kind, said, theirs, scores, groups, share), study, accepted = answered(
         read, study, accept=accept
     )
     model = saved.with_study(study)
@@ -179,8 +184,10 @@ def validate(
         sections.append(bands)
     cautions += case_mix_cautions(model, labelled.prepared)
     cautions += [*coverage_cautions(model, labelled.prepared), *model.cautions]
-    coverage = coverage_table(model, labelled.prepared)
-    sections.append(Section(Message("workflows.the_data"), [Bullets(labelled.notes), coverage]))
+    labels, linked = model.study.labels, bool(held._rosters) and not held._rosters[0].follows
+    comparators = [*([called] if theirs else []), *map(labels, scores)]
+    design = Design(linked, comparators, list(map(labels, groups)), share)
+    sections += study_sections(model, labelled, performance, design)
 
     subject = model.study.title or model.study.labels(performance[0].outcome)
     title = Message("workflows.validation_title", subject=subject)
@@ -192,11 +199,13 @@ def validate(
         advice=compared.advice,
     )
     report = Report(title, opening, sections, model.study.credit, about)
-    details |= compared.details
+    made = [dated_check(found) for found in performance]
+    details |= compared.details | {RECORD: record_of(model, made)}
     results = Results.of(
         model, report, performance, details=details, built=False, inputs=inputs, language=language
     )
-    return results.knowing(*held._rosters).listing(accepted).saved(out, figures)
+    checked = Model(replace(model, checks=(*model.checks, *made)), held._rosters)
+    return replace(results, model=checked).listing(accepted).saved(out, figures)
 
 
 def _names(given: ModelSource, model: RiskModel) -> tuple[Message, Message]:

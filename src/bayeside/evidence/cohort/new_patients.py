@@ -85,7 +85,8 @@ class RowReader:
         if unknown := (~known).sum():
             notes.append(Message("cohort.rows_without_outcome", count=unknown, total=len(table)))
             progress.note(notes[-1])
-        return Labelled(prepared, outcomes, notes, written).with_outcome()
+        excluded = (Message("report.flow.excluded"), table.excluded)
+        return Labelled(prepared, outcomes, notes, written, (excluded,)).with_outcome()
 
     def _outcome(
         self, table: reading.Table, column: str, target: Target, event: Sequence[str]

@@ -33,7 +33,7 @@ def equation_report(
     equation, study, outcome = model.equation, model.study, model.target().name
     assert equation
     label, kind = study.labels(outcome), "score" if equation.risks else "logistic"
-    sections = [_terms(model, equation), _gaps(model, equation, local)]
+    sections = [terms_section(model, equation), _gaps(model, equation, local)]
     cautions = [*model.cautions] if performance else [NEVER_CHECKED, *model.cautions]
     findings = [
         Message(f"equation.report.{kind}", outcome=label, count=len(model.inputs)),
@@ -55,7 +55,7 @@ def equation_report(
     return Report(titled(study, "equation.report.title", outcome), opening, sections, study.credit)
 
 
-def _terms(model: RiskModel, equation: Equation) -> Section:
+def terms_section(model: RiskModel, equation: Equation) -> Section:
     kind = "score" if equation.risks else "logistic"
     rows: list[tuple[object, ...]] = []
     if equation.intercept or not equation.risks:

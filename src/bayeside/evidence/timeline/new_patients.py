@@ -114,7 +114,9 @@ class RecordReader:
         heading = long_table.require(column).table.where(terminal.name)
         target = terminal.target
         how = Written(terminal.name, heading, (target.event,), target.others or (NO,))
-        return Labelled(inputs, outcomes, list(long_table.notes), {main.name: how}).with_outcome()
+        gone = (Message("report.flow.not_at_landmark", time=time), len(records.ids) - len(inputs))
+        found = Labelled(inputs, outcomes, list(long_table.notes), {main.name: how}, (gone,))
+        return found.with_outcome()
 
     def _persons(
         self, long_table: LongTable, records: Records, outcomes: Iterable[str]

@@ -230,6 +230,10 @@ class CheckRecord(Record):
     calibration_slope: float | None = None
     calibration_intercept: float | None = None
     cutoff: float | None = None
+    day: str | None = Field(default=None, pattern=r"^\d{4}-\d{2}-\d{2}$")
+    predicted_share: float | None = Field(default=None, ge=0, le=1)
+    observed_share: float | None = Field(default=None, ge=0, le=1)
+    miscalibration: history.Miscalibration | None = None
 
 
 class PooledRecord(Record):
@@ -437,6 +441,7 @@ class HistoryRecord(Record):
     statements: tuple[StatementRecord, ...] = ()
     provisional_cautions: tuple[Caution, ...] = ()
     states: dict[str, UpdateStateRecord] = Field(default_factory=dict)
+    retired: tuple[ColumnRecord, ...] = ()
 
 
 class ModelRecord(Record):
