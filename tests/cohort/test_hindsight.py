@@ -72,7 +72,7 @@ def test_a_gap_that_is_known_in_time_is_used():
     risks, gap = results.model.predict(frame)["risk"], frame["lactate"].isna()
     observed = frame["death"].groupby(gap).mean()
     np.testing.assert_allclose(risks.groupby(gap).mean(), observed, atol=0.025)
-    assert "The strongest inputs" in str(results)
+    assert "lactate: not measured (no)" in str(results)
 
 
 def test_tests_that_are_ordered_together_make_one_question():

@@ -43,9 +43,9 @@ def test_it_opens_on_the_summary_and_numbers_what_it_shows(french):
     opening = set(page.xpath("//section[@class='verdict']/div/@class"))
     assert {"scope", "findings", "drivers", "advice"} <= opening
     for kind in ("Figure", "Tableau"):
-        captions = page.xpath(f"//figcaption/b[starts-with(., '{kind}')]/text()")
+        captions = page.xpath(f"//figcaption/strong[starts-with(., '{kind}')]/text()")
         assert captions == [f"{kind}\xa0{number + 1}." for number in range(len(captions))]
-    assert len(page.xpath("//figure")) == len(page.xpath("//figcaption/b"))
+    assert len(page.xpath("//figure")) == len(page.xpath("//figcaption/strong"))
     assert not re.search("MMHC|BDeu|DTW", " ".join(page.xpath("//main/section//text()")))
     assert "tables/coefficients.csv" in french
 
@@ -72,7 +72,7 @@ def test_it_prints(french, browser, tmp_path, paper):
     for heading in source.xpath("//th[last()]"):
         assert all(word in "".join(sheets) for word in heading.text_content().split())
     for figure in source.xpath("//figure[contains(@class, 'picture')]"):
-        name = "".join(figure.find(".//b").text.split())
+        name = "".join(figure.find(".//strong").text.split())
         sheet = next(sheet for sheet in sheets if name in sheet)
         drawn = html.fromstring(_picture(figure)).xpath(
             "//text[contains(@transform, '(-0 ')]/text()"

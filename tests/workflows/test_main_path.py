@@ -55,7 +55,7 @@ def test_the_folder_holds_what_is_promised(built):
     for name in ("network", "risk_curves", "roc", "calibration", "decision_curve"):
         assert ElementTree.parse(built / f"figures/{name}.svg").getroot().tag.endswith("svg")
     page = (built / "report.html").read_text(encoding="utf-8")
-    assert page.index("Verdict") < page.index("300 patients") < page.index("The network")
+    assert page.index("How good it is") < page.index("300 patients") < page.rindex("The network")
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
