@@ -52,7 +52,7 @@ def test_the_search_is_near_the_best_of_all_scores(seed):
     shared = rng.normal(size=600)
     states = {n: np.digitize(shared + rng.normal(size=600), [-1, 0, 1]) for n in "abc"}
     log_odds = sum(rng.exponential(size=4).cumsum()[each] for each in states.values())
-    candidates = {name: Candidate(each, 4, "high", True) for name, each in states.items()}
+    candidates = {name: Candidate(each, 4, (0, 0), True) for name, each in states.items()}
     found = short_score(candidates, log_odds, np.full(600, 1 / 600), 2)
     ours = np.corrcoef(sum(found[name][states[name]] for name in found), log_odds)[0, 1]
     lines = [np.array(p) for p in product(range(5), repeat=4) if p[0] == 0 < p[3]]
@@ -97,7 +97,7 @@ def test_points_go_only_in_clinically_possible_directions():
     found = {each.column.name: each for each in scorecard(model, items=6).findings}
     assert "lactate" not in found
     temperature = found["temperature"]
-    assert temperature.points[np.searchsorted(temperature.column.cuts, 37.2, "right")] == 0
+    assert temperature.points[np.searchsorted(temperature.column.cuts, 37.5, "right")] == 0
     assert np.argmax(found["marker"].points) in (0, len(found["marker"].points) - 1)
 
 

@@ -10,8 +10,8 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
 from bayeside.model.model import RiskModel, Target
-from bayeside.model.short_score import Shape
 from bayeside.study import BINARY, Column, Study, dictionary
+from bayeside.study.units import unit_in
 
 
 def rises(column: Column, basis: Floats, study: Study) -> Floats:
@@ -61,15 +61,21 @@ def usual_direction(series: pd.Series, study: Study) -> Literal["high", "low"] |
     return declared.worse or (entry.worse if (entry := _entry(series)) else None)
 
 
-def possible_shape(model: RiskModel, target: Target, series: pd.Series) -> Shape:
-    """How a score's points may go with an input."""
-    if bound := model.study.variable(str(series.name)).monotone:
-        return "high" if bound == "increasing" else "low"
-    if is_favourable(target):
-        return "free"
-    # A known measurement with no usual direction, such as temperature, is bad at either extreme.
-    is_two_sided = not _levels(series) and _entry(series)
-    return usual_direction(series, model.study) or ("outward" if is_two_sided else "free")
+def safest_values(model: RiskModel, target: Target, series: pd.Series) -> tuple[float, float]:
+    """The range in which an input can be least dangerous. An end of its scale is an infinity."""
+    declared, worse = model.study.variable(str(series.name)), None
+    if declared.monotone:
+        worse = "high" if declared.monotone == "increasing" else "low"
+    elif not is_favourable(target):
+        worse, entry = usual_direction(series, model.study), _entry(series)
+        if entry and entry.normal and not worse:
+            units = entry.fitting_units(series.to_numpy(float))
+            own = [unit for unit in units if unit == unit_in(entry, declared.unit)] or units
+            ends = np.array(
+                [entry.converted(entry.normal, next(iter(entry.units)), u) for u in own]
+            )
+            return float(ends.min()), float(ends.max())
+    return (np.inf if worse == "low" else -np.inf), (-np.inf if worse == "high" else np.inf)
 
 
 def _levels(series: pd.Series) -> tuple[str, ...]:

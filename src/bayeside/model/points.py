@@ -20,7 +20,7 @@ from bayeside.core.messages import Message, series
 from bayeside.model.encoders import code
 from bayeside.model.invented import invent
 from bayeside.model.model import HoldsModel, RiskModel, Target
-from bayeside.model.monotone import level_order, possible_shape, rises
+from bayeside.model.monotone import level_order, rises, safest_values
 from bayeside.model.score_tables import Table, risk_entries, risk_groups
 from bayeside.model.short_score import Candidate, short_score
 from bayeside.study import Column, Study
@@ -163,17 +163,18 @@ def _few_points(invented: _Invented, items: int) -> tuple[dict[str, Column], dic
             marks = {mark for each in knots for mark in _round_numbers(each, declared)}
             column = Column(name, cuts=tuple(sorted(marks.union(declared))))
         columns[name], states = column, code(patients[name], column)[0]
-        shape, count = possible_shape(model, target, patients[name]), len(column.states)
+        ends, count = safest_values(model, target, patients[name]), len(column.states)
+        first, last = np.searchsorted(column.cuts or range(1, count), ends, "right").tolist()
         ranks[name] = np.arange(count)
         if count > 2 and column.levels:
             mass = np.bincount(states, weights, count).clip(1e-12)
             means = np.bincount(states, weights * (log_odds - weights @ log_odds), count) / mass
-            if shape in ("high", "low"):
+            if first == last:
                 # Its ordered levels keep their order, whatever their means.
                 order = level_order(column, model.study)
-                means[order] = np.sort(means[order])[:: 1 if shape == "high" else -1]
-            ranks[name], shape = means.argsort(kind="stable").argsort(), "high"
-        candidates[name] = Candidate(ranks[name][states], count, shape, not column.levels)
+                means[order] = np.sort(means[order])[:: -1 if first else 1]
+            ranks[name], first, last = means.argsort(kind="stable").argsort(), 0, 0
+        candidates[name] = Candidate(ranks[name][states], count, (first, last), not column.levels)
     points = short_score(candidates, log_odds, weights, items)
     return columns, {name: values[ranks[name]] for name, values in points.items()}
 

@@ -7,7 +7,7 @@ can be bettered. Points are then searched as whole numbers, so nothing is lost t
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,9 +22,6 @@ LEAST_GAIN, SIMPLICITY = 0.004, 0.005
 # The share of patients that a band of a measurement must hold.
 LEAST_BAND = 0.025
 
-# With "outward", the usual patient's band scores least. With "free", the middle never scores most.
-Shape = Literal["high", "low", "outward", "free"]
-
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -32,19 +29,21 @@ class Candidate:
 
     states: Integers
     count: int
-    shape: Shape
+    # The first and last of the states that may score least.
+    safest: tuple[int, int]
     is_measurement: bool
 
     def allows(self, first: Floats, second: Floats, low: Integers, high: Integers) -> Flags:
-        """Whether points may step by `first` at the state `low`, and by `second` at `high`."""
-        if self.shape in ("high", "low"):
-            sign = 1 if self.shape == "high" else -1
-            return (sign * first >= 0) & (sign * second >= 0)
-        if self.shape == "free":
-            return (first <= 0) | (second >= 0)
-        usual = np.median(self.states)
-        away = np.where(low > usual, first, -first), np.where(high > usual, second, -second)
-        return (away[0] >= 0) & (away[1] >= 0)
+        """Whether points may step by `first` at the state `low`, and by `second` at `high`.
+
+        They only ever rise away from a state that may be the safest.
+        """
+        allowed = (first <= 0) | (second >= 0)
+        for step, cut in ((first, low), (second, high)):
+            allowed &= ((step <= 0) | (cut > self.safest[0])) & (
+                (step >= 0) | (cut <= self.safest[1])
+            )
+        return allowed
 
 
 class _Item(NamedTuple):

@@ -31,6 +31,7 @@ class Entry:
     units: dict[str, Any] = field(default_factory=lambda: {"": 1})
     possible: tuple[float, float] = (-np.inf, np.inf)
     typical: tuple[float, float] = (-np.inf, np.inf)
+    normal: tuple[float, float] | None = None
     worse: Literal["high", "low"] | None = None
     traits: list[str] = field(default_factory=list)
 
