@@ -12,7 +12,7 @@ import bayeside
 from bayeside.report import Figure
 from bayeside.report.page import report_files
 
-KINDS = ["cohort", "follow-up", "sites", "literature"]
+KINDS = ["cohort", "follow-up", "sites", "literature", "timeline"]
 # No French sentence has these, and hardly an English one lacks them all.
 ENGLISH = re.compile(r"\b(the|and|with|of|to|is|for|from|risk|than|each|yes|not)\b(?![^«]*»)", re.I)
 

@@ -8,12 +8,12 @@ from bayeside.core.errors import DataError, LimitError
 from bayeside.core.messages import worded
 from bayeside.core.questions import OpenQuestions
 from bayeside.evidence.timeline.landmarking import landmark_data
-from bayeside.evidence.timeline.longitudinal_cohort import (
+from bayeside.evidence.timeline.longitudinal_cohort import read_longitudinal_cohort
+from bayeside.evidence.timeline.reading.long_table import read_long_table
+from bayeside.evidence.timeline.slicing import (
     coverage,
     filling_cautions,
-    read_longitudinal_cohort,
 )
-from bayeside.evidence.timeline.reading.long_table import read_long_table
 from bayeside.model.encoders import Headings, summarise
 from bayeside.model.longitudinal import Track, filled_forward, sliced
 from bayeside.study import Study

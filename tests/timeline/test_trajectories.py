@@ -12,7 +12,7 @@ from bayeside.evidence.timeline.options import Scenario
 from bayeside.evidence.timeline.simulation import simulate
 from bayeside.evidence.timeline.state_sequences import learn_sequences, sequence_patients
 from bayeside.evidence.timeline.trajectories import check_prototypes
-from bayeside.evidence.timeline.two_slice import TwoSliceSearch, descriptive_searches
+from bayeside.evidence.timeline.two_slice import TwoSliceSearch, arcs_table, descriptive_searches
 from bayeside.model.dynamics import LEAVING, PERIOD, Banded, Dynamics, before
 from bayeside.model.encoders import Clock
 from bayeside.network import Network, TableNode
@@ -77,11 +77,21 @@ def test_a_known_network_is_recovered_from_its_own_simulation(read):
     truth = run(dynamics, 3000)
     frame = truth.to_frame().reset_index().rename(columns={"patient": "id", "time": "day"})
     cohort = read(frame.assign(end=truth.ended[frame["id"]]))
-    learned = TwoSliceSearch.of(sequences_of(cohort), "death", cohort.study).dynamics()
-    arcs = {arc for arc in learned.transition.edges if arc[0] != PERIOD}
-    assert arcs == set(dynamics.transition.edges)
-    assert learned.transition["lab"].probabilities[:, 1] == pytest.approx([0.2, 0.7], abs=0.02)
-    assert run(learned).risk == pytest.approx(truth.risk, abs=0.02)
+    search = TwoSliceSearch.of(sequences_of(cohort), "death", cohort.study)
+    learned = search.dynamics()
+    arcs = arcs_table(search.searches, learned.transition.additive.values(), 2, 0, 1)
+    assert set(zip(arcs["parent"], arcs["child"], strict=True)) == set(dynamics.transition.edges)
+    stays = run(learned)
+    lab = stays.codes[[variable.name for variable in learned.variables].index("lab")]
+    earlier, later = lab[:, :-1][lab[:, 1:] >= 0], lab[:, 1:][lab[:, 1:] >= 0]
+    assert [later[earlier == state].mean() for state in (0, 1)] == pytest.approx(
+        [0.2, 0.7], abs=0.02
+    )
+    assert stays.risk == pytest.approx(truth.risk, abs=0.02)
+    # Neither the hidden outlook nor a hazard's weak terms make a cause of a mere sign.
+    for setting in (["lab"], ["sign"], ["marker"]):
+        expected = run(dynamics, intervene=setting).risk
+        assert run(learned, intervene=setting).risk == pytest.approx(expected, abs=0.03)
 
 
 def test_static_arcs_are_learned_from_one_row_per_patient(invent, read):
@@ -107,7 +117,9 @@ def test_only_the_descriptive_mode_fills_backward(invent, read, build, results):
     assert "death" in static.children
     assert np.corrcoef(transitions.coded["late"][1], transitions.coded["death"][1])[0, 1] > 0.5
     described = build(invent(), landmark=2, study=Study(timeline={"descriptive": True}))
-    assert "The descriptive network" in [section.title for section in described.report.sections]
+    assert "The descriptive network" in [
+        str(section.title) for section in described.report.sections
+    ]
     assert described.model.predict(invent()).equals(results.model.predict(invent()))
 
 
@@ -197,4 +209,6 @@ def test_the_demo():
     summary = bayeside.demo("timeline", quick=True).summary
     assert summary["outcomes"]["status"]["auc"] > 0.85
     steady, rising = summary["scenarios"].values()
-    assert rising > steady + 0.2
+    # Within five years, 6% and 21% of the trial's patients with such bilirubins died.
+    assert steady < 0.15
+    assert 2 * steady < rising < 0.35

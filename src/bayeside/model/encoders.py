@@ -73,8 +73,32 @@ class Clock:
     landmark: float = 0.0
 
     def span(self, duration: float) -> Message:
-        """As in "3 days"."""
-        return Message(f"model.span.{self.unit or 'units'}", count=duration)
+        """As in "3 days", or "5 years" where that is a whole number of them."""
+        unit, size = self.unit_for(duration)
+        count: float = round(duration / size)
+        # A year may have been given as 365 days, or 366.
+        if not count or abs(duration / size - count) > 0.003 * count * (unit == "years") + 1e-4:
+            unit, count = self.unit or "units", duration
+        return Message(f"model.span.{unit}", count=count)
+
+    def roughly(self, duration: float) -> Message:
+        """An estimate, as in "8.5 years"."""
+        unit, size = self.unit_for(duration)
+        count = duration / size
+        rounded = round(count, 1) if count >= 0.95 else float(f"{count:.2g}")
+        return Message(f"model.span.{unit}", count=round(count) if count >= 20 else rounded)
+
+    def unit_for(self, duration: float) -> tuple[str, float]:
+        """The unit in which a person would count this long, and its size in the clock's own."""
+        if not self.unit or not duration:
+            return self.unit or "units", 1.0
+        day = 24 if self.unit == "hours" else 1
+        year = 365.25 if self.width % (365 * day) else 365
+        least = (("years", 350, year), ("days", 4 if day > 1 else 1, 1), ("hours", 1 / 24, 1 / 24))
+        for unit, shortest, days in least:
+            if duration / day > shortest - 1e-6:
+                return unit, days * day
+        return "minutes", day / 1440
 
 
 @dataclass(frozen=True)

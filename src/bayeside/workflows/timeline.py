@@ -7,15 +7,16 @@ from bayeside import reading
 from bayeside.core import parallel, progress
 from bayeside.core.files import StrPath, check_folder
 from bayeside.core.messages import Language, Message
+from bayeside.evidence.timeline.analysis import Analysis
 from bayeside.evidence.timeline.landmarking import checked_landmarks, fit_supermodel, landmark_data
 from bayeside.evidence.timeline.longitudinal_cohort import (
     LongitudinalCohort,
     read_longitudinal_cohort,
-    width_advice,
 )
 from bayeside.evidence.timeline.options import Duration
 from bayeside.evidence.timeline.reading.long_table import read_long_table
 from bayeside.evidence.timeline.report import timeline_details, timeline_report
+from bayeside.evidence.timeline.slicing import width_advice
 from bayeside.evidence.timeline.trajectories import learn_trajectories
 from bayeside.evidence.timeline.validation import (
     check_landmarks,
@@ -86,8 +87,8 @@ def timeline(
     checks = check_landmarks(data, checked_landmarks(cohort), folds[data.patient], jobs)
 
     performance = [each[cohort.clock.landmark].performance for each in checks.values()]
-    report = timeline_report(cohort, model, checks, trajectories, notes)
-    details = timeline_details(cohort, checks, trajectories)
+    analysis = Analysis(cohort, model, checks, trajectories, notes, int(folds.max()) + 1, seed)
+    report, details = timeline_report(analysis), timeline_details(analysis)
     results = Results.of(
         model, report, performance, details=details, inputs=inputs, language=language
     )

@@ -1,4 +1,4 @@
-"""A longitudinal cohort: its records, stays and outcomes, and how well they fill the slices."""
+"""A longitudinal cohort: its records, stays and outcomes."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -31,7 +31,7 @@ from bayeside.evidence.timeline.reading.stays import (
 )
 from bayeside.fitting import screening
 from bayeside.model.encoders import Clock, Headings
-from bayeside.model.longitudinal import Records, latest, slice_number, typed_as, with_derived
+from bayeside.model.longitudinal import Records, latest, typed_as, with_derived
 from bayeside.reading import Problems
 from bayeside.reading.outcomes import declaration
 from bayeside.reading.screening import IDENTIFIER
@@ -40,8 +40,6 @@ from bayeside.study.outcomes import listed
 
 # With more of the patients censored than this, and than left, "eventually" has no meaning.
 MOST_CENSORED_WITHOUT_HORIZON = 0.1
-# A variable is mostly filled when more of its known slices than this were carried forward.
-MOSTLY_FILLED = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,47 +213,3 @@ def _screen(
     ask_about_hindsight(
         frame, evidence, outcome.as_last_seen()[patient], study, where, timed, labels
     )
-
-
-def coverage(cohort: LongitudinalCohort) -> pd.DataFrame:
-    """For each dynamic variable: the share of patients measured, and the shares of slices."""
-    width, records, stays = cohort.clock.width, cohort.records, cohort.stays
-    ends = stays.last if stays.end is None else np.fmax(stays.end, stays.last)
-    lengths = np.where(np.isnan(records.first), 0, slice_number(np.nan_to_num(ends), width) + 1)
-    rows = []
-    for name in cohort.variables:
-        if name in records.static:
-            continue
-        track = records.tracks[name]
-        numbers, first = slice_number(track.time, width), np.diff(track.patient, prepend=-1) > 0
-        measured = (first | (np.diff(numbers, prepend=-1) != 0)).sum() / lengths.sum()
-        known = (lengths[track.patient[first]] - numbers[first]).sum() / lengths.sum()
-        patients = first.sum() / (lengths > 0).sum()
-        rows.append((name, patients, measured, known - measured, 1 - known))
-    return pd.DataFrame(rows, columns=["variable", "patients", "measured", "filled", "unknown"])
-
-
-def filling_cautions(table: pd.DataFrame) -> list[Message]:
-    if not len(table):
-        return [Message("timeline.nothing_repeated")]
-    filled = table[table["filled"] > MOSTLY_FILLED * (table["filled"] + table["measured"])]
-    names = filled["variable"].tolist()
-    return [Message("timeline.mostly_filled", names=listing(names, 5))] if names else []
-
-
-def width_advice(cohort: LongitudinalCohort) -> Message:
-    """Whether the slices suit how often the variables were measured."""
-    clock, gaps = cohort.clock, []
-    for name in cohort.records.dynamic:
-        track = cohort.records.tracks[name]
-        if (steps := np.diff(track.time)[np.diff(track.patient) == 0]).size:
-            gaps.append(float(np.median(steps)))
-    width = clock.span(clock.width)
-    if not gaps:
-        return Message("timeline.width.no_repeats", width=width)
-    usual, advice = float(f"{np.median(gaps):.2g}"), Message("timeline.width.suits")
-    if usual > 2 * clock.width:
-        advice = Message("timeline.width.too_narrow", usual=clock.span(usual))
-    elif np.nanmedian(cohort.outcome.time) < 2 * clock.width:
-        advice = Message("timeline.width.too_wide")
-    return Message("timeline.width", width=width, usual=clock.span(usual), advice=advice)

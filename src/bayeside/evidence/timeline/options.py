@@ -6,9 +6,9 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from bayeside.core.errors import DataError
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, in_language
 from bayeside.model.encoders import SummaryKind
-from bayeside.study.declarations import Cell, Cells, Condition, StudyTable
+from bayeside.study.declarations import Cell, Cells, Condition, StudyTable, Text
 from bayeside.study.study import EvidenceOptions
 
 # A number in the unit of the time column, or text such as "3d" or "12h".
@@ -50,7 +50,7 @@ class Spell(Condition):
 class Scenario(StudyTable):
     """Simulated patients who all start alike, and whose later states are observed or set."""
 
-    name: str
+    name: Text
     baseline: tuple[Condition, ...] = ()
     # Among patients in whom this is seen to happen.
     observe: tuple[Spell, ...] = ()
@@ -84,6 +84,6 @@ class TimelineOptions(EvidenceOptions):
     def _consistent(self) -> Self:
         if self.measurements and not len(self.measurements) == len(set(self.measurements)) == 2:
             raise DataError(Message("timeline.options.measurements"))
-        if len({scenario.name for scenario in self.scenarios}) < len(self.scenarios):
+        if len({in_language(scenario.name) for scenario in self.scenarios}) < len(self.scenarios):
             raise DataError(Message("timeline.options.scenario_names"))
         return self

@@ -1,9 +1,10 @@
 """Stays simulated from a two-slice network, freely or under a scenario."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,19 @@ FEWEST_MATCHING = 10
 NEGLIGIBLE_SHARE = 0.01
 
 
+Kind = Literal["baseline", "observe", "intervene"]
+
+
+class Meaning(NamedTuple):
+    """The states that a scenario's condition was taken to mean, and between which times."""
+
+    kind: Kind
+    name: str
+    states: tuple[str, ...]
+    since: float
+    until: float | None
+
+
 @dataclass(frozen=True, eq=False)
 class Simulation:
     """Simulated stays."""
@@ -42,8 +56,7 @@ class Simulation:
     # The slice in which each stay ended, or the number of slices if it outlasted them.
     ended: Integers
     had_event: Flags
-    # The states that each of a scenario's conditions was taken to mean.
-    meanings: tuple[str, ...] = ()
+    meanings: tuple[Meaning, ...] = ()
 
     def __repr__(self) -> str:
         return f"Simulation({len(self.ended):,} patients, {self.risk:.1%} with the event)"
@@ -84,11 +97,11 @@ class ScenarioStates:
         self.dynamics, self.clock = dynamics, clock
         scenario = scenario or Scenario(name="")
         self.name = scenario.name
-        self.meanings: list[str] = []
-        self.observed = self._allowed(scenario.baseline, "At admission")
-        for name, allowed in self._allowed(scenario.observe, "Observed").items():
+        self.meanings: list[Meaning] = []
+        self.observed = self._allowed(scenario.baseline, "baseline")
+        for name, allowed in self._allowed(scenario.observe, "observe").items():
             self.observed[name] = self.observed.get(name, True) & allowed
-        self.set = self._allowed(scenario.intervene, "Set")
+        self.set = self._allowed(scenario.intervene, "intervene")
         for name, allowed in (*self.observed.items(), *self.set.items()):
             if not allowed.any(axis=1).all():
                 raise DataError(Message("timeline.scenario.clash", scenario=self.name, name=name))
@@ -107,11 +120,11 @@ class ScenarioStates:
                 chosen[name] = random.choice(len(odds), count, p=odds / odds.sum())
         return chosen
 
-    def _allowed(self, conditions: Sequence[Condition], kind: str) -> dict[str, Flags]:
+    def _allowed(self, conditions: Sequence[Condition], kind: Kind) -> dict[str, Flags]:
         found: dict[str, Flags] = {}
         for condition in conditions:
             variable, states = self._states(condition)
-            when, during = "", slice(0, 1)
+            during = slice(0, 1)
             if isinstance(condition, Spell):
                 since = duration(condition.since, self.clock, "since")
                 until = condition.until and duration(condition.until, self.clock, "until")
@@ -128,12 +141,11 @@ class ScenarioStates:
                             width=self.clock.span(self.clock.width),
                         )
                     )
-                when = f" from {self.clock.span(ends[0] * self.clock.width)}" * bool(ends[0])
-                when += f" until {self.clock.span(ends[1] * self.clock.width)}" * bool(until)
             everything = np.ones((self.dynamics.slices, len(states)), dtype=bool)
             found.setdefault(variable.name, everything)[during] &= states
-            names = " or ".join(np.array(variable.states)[states])
-            self.meanings.append(f"{kind}{when}: {variable.name} {names}")
+            names, width = tuple(compress(variable.states, states)), self.clock.width
+            times = during.start * width, during.stop and during.stop * width
+            self.meanings.append(Meaning(kind, variable.name, names, *times))
         return found
 
     def _states(self, condition: Condition) -> tuple[Banded, Flags]:
@@ -191,6 +203,22 @@ def simulate_model(
         raise DataError(Message("timeline.cannot_simulate"))
     scenario = _scenario_of(conditions) if any(conditions.values()) else None
     return simulate(encoder.dynamics, encoder.clock, scenario, n, seed)
+
+
+def to_horizon(dynamics: Dynamics, clock: Clock, scenarios: Sequence[Scenario]) -> Dynamics:
+    """The network, stopped at the model's horizon after admission.
+
+    Where that would leave a condition no slice to act in, the horizon counts from the last one.
+    """
+    if not clock.horizon:
+        return dynamics
+    spells = (spell for each in scenarios for spell in (*each.observe, *each.intervene))
+    since = max((duration(spell.since, clock, "since") for spell in spells), default=0.0)
+    acting = int(slice_number(np.array(since), clock.width)) + 1
+    # A horizon of five years is five slices of 365 days, though it is a day longer.
+    slices = math.ceil(clock.horizon / clock.width - 0.05)
+    slices = slices if slices > acting else acting + max(slices, 1)
+    return replace(dynamics, slices=min(slices, dynamics.slices))
 
 
 def simulate(

@@ -42,6 +42,7 @@ LEAST_CHANGING = 0.05
 # A state's mean is kept only if this many patients are behind it.
 FEWEST_FOR_MEAN = 5
 NEIGHBOURS = 10
+NOT_MEASURED = "not measured"
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +138,7 @@ class _Discretiser:
         cohort, width = self.cohort, self.cohort.clock.width
         rule = TimelineOptions.of(cohort.study).states.get(name, States())
         if not rule.not_measured and cohort.study.variable(name).missing_is_informative:
-            rule = rule.model_copy(update={"not_measured": "not measured"})
+            rule = rule.model_copy(update={"not_measured": NOT_MEASURED})
         worse = self._direction(name, track)
         until = np.full(len(self.patient), (self.slices - 1e-5) * width)
         values = sliced(track, self.patient, until, width, worse or "latest")

@@ -8,11 +8,12 @@ import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, in_language
+from bayeside.evidence.timeline.courses import censored_like, course_gaps
 from bayeside.evidence.timeline.landmarking import at_horizon
 from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
 from bayeside.evidence.timeline.options import TimelineOptions
-from bayeside.evidence.timeline.simulation import Simulation, life_table, simulate
+from bayeside.evidence.timeline.simulation import Simulation, life_table, simulate, to_horizon
 from bayeside.evidence.timeline.state_sequences import learn_sequences, sequence_patients
 from bayeside.evidence.timeline.two_slice import TwoSliceSearch, arcs_table, descriptive_searches
 from bayeside.model.dynamics import LEAVING, PERIOD, Dynamics
@@ -66,7 +67,10 @@ class PrototypeCheck:
 @dataclass(frozen=True, eq=False)
 class Trajectories:
     simulation: Simulation
+    # By their English names, in the study's order.
     scenarios: dict[str, Simulation]
+    # The `course_gaps` between the real stays and the simulated ones.
+    gaps: pd.DataFrame
     # The life tables of the "observed" stays, and of the "untuned" and "simulated" ones.
     life_tables: dict[str, pd.DataFrame]
     prototypes: tuple[Prototypes, PrototypeCheck] | None
@@ -78,6 +82,11 @@ class Trajectories:
     @property
     def dynamics(self) -> Dynamics:
         return self.simulation.dynamics
+
+    @property
+    def followed(self) -> list[str]:
+        """The variables whose simulated courses follow the real ones."""
+        return self.gaps.loc[self.gaps["followed"], "variable"].unique().tolist()
 
     def agreement(self) -> dict[str, float]:
         """Each life table's risk and restricted mean stay, over the network's slices."""
@@ -103,11 +112,14 @@ def learn_trajectories(
         search = TwoSliceSearch.of(sequences, event, study)
         untuned = simulate(search.dynamics(), clock, None, SIMULATED, seed)
         dynamics = _tuned(untuned.dynamics, sequences.counts(), clock)
+        shorter = to_horizon(dynamics, clock, options.scenarios)
         scenarios = {
-            s.name: simulate(dynamics, clock, s, SIMULATED, seed) for s in options.scenarios
+            in_language(s.name): simulate(shorter, clock, s, SIMULATED, seed)
+            for s in options.scenarios
         }
         simulation = simulate(dynamics, clock, None, SIMULATED, seed)
-        prototypes = _whole_stay_prototypes(simulation)
+        alike = censored_like(simulation, sequences, seed)
+        prototypes, gaps = _whole_stay_prototypes(alike), course_gaps(sequences, alike)
     stays = {
         "observed": sequences.counts(),
         "untuned": untuned.counts(),
@@ -115,7 +127,7 @@ def learn_trajectories(
     }
     tables = {kind: life_table(counts, clock.width) for kind, counts in stays.items()}
     resamples, count = (QUICK_RESAMPLES, QUICK_FOLDS) if quick else (RESAMPLES, FOLDS)
-    hazards = [dynamics.transition[name] for name in (event, LEAVING)]
+    hazards = [dynamics.transition.additive[name] for name in (event, LEAVING)]
     arcs = arcs_table(search.searches, hazards, resamples, seed, jobs)
     checked = descriptive = None
     if prototypes:
@@ -124,7 +136,7 @@ def learn_trajectories(
     if options.descriptive:
         searches = descriptive_searches(sequences, event, study)
         descriptive = arcs_table(searches, (), resamples, seed, jobs)
-    return Trajectories(simulation, scenarios, tables, checked, arcs, descriptive, resamples)
+    return Trajectories(simulation, scenarios, gaps, tables, checked, arcs, descriptive, resamples)
 
 
 def _tuned(dynamics: Dynamics, observed: Floats, clock: Clock) -> Dynamics:
@@ -139,7 +151,7 @@ def _tuned(dynamics: Dynamics, observed: Floats, clock: Clock) -> Dynamics:
         expected = exposed * (counts + 0.5) / (of + 1)
         real, simulated = ((n + 0.5) / (exposed - n + 0.5) for n in (ends, expected))
         shifts = dict(zip((dynamics.event, LEAVING), np.log(real / simulated), strict=True))
-        hazards = (_shifted(node, shifts[n]) for n, node in dynamics.transition.additive.items())
+        hazards = (_shifted(dynamics.transition.additive[n], by) for n, by in shifts.items())
         dynamics = replace(dynamics, transition=dynamics.transition.replacing(hazards))
     return dynamics
 

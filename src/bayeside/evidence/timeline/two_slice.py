@@ -1,7 +1,7 @@
 """Learning the two-slice dynamic Bayesian network, and the stability of its arcs."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,8 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from bayeside import structure
-from bayeside.core.arrays import Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.evidence.timeline.outlook import OUTLOOK, PRIOR_SIZE, table_node
 from bayeside.evidence.timeline.reading.records import is_fixed
 from bayeside.evidence.timeline.state_sequences import NEIGHBOURS, StateSequences
 from bayeside.fitting.additive import bases_of
@@ -21,15 +22,12 @@ from bayeside.model.dynamics import LEAVING, PERIOD, Dynamics, before
 from bayeside.model.longitudinal import filled_forward
 from bayeside.model.outcome import Outcome
 from bayeside.network import AdditiveNode, Network, TableNode
-from bayeside.network.nodes import Node
 from bayeside.study import BINARY, Column, Study
 
 PERIODS = 20
 
 MOST_PARENTS = 3
-# BDeu's imaginary patients, in the scores and in the tables.
-PRIOR_SIZE = 1.0
-# How plainly a variable must bear on a hazard, given all the others, to join its parents.
+# How plainly a variable must bear on a hazard, given all the others, to be drawn as its parent.
 HAZARD_LEVEL = 0.01
 
 Coded = dict[str, tuple[tuple[str, ...], Integers]]
@@ -68,14 +66,14 @@ class StructureSearch:
         options = {"groups": self.patient, "jobs": jobs, "seed": seed, **self.knowledge}
         return structure.bootstrap(self.sample.discrete, "mmhc", resamples, 0.9, **options)
 
-    def tables(self) -> list[TableNode]:
-        """Dirichlet posteriors under BDeu: each cell's count, plus an even share of the prior."""
-        sample, nodes = self.sample, []
-        for name, parents in self.parents.items():
-            counts = sample.counts([*parents, name])
-            counts = counts + PRIOR_SIZE / counts.size
-            nodes.append(TableNode(name, self.coded[name][0], parents, counts))
-        return nodes
+    def tables(self, outlook: Flags) -> list[TableNode]:
+        """Each child given its parents and, where it matters, each row's `outlook`."""
+        coded = self.coded | {OUTLOOK: (BINARY, outlook.astype(np.int8))}
+        sample = replace(self, coded=coded).sample
+        return [
+            table_node(name, coded[name][0], parents, sample.counts([OUTLOOK, *parents, name]))
+            for name, parents in self.parents.items()
+        ]
 
     @property
     def _searchable(self) -> bool:
@@ -106,35 +104,33 @@ class StructureSearch:
         }
 
 
-def _hazard_node(
+def _additive_node(
     search: StructureSearch, periods: tuple[str, ...], period: Integers, shares: Floats
 ) -> AdditiveNode:
-    """A discrete-time hazard: logit h = α(period) + Σ f(parent), with rows weighted by exposure.
+    """logit P = α(period) + Σ f(variable), with rows weighted by exposure.
 
-    Being additive, it can afford more parents than a table. They are MMHC's, the period of the
-    stay, and any that pass a Wald test in the model of all candidates.
+    Being additive and shrunken, it can afford every variable. With only the plainest, patients
+    who have the event would look ordinary in all the rest.
     """
-    ((name, parents),) = search.parents.items()
+    (name,) = search.children
     barred = {parent for parent, _ in search.knowledge["forbidden"]}
     coded = {n: found for n, found in search.coded.items() if n != name and n not in barred}
     sample = StructureSearch(
         coded | {PERIOD: (periods, period)}, search.patient, (), search.study
     ).sample
-    outcome = Outcome.of(search.coded[name][1])
+    bases = bases_of(sample, list(sample.numbers))
+    blocks = [s.term.basis[sample.codes[sample.numbers[s.term.parent]]] for s in bases]
+    design = np.column_stack([np.ones(len(period)), *blocks])
+    return learn_node(name, design, Outcome.of(search.coded[name][1]), bases, power=shares)
 
-    def fitted(names: Sequence[str]) -> AdditiveNode:
-        bases = bases_of(sample, names)
-        blocks = [s.term.basis[sample.codes[sample.numbers[s.term.parent]]] for s in bases]
-        design = np.column_stack([np.ones(len(period)), *blocks])
-        return learn_node(name, design, outcome, bases, power=shares)
 
-    whole, kept = fitted(list(sample.numbers)), []
-    for parent, term, span in zip(whole.parents, whole.terms, whole.spans, strict=True):
-        weights = whole.moments.mean[span]
-        wald = weights @ np.linalg.solve(whole.moments.covariance[span, span], weights)
-        if parent in (*parents, PERIOD) or chdtrc(len(term.basis) - 1, wald) < HAZARD_LEVEL:
-            kept.append(parent)
-    return fitted(kept)
+def _plain_parents(node: AdditiveNode) -> Iterator[str]:
+    """Those that pass a Wald test, given all the others."""
+    for parent, term, span in zip(node.parents, node.terms, node.spans, strict=True):
+        weights = node.moments.mean[span]
+        wald = weights @ np.linalg.solve(node.moments.covariance[span, span], weights)
+        if chdtrc(len(term.basis) - 1, wald) < HAZARD_LEVEL:
+            yield parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +144,8 @@ class TwoSliceSearch:
     first: StructureSearch
     transitions: StructureSearch
     hazards: tuple[StructureSearch, StructureSearch]
-    # For each hazard's rows: the slice, and how much of it the patient was followed for.
+    outlook: StructureSearch
+    # For the rows of each hazard, and of the outlook: the slice, and the share of it followed.
     exposure: tuple[tuple[Integers, Floats], ...]
 
     @classmethod
@@ -162,14 +159,15 @@ class TwoSliceSearch:
         last = number == ended[patient]
         events = last & sequences.had_event[patient]
         leaves = last & ~events & ~sequences.censored[patient]
-        hazards, exposure = [], []
+        additive, exposure = [], []
         for name, rows, happens in (
             (event, np.ones_like(last), events),
             (LEAVING, ~events, leaves),
+            (OUTLOOK, ~last, sequences.had_event[patient]),
         ):
             given = _given(sequences, codes, patient[rows], number[rows])
             coded = given | {name: (BINARY, happens[rows].astype(np.int8))}
-            hazards.append(StructureSearch(coded, patient[rows], [name], study))
+            additive.append(StructureSearch(coded, patient[rows], [name], study))
             exposure.append((number[rows], 1 - (last & sequences.censored[patient])[rows] / 2))
         return cls(
             sequences,
@@ -177,7 +175,8 @@ class TwoSliceSearch:
             StructureSearch({name: admitted[name] for name in static}, stayed, static, study),
             StructureSearch(admitted, stayed, dynamic, study),
             _transitions(sequences, codes, patient[~last], number[~last], study),
-            (hazards[0], hazards[1]),
+            (additive[0], additive[1]),
+            additive[2],
             tuple(exposure),
         )
 
@@ -194,12 +193,23 @@ class TwoSliceSearch:
             for name, (levels, _) in (*self.transitions.coded.items(), (PERIOD, (states, None)))
             if name not in self.transitions.children
         ]
-        hazards = [
-            _hazard_node(search, states, np.searchsorted(periods, number, "right"), shares)
-            for search, (number, shares) in zip(self.hazards, self.exposure, strict=True)
+        additive = [
+            _additive_node(search, states, np.searchsorted(periods, number, "right"), shares)
+            for search, (number, shares) in zip(
+                (*self.hazards, self.outlook), self.exposure, strict=True
+            )
         ]
+        static, first, transitions = (
+            search.tables(sequences.had_event[search.patient])
+            for search in (self.static, self.first, self.transitions)
+        )
+        fates = sequences.had_event[self.first.patient]
         events, left, at_risk = sequences.counts()[:, 0]
-        outcomes = (self.event, events, at_risk), (LEAVING, left, at_risk - events)
+        outcomes = (
+            (self.event, events, at_risk),
+            (LEAVING, left, at_risk - events),
+            (OUTLOOK, fates.sum(), len(fates)),
+        )
         at_once = [
             TableNode(name, BINARY, (), np.array([of - count, count]) + PRIOR_SIZE / 2)
             for name, count, of in outcomes
@@ -207,8 +217,8 @@ class TwoSliceSearch:
         return Dynamics(
             variables=sequences.variables,
             event=self.event,
-            first=Network((*self.static.tables(), *self.first.tables(), *at_once)),
-            transition=Network((*given, *self.transitions.tables(), *hazards)),
+            first=Network((*static, *first, *at_once)),
+            transition=Network((*given, *transitions, *additive)),
             periods=periods,
             slices=sequences.slices,
         )
@@ -256,20 +266,20 @@ def descriptive_searches(
 
 def arcs_table(
     searches: Iterable[StructureSearch],
-    hazards: Iterable[Node],
+    hazards: Iterable[AdditiveNode],
     resamples: int,
     seed: int,
     jobs: int,
 ) -> pd.DataFrame:
     """The learned arcs, each with the share of resampled patients' graphs that join its ends."""
-    rows, wider = [], {node.name: node.parents for node in hazards}
+    rows, wider = [], {node.name: [*_plain_parents(node)] for node in hazards}
     for search in searches:
         found = search.stability(resamples, seed, jobs)
         strengths = {frozenset((arc.parent, arc.child)): arc.strength for arc in found.itertuples()}
         rows += [
             (parent, child, strengths.get(frozenset((parent, child)), 0.0))
             for child, parents in search.parents.items()
-            for parent in wider.get(child, parents)
+            for parent in dict.fromkeys([*parents, *wider.get(child, ())])
             if parent != PERIOD
         ]
     table = pd.DataFrame(rows, columns=["parent", "child", "strength"])

@@ -1,33 +1,30 @@
 """The sections that show a two-slice network."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Flags
-from bayeside.core.messages import Message
-from bayeside.evidence.timeline.options import TimelineOptions
-from bayeside.evidence.timeline.report.figures import time_label
-from bayeside.evidence.timeline.simulation import Simulation
+from bayeside.core.messages import Message, Words, series
+from bayeside.evidence.timeline.analysis import Analysis
+from bayeside.evidence.timeline.report.wording import state_name
 from bayeside.evidence.timeline.trajectories import Trajectories
 from bayeside.model.dynamics import LEAVING, Dynamics, before
-from bayeside.model.encoders import Clock
-from bayeside.report.content import Animation, Block, Bullets, Figure, ReportTable, Section
+from bayeside.report.charts import BLUE, RED
+from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section
+from bayeside.report.formatting import headed, sentences
 from bayeside.report.graph import Arc, Graph
+from bayeside.report.names import input_name, with_unit
 from bayeside.structure import Structure
 from bayeside.study import Study
 
 MOST_NODES_DRAWN = 30
-MOST_FRAMES, MOST_NODES_ANIMATED, MOST_GROUPS_ANIMATED = 10, 12, 4
-MILD, SEVERE, UNKNOWN = (0xEA, 0xF3, 0xFC), (0xF0, 0x96, 0x7D), "#ffffff"
 MOST_PATHS_SHOWN = 8
 STABLE = 0.5
-LAGGED, SAME_SLICE = "#1f5fa8", "#566273"
+LAGGED, SAME_SLICE, OFF_PATH = BLUE, "#566273", "#c9cfd6"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,160 +71,127 @@ class LearnedGraph:
         graph.add_edges_from((arc.parent, arc.child) for arc in self.rolled)
         return graph
 
-    def label(self, name: str) -> str:
+    def label(self, name: str) -> Words:
         if name in self.origins:
-            return f"{self.study.label(self.origins[name])} (slice before)"
-        return "Leaves without the event" if name == LEAVING else self.study.label(name)
+            return Message("timeline.network.before", label=self.label(self.origins[name]))
+        return (
+            Message("timeline.network.leaving") if name == LEAVING else input_name(self.study, name)
+        )
 
-    def nearest(self, most: int, first: Collection[str] = ()) -> Graph:
+    def nearest(self, outcome: str, most: int, first: Collection[str] = ()) -> Graph:
         """The outcome with its neighbours, theirs, and so on; then other linked variables."""
-        steps = nx.shortest_path_length(self.network.to_undirected(), self.event)
-        linked = [n for n in self.network if n in (self.event, *first) or self.network.degree[n]]
+        steps = nx.shortest_path_length(self.network.to_undirected(), outcome)
+        linked = [n for n in self.network if n in (outcome, *first) or self.network.degree[n]]
         names = sorted(linked, key=lambda n: (n not in first, steps.get(n, len(linked)), n))[:most]
         arcs = [arc for arc in self.rolled if arc.parent in names and arc.child in names]
-        return Graph({name: self.label(name) for name in names}, arcs, {}, [self.event, LEAVING])
+        ends = [outcome, self.event, LEAVING]
+        return Graph({name: self.label(name) for name in names}, arcs, {}, ends)
 
     def components(self) -> list[list[str]]:
         parts = (sorted(part) for part in nx.weakly_connected_components(self.network))
         return sorted((part for part in parts if len(part) > 1), key=lambda p: (-len(p), p))
 
-    def paths(self) -> list[list[str]]:
+    def paths(self, outcome: str) -> list[list[str]]:
         """The shortest directed path to the outcome from each variable that has one."""
-        found = nx.single_target_shortest_path(self.network, self.event)
+        found = nx.single_target_shortest_path(self.network, outcome)
         return sorted((path for path in found.values() if len(path) > 1), key=lambda p: (len(p), p))
 
-
-def network_section(
-    learned: LearnedGraph, resamples: int, width: Message, left_out: Sequence[str]
-) -> Section:
-    opening = (
-        f"Stays were cut into slices of {width}, each keeping its worst value. In each slice a "
-        "patient may have the event or leave without it; both depend on the time since admission, "
-        "on static variables and on the slice before. This network simulates stays. It plays no "
-        "part in a patient's risk."
-    )
-    states = pd.DataFrame(
-        {
-            "variable": variable.name,
-            "kind": "static" if variable.static else "dynamic",
-            "worse": variable.worse or "",
-            "states": "; ".join(variable.states),
-        }
-        for variable in learned.dynamics.variables
-    )
-    shown = states.assign(variable=states["variable"].map(learned.label))
-    shown = shown.rename(columns=str.capitalize)
-    caption = "The network's variables. One that hardly varies within patients counts as static."
-    if left_out:
-        names = ", ".join(map(learned.label, left_out))
-        caption += f" Left out, as rarely measured or to keep the network small: {names}."
-    table = ReportTable("states", caption, states, shown)
-    return Section("How stays unfold", [opening, *_blocks(learned, resamples, ""), table])
+    def blankets(self, outcomes: Collection[str]) -> dict[str, list[str]]:
+        """The Markov blanket of each of these that is in the network."""
+        return {n: list(self.graph.markov_blanket(n)) for n in outcomes if n in self.network}
 
 
-def descriptive_section(learned: LearnedGraph, resamples: int) -> Section:
-    opening = (
-        "Here the outcome is a static variable, and gaps are filled backward as well as forward. "
-        "Both let the future into the past, so this describes the patients and cannot predict."
-    )
-    return Section(
-        "The descriptive network", [opening, *_blocks(learned, resamples, "_descriptive")]
-    )
+def network_section(analysis: Analysis, found: Trajectories) -> Section:
+    learned = LearnedGraph(found.arcs, found.dynamics, analysis.study)
+    clock, inside = analysis.clock, found.dynamics.by_name
+    left_out = [name for name in analysis.cohort.evidence[analysis.event] if name not in inside]
+    blocks: list[Block] = [
+        Message("timeline.network.opening", width=clock.span(clock.width)),
+        *_blocks(analysis, learned, found.resamples, ""),
+        _states_table(learned, left_out),
+    ]
+    return Section(Message("timeline.network"), blocks, appendix=True, role="supplement")
 
 
-def _blocks(learned: LearnedGraph, resamples: int, suffix: str) -> list[Block]:
-    event, graph = learned.label(learned.event), learned.nearest(MOST_NODES_DRAWN)
-    caption = (
-        "Blue arrows reach from one slice to the next, and grey ones act within a slice or from a "
-        "static variable. A variable's link to its own past is not drawn. Thicker arrows were "
-        f"found more often by MMHC in {resamples} resamples of 90% of the patients, and dashed "
-        "ones in fewer than half. Arrows show what goes together, not what causes what."
+def descriptive_section(analysis: Analysis, found: Trajectories) -> Section | None:
+    if found.descriptive_arcs is None:
+        return None
+    learned = LearnedGraph(found.descriptive_arcs, found.dynamics, analysis.study)
+    blocks = _blocks(analysis, learned, found.resamples, "_descriptive")
+    opening, title = Message("timeline.descriptive.opening"), Message("timeline.descriptive")
+    return Section(title, [opening, *blocks], appendix=True, role="supplement")
+
+
+def _states_table(learned: LearnedGraph, left_out: Sequence[str]) -> ReportTable:
+    study, variables = learned.study, learned.dynamics.variables
+    data = pd.DataFrame(
+        [
+            (v.name, "static" if v.static else "dynamic", v.worse or "", "; ".join(v.states))
+            for v in variables
+        ],
+        columns=["variable", "kind", "worse", "states"],
     )
-    if hidden := len(learned.network) - len(graph.labels):
-        caption += f" Variables not drawn, being unlinked or far from the outcome: {hidden}."
-    blanket = (
-        ", ".join(map(learned.label, learned.graph.markov_blanket(learned.event))) or "nothing"
+    rows = (
+        (
+            with_unit(study, v.name),
+            not v.static,
+            v.worse and Message(f"timeline.network.worse.{v.worse}"),
+            Message("report.list", items=[state_name(study, v.name, s) for s in v.states]),
+        )
+        for v in variables
     )
-    parts, paths = learned.components(), learned.paths()
-    facts = [f"Markov blanket of {event} (given these, the network ignores the rest): {blanket}."]
+    headings = (f"timeline.heading.{key}" for key in ("changes", "worse", "states"))
+    names = series(map(learned.label, left_out), len(left_out))
+    caption = sentences(
+        Message("timeline.network.states"),
+        Message("timeline.network.left_out", names=names) if left_out else None,
+    )
+    return ReportTable("states", caption, data, headed(rows, "report.heading.variable", *headings))
+
+
+def _blocks(
+    analysis: Analysis, learned: LearnedGraph, resamples: int, suffix: str
+) -> Iterator[Block]:
+    graph, parts = learned.nearest(learned.event, MOST_NODES_DRAWN), learned.components()
+    hidden = len(learned.network) - len(graph.labels)
+    caption = sentences(
+        Message("timeline.network.arrows", resamples=resamples),
+        Message("timeline.network.hidden", n=hidden) if hidden else None,
+    )
+    yield Figure(f"network{suffix}", caption, graph)
     if parts:
-        facts.append(f"Sizes of the connected groups: {', '.join(str(len(p)) for p in parts)}.")
-    routes = [" → ".join(map(learned.label, path)) for path in paths]
-    facts += [route for route in routes if route.count("→") > 1][:MOST_PATHS_SHOWN]
+        yield Message("timeline.network.components", sizes=[len(part) for part in parts])
     members = pd.DataFrame(
         [(number, name) for number, part in enumerate(parts, 1) for name in part],
         columns=["component", "variable"],
     )
-    return [
-        Figure(f"network{suffix}", caption, graph),
-        Bullets(facts),
-        ReportTable(f"arcs{suffix}", "Arcs", learned.arcs, on_page=False),
-        ReportTable(f"components{suffix}", "Components", members, on_page=False),
-        ReportTable(f"paths{suffix}", "Paths", pd.DataFrame({"path": routes}), on_page=False),
-    ]
+    yield ReportTable(f"arcs{suffix}", caption, learned.arcs, on_page=False)
+    yield ReportTable(f"components{suffix}", caption, members, on_page=False)
+    for outcome, blanket in learned.blankets(analysis.checks).items():
+        yield from _outcome_blocks(learned, outcome, blanket, analysis.suffix(outcome) + suffix)
 
 
-@dataclass(frozen=True)
-class StripedGraph(Graph):
-    """Each node is striped with (colour, share) pairs. The layout does not depend on them."""
-
-    stripes: Mapping[str, Sequence[tuple[str, float]]] = field(default_factory=dict)
-
-    def build(self) -> Any:
-        graph = super().build()
-        for number, name in enumerate(self.labels):
-            shown = [pair for pair in self.stripes.get(name, ()) if pair[1] >= 0.005]
-            # The last stripe takes what is left, so that rounding cannot overfill the node.
-            parts = [f"{colour};{share - 0.001:.3f}" for colour, share in shown[:-1]]
-            fill = ":".join([*parts, shown[-1][0] if shown else "#ffffff"])
-            style = "striped" if parts else "filled"
-            graph.get_node(f"n{number}").attr.update(style=style, fillcolor=fill, height=0.4)
-        return graph
-
-
-def animation_section(learned: LearnedGraph, trajectories: Trajectories, clock: Clock) -> Section:
-    """A graph for each scenario, else for those with and without the event."""
-    simulation, scenarios = trajectories.simulation, trajectories.scenarios
-    had = simulation.had_event
-    ways = {"Invented patients who have the event": had, "Those who do not": ~had}
-    groups = {name: (simulation, rows) for name, rows in ways.items() if rows.any()}
-    if scenarios:
-        groups = {n: (scenarios[n], np.ones_like(had)) for n in [*scenarios][:MOST_GROUPS_ANIMATED]}
-    declared = TimelineOptions.of(learned.study).scenarios
-    named = [spell.column for each in declared for spell in (*each.observe, *each.intervene)]
-    graph = learned.nearest(MOST_NODES_ANIMATED, [learned.event, *named])
-    longest = max(int(np.quantile(found.ended[rows], 0.95)) for found, rows in groups.values())
-    numbers = np.unique(np.linspace(0, max(longest - 1, 1), MOST_FRAMES).round().astype(int))
-    frames = []
-    for n in numbers.tolist():
-        title = f"{time_label(clock)}: {n * clock.width:,.6g} to {(n + 1) * clock.width:,.6g}"
-        stripes = (_stripes(found, rows, n) for found, rows in groups.values())
-        frames.append((title, [StripedGraph(graph.labels, graph.arcs, stripes=s) for s in stripes]))
-    caption = (
-        "Move the slider through the stay. Each variable is striped by the states of the patients "
-        "still there, from the mildest (pale blue) to the worst (red), or in their order where "
-        "none is worse. The outcomes fill with the share of patients who have reached them."
+def _outcome_blocks(
+    learned: LearnedGraph, outcome: str, blanket: Sequence[str], suffix: str
+) -> Iterator[Block]:
+    label, paths = learned.label(outcome), learned.paths(outcome)
+    if blanket:
+        names = [learned.label(name) for name in blanket]
+        yield Message("timeline.network.blanket", outcome=label, names=names)
+    else:
+        yield Message("timeline.network.no_blanket", outcome=label)
+    caption = Message("timeline.network.paths", outcome=label)
+    routes = [Message("timeline.network.path", steps=map(learned.label, path)) for path in paths]
+    yield ReportTable(
+        f"paths{suffix}", caption, pd.DataFrame({"path": map(str, routes)}), on_page=False
     )
-    return Section("The network over time", [Animation(caption, list(groups), frames)])
-
-
-def _stripes(found: Simulation, rows: Flags, number: int) -> dict[str, list[tuple[str, float]]]:
-    stripes = {}
-    for variable, codes in zip(found.dynamics.variables, found.codes, strict=True):
-        states = codes[rows, number]
-        counts = np.bincount(states[states >= 0], minlength=len(variable.states))
-        shares, graded = counts / max(counts.sum(), 1), len(variable.means or variable.states)
-        ordered = shares[:graded][:: -1 if variable.worse == "low" else 1]
-        known = [(_colour(n / max(graded - 1, 1)), share) for n, share in enumerate(ordered)]
-        stripes[variable.name] = [*known, (UNKNOWN, shares[graded:].sum())]
-    over, event = found.ended[rows] <= number, found.had_event[rows]
-    ends = (found.dynamics.event, event, _colour(1)), (LEAVING, ~event, "#9fd3b9")
-    for name, reached, colour in ends:
-        share = float((over & reached).mean())
-        stripes[name] = [(colour, share), (UNKNOWN, 1 - share)]
-    return stripes
-
-
-def _colour(severity: float) -> str:
-    mixed = (round(a + severity * (b - a)) for a, b in zip(MILD, SEVERE, strict=True))
-    return "#" + bytes(mixed).hex()
+    if not paths:
+        return
+    steps = {step for path in paths for step in pairwise(path)}
+    graph = learned.nearest(outcome, MOST_NODES_DRAWN, [outcome, *(p[0] for p in paths)])
+    arcs = [
+        replace(a, colour=RED if (a.parent, a.child) in steps else OFF_PATH) for a in graph.arcs
+    ]
+    yield Figure(f"paths{suffix}", caption, replace(graph, arcs=arcs, outcomes=[outcome]))
+    if indirect := [route for route, path in zip(routes, paths, strict=True) if len(path) > 2]:
+        yield Bullets(indirect[:MOST_PATHS_SHOWN])

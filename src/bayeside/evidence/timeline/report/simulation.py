@@ -1,20 +1,21 @@
-"""The sections on simulated stays: agreement with the real ones, prototypes and scenarios."""
+"""The section on simulated stays: how far they agree with the real ones, and their prototypes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, series
+from bayeside.evidence.timeline.analysis import Analysis
+from bayeside.evidence.timeline.courses import FARTHEST
 from bayeside.evidence.timeline.report import figures as charts
-from bayeside.evidence.timeline.report.figures import time_label
-from bayeside.evidence.timeline.simulation import Simulation
-from bayeside.evidence.timeline.trajectories import PrototypeCheck, Prototypes, Trajectories
-from bayeside.model.encoders import Clock
+from bayeside.evidence.timeline.report.wording import groups, time_axis
+from bayeside.evidence.timeline.trajectories import Prototypes, Trajectories
 from bayeside.report.content import Block, Figure, ReportTable, Section
-from bayeside.study import Study
+from bayeside.report.formatting import headed, number, sentences
+from bayeside.report.names import input_name
 
-MOST_CURVES_DRAWN, MOST_ROWS_DRAWN = 18, 40
+MOST_CURVES_DRAWN = 12
 # Simulated and observed stays agree within this difference in risk, and this share of length.
 RISK_TOLERANCE, LENGTH_TOLERANCE = 0.05, 0.15
 
@@ -29,95 +30,89 @@ def disagreement(figures: Mapping[str, float]) -> list[Message]:
     return [Message("timeline.simulation_differs")] if off else []
 
 
-def simulation_section(found: Trajectories, clock: Clock, label: str, *, ended: bool) -> Section:
-    figures, reach = found.agreement(), clock.span(found.life_tables["observed"]["time"].iloc[-1])
-    kinds = {"observed": "Observed", "untuned": "Simulated", "simulated": "Simulated, then tuned"}
-    shown = pd.DataFrame(
-        {
-            "Stays": heading,
-            f"{label} within {reach}": f"{figures[f'{kind}_risk']:.1%}",
-            "Mean stay": str(clock.span(float(f"{figures[f'{kind}_stay']:.3g}"))),
-        }
-        for kind, heading in kinds.items()
+def simulation_section(analysis: Analysis, found: Trajectories) -> Section:
+    opening = sentences(
+        Message("timeline.simulation.opening", n=len(found.simulation.ended)),
+        Message("timeline.simulation.no_end") if analysis.cohort.stays.end is None else None,
+        *disagreement(found.agreement()),
     )
-    opening = (
-        f"{len(found.simulation.ended):,} invented patients were drawn from the network, and "
-        "compared with the real ones that it learned from. For the typical courses and scenarios, "
-        "its chances of the event and of leaving were then tuned to end stays as the real ones "
-        "end. The tuned row agrees by design, so it is no check."
-    )
-    if not ended:
-        opening += (
-            " As no end was given, a stay is taken to end one slice after its last record, so its "
-            "length is that of the records, and perhaps not of the time in hospital."
-        )
+    blocks: list[Block] = [opening, *_endings(analysis, found), *_gaps(analysis, found)]
+    if found.prototypes:
+        prototypes, check = found.prototypes
+        blocks += _prototypes(analysis, prototypes, found.followed)
+        if not np.isnan(check.auc.value):
+            window = analysis.clock.span(check.window * analysis.clock.width)
+            figures = {"n": check.n, "events": check.events, "auc": check.auc}
+            blocks.append(Message("timeline.prototypes.check", None, window=window, **figures))
+    return Section(Message("timeline.simulation"), blocks, appendix=True, role="supplement")
+
+
+def _endings(analysis: Analysis, found: Trajectories) -> Iterator[Block]:
+    figures, clock, label = found.agreement(), analysis.clock, analysis.study.labels(analysis.event)
     parts = [t.set_index("time").add_prefix(f"{kind}_") for kind, t in found.life_tables.items()]
     curves = pd.concat(parts, axis=1).reset_index()
-    caption = (
-        f"Stays are counted to the middle of their last slice, and up to {reach}. Observed figures "
-        "allow for censoring."
+    reach = curves["time"].iloc[-1]
+    rows = (
+        (
+            Message(f"timeline.simulation.{kind}"),
+            number(figures[f"{kind}_risk"], ".1%"),
+            clock.roughly(figures[f"{kind}_stay"]),
+        )
+        for kind in found.life_tables
     )
-    chart = charts.agreement_chart(curves, label, time_label(clock))
-    blocks: list[Block] = [
-        opening,
-        ReportTable("simulation", caption, pd.DataFrame([figures]), shown),
-        Figure("simulation", "Observed stays, and simulated ones before tuning.", chart),
-        ReportTable("simulation_curves", "Curves", curves, on_page=False),
-    ]
-    return Section("Simulated stays", blocks)
+    within = Message("timeline.heading.within", outcome=label, reach=clock.span(reach))
+    shown = headed(rows, "timeline.heading.stays", within, "timeline.heading.mean_stay")
+    caption = Message("timeline.simulation.table", reach=clock.span(reach))
+    yield ReportTable("simulation", caption, pd.DataFrame([figures]), shown)
+    size, axis = time_axis(clock, reach)
+    chart = charts.agreement_chart(curves.assign(time=curves["time"] / size), label, axis)
+    yield Figure("simulation", caption := Message("timeline.simulation.figure"), chart)
+    yield ReportTable("simulation_curves", caption, curves, on_page=False)
 
 
-def prototypes_section(
-    found: Prototypes, check: PrototypeCheck, clock: Clock, study: Study, event: str
-) -> Section:
-    differences = found.curves[1] - found.curves[0]
-    order = np.argsort(-np.abs(differences).mean(axis=0), kind="stable")
-    names = [found.channels[number] for number in order]
-    labels = [study.label(name) for name in names]
-    units = [study.variable(name).unit for name in names]
-    titles = [f"{a} ({unit})" if unit else a for a, unit in zip(labels, units, strict=True)]
-    curves = (found.curves * found.spread + found.centre)[:, :, order]
-    groups = ("Without the event", f"With the event ({study.label(event)})")
-    steps = pd.MultiIndex.from_product([(0, 1), range(curves.shape[1])], names=["event", "step"])
-    table = pd.DataFrame(curves.reshape(len(steps), -1), steps, names)
-    drawn, rows = slice(MOST_CURVES_DRAWN), slice(MOST_ROWS_DRAWN)
-    lines = charts.prototypes_chart(titles[drawn], curves[:, :, drawn], groups)
-    heat = charts.heat_chart(labels[rows], differences[:, order[rows]])
-    colours = "Red is higher in patients with the event, and blue is lower."
-    blocks: list[Block] = [
-        "Each typical course, or prototype, is an average of simulated stays, which were first "
-        "stretched to a common length and aligned (a soft-DTW barycentre). The variables that "
-        "differ most come first.",
-        Figure("prototypes", "Prototypes. A yes/no finding runs from 0 to 1.", lines),
-        Figure("prototypes_heat_map", colours, heat),
-        f"Do real patients follow them? Prototypes of the first "
-        f"{clock.span(check.window * clock.width)} were compared with the {check.n:,} real "
-        f"patients still at risk by then ({check.events:,} with the event), each time from a "
-        "network learned without them. Closeness to the event's prototype has an AUC of "
-        f"{check.auc:.2f}.",
-        ReportTable(
-            "prototypes", "Prototypes", table.reset_index(allow_duplicates=True), on_page=False
-        ),
-    ]
-    return Section("Typical courses", blocks)
-
-
-def scenarios_section(scenarios: Mapping[str, Simulation], clock: Clock, label: str) -> Section:
-    curves = {name: found.curves().set_index("time")["event"] for name, found in scenarios.items()}
-    reach = clock.span(next(iter(curves.values())).index[-1])
-    data = pd.DataFrame(
-        [(name, found.risk, "; ".join(found.meanings)) for name, found in scenarios.items()],
-        columns=["scenario", "risk", "conditions"],
+def _gaps(analysis: Analysis, found: Trajectories) -> Iterator[Block]:
+    names, followed = analysis.ranked(found.gaps["variable"].tolist()), found.followed
+    if not names:
+        return
+    study, astray = analysis.study, [name for name in names if name not in followed]
+    labels = series((input_name(study, name) for name in astray), 12)
+    yield sentences(
+        Message("timeline.gaps.followed", count=len(followed), total=len(names), most=FARTHEST),
+        Message("timeline.gaps.astray", names=labels) if astray else None,
     )
-    shown = data.assign(risk=data["risk"].map("{:.0%}".format))
-    shown.columns = pd.Index(["Scenario", f"{label} within {reach}", "Conditions"])
-    caption = "Simulated risks, which were not checked on real patients."
-    chart = charts.scenarios_chart(curves, label, time_label(clock))
-    blocks: list[Block] = [
-        "Each scenario follows invented patients who completed their first slice. What is "
-        "observed selects patients in whom it happens. What is set is forced on them; that is the "
-        "effect of a treatment only if the arrows are causes, which records cannot show.",
-        ReportTable("scenarios", caption, data, shown),
-        Figure("scenarios", "Risk over time.", chart),
-    ]
-    return Section("Scenarios", blocks)
+    worst = found.gaps["gap"].abs().groupby([found.gaps["variable"], found.gaps["event"]]).max()
+    rows = (
+        (
+            input_name(study, name),
+            *(None if np.isnan(gap) else number(gap, ".2f") for gap in worst[name]),
+            name in followed,
+        )
+        for name in names
+    )
+    headings: tuple[str | Message, ...]
+    headings = "report.heading.variable", *groups(study, analysis.event), "timeline.heading.follows"
+    yield ReportTable(
+        "simulated_courses", Message("timeline.gaps.caption"), found.gaps, headed(rows, *headings)
+    )
+
+
+def _prototypes(analysis: Analysis, found: Prototypes, followed: list[str]) -> Iterator[Block]:
+    """In standard deviations: a band's mean, in its own unit, can be far from most in the band."""
+    if not (names := analysis.ranked([name for name in found.channels if name in followed])):
+        return
+    curves = found.curves[:, :, [found.channels.index(name) for name in names]].round(3)
+    event, step = np.divmod(np.arange(2 * curves.shape[1]), curves.shape[1])
+    keys = pd.DataFrame({"event": event, "progress": step / step.max()})
+    values = curves.reshape(len(keys), -1)
+    labels = [input_name(analysis.study, name) for name in names]
+    lines = charts.courses_chart(
+        labels[:MOST_CURVES_DRAWN],
+        [keys.assign(median=column) for column in values.T[:MOST_CURVES_DRAWN]],
+        groups(analysis.study, analysis.event),
+        [Message("timeline.admission"), Message("timeline.end")],
+    )
+    yield Figure("prototypes", caption := Message("timeline.prototypes.caption"), lines)
+    heat = charts.heat_chart(labels, (curves[1] - curves[0]).T.tolist())
+    yield Figure("prototypes_heat_map", Message("timeline.prototypes.heat"), heat)
+    table = pd.concat([keys, pd.DataFrame(values, columns=names)], axis=1)
+    yield ReportTable("prototypes", caption, table, on_page=False)
