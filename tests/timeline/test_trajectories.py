@@ -8,8 +8,9 @@ import pytest
 
 import bayeside
 from bayeside.core.errors import DataError
+from bayeside.evidence.timeline.courses import observed_risk
 from bayeside.evidence.timeline.options import Scenario
-from bayeside.evidence.timeline.simulation import simulate
+from bayeside.evidence.timeline.simulation import ScenarioStates, simulate
 from bayeside.evidence.timeline.state_sequences import learn_sequences, sequence_patients
 from bayeside.evidence.timeline.trajectories import check_prototypes
 from bayeside.evidence.timeline.two_slice import TwoSliceSearch, arcs_table, descriptive_searches
@@ -92,6 +93,23 @@ def test_a_known_network_is_recovered_from_its_own_simulation(read):
     for setting in (["lab"], ["sign"], ["marker"]):
         expected = run(dynamics, intervene=setting).risk
         assert run(learned, intervene=setting).risk == pytest.approx(expected, abs=0.03)
+
+
+def test_a_scenario_is_checked_on_the_real_patients_who_fit_it(read):
+    dynamics = known_network(node("death", [0.02, 0.2], before("lab")), 0.05)
+    truth = run(dynamics, 30_000)
+    frame = truth.to_frame().reset_index().rename(columns={"patient": "id", "time": "day"})
+    real = sequences_of(read(frame.assign(end=truth.ended[frame["id"]])))
+
+    def checked(**conditions):
+        return observed_risk(
+            real, ScenarioStates(dynamics, Clock(1), Scenario(name="", **conditions))
+        )
+
+    staying = 0.98 * 0.95
+    risk, _ = checked(observe=[{"column": "lab", "equals": "no"}])
+    assert risk == pytest.approx(0.02 * (1 - staying**10) / (1 - staying), abs=0.015)
+    assert checked(intervene=["lab"]) is None
 
 
 def test_static_arcs_are_learned_from_one_row_per_patient(invent, read):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
-from bayeside.evidence.timeline.simulation import Simulation
+from bayeside.evidence.timeline.simulation import ScenarioStates, Simulation, life_table
 from bayeside.evidence.timeline.state_sequences import StateSequences
 from bayeside.model.longitudinal import Track, latest
 from bayeside.study import BINARY
@@ -60,6 +60,25 @@ def _course(track: Track, event: Flags) -> Iterator[dict[str, Any]]:
                 "mean": float(f"{values.mean():.3g}"),
                 **dict(zip(("q1", "median", "q3"), spread, strict=True)),
             }
+
+
+def observed_risk(real: StateSequences, scenario: ScenarioStates) -> tuple[float, int] | None:
+    """A scenario's risk in the real patients, and the fewest of them at risk in any slice.
+
+    As in its simulation, a patient counts in a slice if the conditions held in all those before.
+    None for an intervention, which nobody real underwent, and where the patients are too few.
+    """
+    if scenario.set:
+        return None
+    states = dict(zip((variable.name for variable in real.variables), real.imputed(), strict=True))
+    counts, alike = np.zeros((3, scenario.dynamics.slices)), np.ones(len(real.ended), bool)
+    for number in range(1, scenario.dynamics.slices):
+        earlier = {name: codes[:, number - 1] for name, codes in states.items()}
+        alike &= scenario.seen(number - 1, earlier, len(alike))
+        counts[:, number] = real.take(alike).counts()[:, number]
+    if (fewest := int(np.ceil(counts[2, 1:].min()))) < FEWEST_DESCRIBED:
+        return None
+    return float(life_table(counts, 1)["event"].iloc[-1]), fewest
 
 
 def censored_like(simulation: Simulation, real: StateSequences, seed: int) -> Simulation:

@@ -9,11 +9,17 @@ import pandas as pd
 from bayeside.core import parallel
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.messages import Message, in_language
-from bayeside.evidence.timeline.courses import censored_like, course_gaps
+from bayeside.evidence.timeline.courses import censored_like, course_gaps, observed_risk
 from bayeside.evidence.timeline.landmarking import at_horizon
 from bayeside.evidence.timeline.longitudinal_cohort import LongitudinalCohort
 from bayeside.evidence.timeline.options import TimelineOptions
-from bayeside.evidence.timeline.simulation import Simulation, life_table, simulate, to_horizon
+from bayeside.evidence.timeline.simulation import (
+    ScenarioStates,
+    Simulation,
+    life_table,
+    simulate,
+    to_horizon,
+)
 from bayeside.evidence.timeline.state_sequences import learn_sequences, sequence_patients
 from bayeside.evidence.timeline.two_slice import TwoSliceSearch, arcs_table, descriptive_searches
 from bayeside.model.dynamics import LEAVING, PERIOD, Dynamics
@@ -69,6 +75,8 @@ class Trajectories:
     simulation: Simulation
     # By their English names, in the study's order.
     scenarios: dict[str, Simulation]
+    # Each one's `observed_risk` in the real patients.
+    counterparts: list[tuple[float, int] | None]
     # The `course_gaps` between the real stays and the simulated ones.
     gaps: pd.DataFrame
     # The life tables of the "observed" stays, and of the "untuned" and "simulated" ones.
@@ -120,6 +128,8 @@ def learn_trajectories(
         simulation = simulate(dynamics, clock, None, SIMULATED, seed)
         alike = censored_like(simulation, sequences, seed)
         prototypes, gaps = _whole_stay_prototypes(alike), course_gaps(sequences, alike)
+    conditions = (ScenarioStates(shorter, clock, scenario) for scenario in options.scenarios)
+    counterparts = [observed_risk(sequences, each) for each in conditions]
     stays = {
         "observed": sequences.counts(),
         "untuned": untuned.counts(),
@@ -136,7 +146,9 @@ def learn_trajectories(
     if options.descriptive:
         searches = descriptive_searches(sequences, event, study)
         descriptive = arcs_table(searches, (), resamples, seed, jobs)
-    return Trajectories(simulation, scenarios, gaps, tables, checked, arcs, descriptive, resamples)
+    return Trajectories(
+        simulation, scenarios, counterparts, gaps, tables, checked, arcs, descriptive, resamples
+    )
 
 
 def _tuned(dynamics: Dynamics, observed: Floats, clock: Clock) -> Dynamics:

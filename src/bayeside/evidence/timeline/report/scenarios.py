@@ -13,7 +13,7 @@ from bayeside.evidence.timeline.report.wording import state_name, time_axis
 from bayeside.evidence.timeline.simulation import Meaning, Simulation
 from bayeside.evidence.timeline.trajectories import Trajectories
 from bayeside.report.content import Block, Figure, ReportTable, Section
-from bayeside.report.formatting import headed, risk_figure
+from bayeside.report.formatting import headed, risk_figure, share_figure
 from bayeside.report.names import input_name, with_unit
 from bayeside.study import BINARY
 
@@ -25,35 +25,39 @@ def scenarios_section(analysis: Analysis, found: Trajectories) -> Section | None
         return None
     clock, label = analysis.clock, analysis.study.labels(analysis.event)
     reach = scenarios[0][1].dynamics.slices * clock.width
-    rows = [
-        (
-            name,
-            stays.risk,
-            Message("report.list", items=[_said(analysis, m) for m in stays.meanings]),
-        )
-        for name, stays in scenarios
-    ]
-    data = pd.DataFrame(
-        [(worded(name, "en"), risk, worded(said, "en"), reach) for name, risk, said in rows],
-        columns=["scenario", "risk", "conditions", "within"],
-    )
-    shown = headed(
-        ((name, risk_figure(risk), said) for name, risk, said in rows),
-        "timeline.heading.scenario",
-        Message("timeline.heading.within", outcome=label, reach=clock.span(reach)),
-        "timeline.heading.conditions",
-    )
     size, axis = time_axis(clock, reach)
     curves = [stays.curves() for _, stays in scenarios]
     curves = [curve[["event"]].assign(time=curve["time"] / size) for curve in curves]
     chart = scenarios_chart([name for name, _ in scenarios], curves, label, axis)
     blocks: list[Block] = [
         Message("timeline.scenarios.opening", width=clock.span(clock.width)),
-        ReportTable("scenarios", Message("timeline.scenarios.table"), data, shown),
+        _table(analysis, found, reach),
         Figure("scenarios", Message("timeline.scenarios.figure"), chart),
         *_heat_maps(analysis, found, (reach / size, axis)),
     ]
     return Section(Message("timeline.scenarios"), blocks)
+
+
+def _table(analysis: Analysis, found: Trajectories, reach: float) -> ReportTable:
+    data, shown = [], []
+    for (name, stays), real in zip(analysis.scenarios, found.counterparts, strict=True):
+        said = Message("report.list", items=[_said(analysis, each) for each in stays.meanings])
+        seen = real and Message("timeline.scenarios.real", risk=share_figure(real[0]), n=real[1])
+        shown.append((name, risk_figure(stays.risk), seen, said))
+        data.append(
+            (worded(name, "en"), stays.risk, worded(said, "en"), reach, *(real or (None, None)))
+        )
+    outcome, span = analysis.study.labels(analysis.event), analysis.clock.span(reach)
+    columns = ["scenario", "risk", "conditions", "within", "observed", "fewest_at_risk"]
+    return ReportTable(
+        "scenarios",
+        Message("timeline.scenarios.table", outcome=outcome, reach=span, fewest=FEWEST_DESCRIBED),
+        pd.DataFrame(data, columns=columns).round(4),
+        headed(
+            shown,
+            *(f"timeline.heading.{k}" for k in ("scenario", "simulated", "real", "conditions")),
+        ),
+    )
 
 
 def _said(analysis: Analysis, meaning: Meaning) -> Message:
