@@ -40,7 +40,7 @@ def ratio_figure(value: float) -> Message:
     """An odds or likelihood ratio. Halves round up, as by hand: 0.225 is 0.23."""
     if not 0.005 <= value < 1e4:
         return Message("report.ratio.tiny" if value < 1 else "report.ratio.huge")
-    return number(value + 1e-9, f",.{(value < 10) + (value < 100)}f")
+    return number(value + 1e-9, f",.{sum((value < 10, value < 100))}f")
 
 
 def ratio_between(value: float, low: float, high: float) -> Message:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
-from bayeside.core.logistic import Z_95
+from bayeside.core.logistic import Z_95, expit
 from bayeside.model import RiskModel
 from bayeside.model.history import Statement, UpdateState
+from bayeside.model.invented import invent
 from bayeside.study import BINARY
+from bayeside.updating.converting import linearised
 from bayeside.updating.mixture_prior import (
     NO_BORROWING,
     Posterior,
@@ -24,6 +26,7 @@ PRESENT = "present against absent"
 CONTRASTED_SHARES = (0.2, 0.8)
 UNKNOWN_BASELINE = 4.0
 SMALLEST_SLOPE = 0.1
+INVENTED_PATIENTS = 4000
 _PATIENT_COUNTS = np.concatenate([[0.0], np.geomspace(0.1, 1e7, 400)])
 
 
@@ -33,6 +36,8 @@ class WeightContrast(NamedTuple):
     factor: str
     wording: str
     row: Floats
+    # The level or measurement, and the one that it is compared with. None is any lower one.
+    compared: tuple[str | float, str | float | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +75,9 @@ def contrasts(model: RiskModel, outcome: str) -> Iterator[WeightContrast]:
         for wording, (low, high) in pairs.items():
             row = np.zeros(len(node.weights))
             row[span] = term.basis[high] - term.basis[low]
-            yield WeightContrast(term.parent, wording, row)
+            points = levels or [float(f"{knot:.5g}") for knot in term.points]
+            other = None if points[low] == points[high] else points[low]
+            yield WeightContrast(term.parent, wording, row, (points[high], other))
 
 
 def statements_of(model: RiskModel) -> tuple[Statement, ...]:
@@ -78,7 +85,7 @@ def statements_of(model: RiskModel) -> tuple[Statement, ...]:
     said = []
     for target in model.targets:
         node = model.network.additive[target.name]
-        for factor, wording, row in contrasts(model, target.name):
+        for factor, wording, row, _ in contrasts(model, target.name):
             figures = row @ node.weights, np.sqrt(abs(row @ node.moments.covariance @ row))
             kind = model.sources[0].kind
             said.append(Statement(kind, target.name, factor, wording, *map(float, figures)))
@@ -92,7 +99,7 @@ def odds_ratios(model: RiskModel, outcome: str) -> pd.DataFrame:
     for one in model.history.statements:
         if one.outcome == outcome:
             said.setdefault((one.factor, one.contrast), []).append(one)
-    for factor, wording, row in contrasts(model, outcome):
+    for factor, wording, row, _ in contrasts(model, outcome):
         for one in said.get((factor, wording), ()):
             rows.append(_row(factor, wording, one.source, one.log_or, one.standard_error**2))
         variance = float(row @ node.moments.covariance @ row)
@@ -104,13 +111,14 @@ def summarise(model: RiskModel, outcome: str) -> UpdateSummary:
     state = model.history.states[outcome]
     mixture = RobustMixturePrior(state, prior_weights(model.sources))
     both, alone = mixture.converged(), RobustMixturePrior(state, NO_BORROWING).converged()
-    sample_size, weights = _EffectiveSampleSize(state, both), mixture.component_weights(both)
+    unit, weights = _unit_information(model, outcome), mixture.component_weights(both)
+    sample_size = _EffectiveSampleSize(state, both, unit, _source_patients(model))
     slope = _slope(state, both)
     overruled = weights["none"] > 0.5 or slope < SMALLEST_SLOPE
     credit = 0.0 if overruled else 1 - weights["none"]
     table, ess_by_contrast, rows = odds_ratios(model, outcome), {}, []
     sourced = {(s.factor, s.contrast) for s in model.history.statements if s.outcome == outcome}
-    for factor, wording, row in contrasts(model, outcome):
+    for factor, wording, row, _ in contrasts(model, outcome):
         row = row @ state.reparameterisation
         # Patients in whom a factor never varied, or was never recorded, say nothing of it.
         if factor in state.recorded and sample_size.informs(row):
@@ -122,7 +130,7 @@ def summarise(model: RiskModel, outcome: str) -> UpdateSummary:
     keys = zip(table.factor, table.contrast, strict=True)
     table["prior_worth"] = [ess_by_contrast.get(key, np.nan) for key in keys]
     # Overall, it is the variance of a typical patient's log-odds that counts.
-    rates, axes = np.linalg.eigh(state.information)
+    rates, axes = np.linalg.eigh(unit)
     ess = credit * sample_size.ess((axes * np.sqrt(rates.clip(0))).T)
     return UpdateSummary(
         outcome, state.patients, state.events, weights, slope, overruled, ess, table
@@ -147,31 +155,56 @@ def _slope(state: UpdateState, found: Posterior) -> float:
     return float(along @ found.mean / scale) if scale > 1e-9 else np.nan
 
 
-class _EffectiveSampleSize:
-    """Turns a variance into the number of patients who would leave as much, with no sources.
+def _unit_information(model: RiskModel, outcome: str) -> Floats:
+    """The expected Fisher information of one fully recorded patient of the model's population.
 
-    They are like the patients seen so far, and start from knowing only how large effects tend
-    to be. This is an effective sample size after Morita, Thall and Müller (2008), Biometrics
-    64:595-602.
+    A batch's own would not do: any prior is worth endless patients who never vary in an input.
+    """
+    design, _ = linearised(model, invent(model, outcome, INVENTED_PATIENTS), outcome)
+    risk = expit(design @ model.network.additive[outcome].weights)
+    design = design @ model.history.states[outcome].reparameterisation
+    return np.asarray(design.T * (risk * (1 - risk)) @ design / len(risk))
+
+
+def _source_patients(model: RiskModel) -> float:
+    """How many patients the prior rests on, where they were counted."""
+    first = [source for source in model.sources if source.kind != "update"]
+    return sum(np.inf if source.events is None else source.size for source in first)
+
+
+class _EffectiveSampleSize:
+    """Turns a variance into the further patients who would leave as much, with no sources.
+
+    They add their `unit` information to that of the patients seen, and to knowing how large
+    effects tend to be. This is an effective sample size after Morita, Thall and Müller (2008),
+    Biometrics 64:595-602. A cohort is worth at `most` its own patients: it is surer than that
+    only by shrinkage, which as many new patients would have too.
     """
 
-    def __init__(self, state: UpdateState, found: Posterior) -> None:
+    def __init__(self, state: UpdateState, found: Posterior, unit: Floats, most: float) -> None:
         squares = found.mean**2 + np.diag(found.covariance)
         variances = state.sizes * squares[1:].sum() / max(state.sizes.sum(), 1e-12)
         root = np.diag(np.sqrt([UNKNOWN_BASELINE, *variances[1:]]))
         root[0, 1 : len(state.centre)] = -(state.centre * np.diag(root)[: len(state.centre)])[1:]
-        rates, turn = np.linalg.eigh(root.T @ state.information @ root / state.patients)
-        self._axes, self._covariance = root @ turn, found.covariance
-        self._patients = state.patients
-        self._left = 1 / (1 + np.outer(_PATIENT_COUNTS, rates.clip(0)))
+        seen, self._seen_axes = _diagonalised(root, state.information)
+        self._unseen = 1 / (1 + _PATIENT_COUNTS[-1] * seen / state.patients)
+        rates, self._axes = _diagonalised(self._seen_axes / np.sqrt(1 + seen), unit)
+        self._left = 1 / (1 + np.outer(_PATIENT_COUNTS, rates))
+        self._covariance, self._most = found.covariance, most
 
     def informs(self, row: Floats) -> bool:
-        """Whether enough such patients would remove 95% of this contrast's prior variance."""
-        loads = (row @ self._axes) ** 2
-        return bool(self._left[-1] @ loads < 0.05 * loads.sum())
+        """Whether enough patients like those seen would remove 95% of this contrast's variance."""
+        loads = (row @ self._seen_axes) ** 2
+        return bool(self._unseen @ loads < 0.05 * loads.sum())
 
     def ess(self, rows: Floats) -> float:
         """For the sum of the variances of these (contrast, coefficient) rows."""
         curve = self._left @ ((rows @ self._axes) ** 2).sum(axis=0)
         variance = np.vdot(rows @ self._covariance, rows)
-        return float(max(np.interp(-variance, -curve, _PATIENT_COUNTS) - self._patients, 0.0))
+        return float(min(np.interp(-variance, -curve, _PATIENT_COUNTS), self._most))
+
+
+def _diagonalised(root: Floats, information: Floats) -> tuple[Floats, Floats]:
+    """The information along each axis, and the axes: a root of the same covariance as `root`."""
+    rates, turn = np.linalg.eigh(root.T @ information @ root)
+    return rates.clip(0), root @ turn

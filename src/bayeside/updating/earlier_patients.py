@@ -1,7 +1,7 @@
 """Finding in a file the patients whom a model has learned from, so that they count once."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -53,6 +53,8 @@ class Recognised(NamedTuple):
     replaced: tuple[Roster, ...] = ()
     # Whether others are said to be among them, who cannot be picked out.
     mixed: bool = False
+    # The labels of the rows that those batches held.
+    relearned: tuple[Hashable, ...] = ()
 
     @property
     def size(self) -> int:
@@ -121,7 +123,9 @@ def recognise(
             rows = np.asarray(patients.prepared.index < first_new_row)
         for name in known.keys() & set(source.outcomes):
             known[name] |= rows
-    return Recognised(known, tuple(replaced), mixed)
+    index, undone = patients.prepared.index, sources[len(sources) - len(replaced) :]
+    relearned = tuple(row for source in undone for row in index[source.found.rows])
+    return Recognised(known, tuple(replaced), mixed, relearned)
 
 
 def _with_retired(model: RiskModel, patients: Labelled, table: reading.Table | None) -> Labelled:

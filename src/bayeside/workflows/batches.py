@@ -1,6 +1,6 @@
 """Reading a batch of new patients, and learning from it."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -69,6 +69,8 @@ class Reading:
     # What became of the patients whom the model knew.
     findings: list[Message]
     notes: list[Message]
+    # The labels of the rows that were in the batches which this one replaces.
+    relearned: tuple[Hashable, ...]
 
     @property
     def set_aside(self) -> Mapping[str, Message]:
@@ -121,7 +123,7 @@ def read_batch(request: Request, study: Study) -> Reading:
             # As if the model had been given only these rows: the others may hold rare levels.
             table = table.take(~table.index.isin(patients.prepared.index.drop(rest.prepared.index)))
             prior, patients, news = _read(request, model, table)
-            patients = patients._replace(outcomes=rest.outcomes)
+            patients = patients._replace(outcomes=rest.outcomes, omitted=rest.omitted)
         else:
             prior, patients = as_prior(model) if earlier.replaced else prior, rest
         prevalence = sampled_at(model, patients, answers, request.prevalence, place)
@@ -146,7 +148,8 @@ def read_batch(request: Request, study: Study) -> Reading:
         progress.note(note)
     notes = list(dict.fromkeys([*patients.notes, *(table.notes if table else ()), *news]))
     typed = patients._replace(prepared=found.frame) if table else patients
-    return Reading(start, rosters, plan, typed, identifiers(patients, table), findings, notes)
+    known_by = identifiers(patients, table)
+    return Reading(start, rosters, plan, typed, known_by, findings, notes, earlier.relearned)
 
 
 def _as_told(request: Request, study: Study) -> RiskModel:

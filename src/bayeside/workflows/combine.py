@@ -13,7 +13,7 @@ from bayeside.report.provenance import built_from
 from bayeside.study import Study
 from bayeside.updating import combining
 from bayeside.updating.pooling import pool
-from bayeside.updating.report import combine_report
+from bayeside.updating.report.combined import combine_report
 from bayeside.workflows.results import Results
 
 

@@ -1,7 +1,9 @@
 """Folding new patients into a saved model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from bayeside import reading
 from bayeside.core import parallel
@@ -10,10 +12,11 @@ from bayeside.core.messages import Language
 from bayeside.model.format.storage import ModelSource
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.timing import Horizons, Timing, Values
+from bayeside.report.opening import with_opening
 from bayeside.study import Study
+from bayeside.updating.comparing import against_previous, compare
 from bayeside.updating.contrasts import summarise
-from bayeside.updating.evaluation import compare
-from bayeside.updating.report import update_report
+from bayeside.updating.report.assembly import Analysis, update_report
 from bayeside.workflows.answering import answered
 from bayeside.workflows.batches import Request, learned, read_batch
 from bayeside.workflows.model import Model, load
@@ -78,16 +81,13 @@ def update(
     step, rosters = learned(batch)
     with parallel.one_thread():
         summaries = [summarise(step.after, name) for name in step.performance]
-    comparison = compare(
-        step.prior,
-        step.candidates,
-        step.outcomes,
-        seed=seed,
-        jobs=jobs,
-        quick=quick,
-        prevalence=step.prevalence,
-    )
-    report, details = update_report(step, summaries, comparison, batch.notes, batch.findings)
+    effort: dict[str, Any] = {"seed": seed, "jobs": jobs, "quick": quick}
+    new = ~step.candidates.frame.index.isin(batch.relearned)
+    previous = step.before if new.all() else held._model
+    versus = against_previous(batch.plan, previous, new, **effort)
+    arms = compare(batch.plan, **effort)
+    analysis = Analysis(step, batch.patients, previous, summaries, arms, versus)
+    report, details = update_report(analysis, batch.notes, batch.findings)
     results = Results(
         Model(step.after, rosters),
         report,
@@ -96,4 +96,5 @@ def update(
         inputs=inputs,
         language=language,
     )
-    return results.listing(accepted).saved(out, figures)
+    report = with_opening(report, step.after, (), results.inputs)  # type: ignore[arg-type]
+    return replace(results, report=report).listing(accepted).saved(out, figures)
