@@ -7,10 +7,12 @@ from bedside.kinds import AWKWARD, KINDS, as_typed, model_of, questions, registe
 
 import bayeside
 from bayeside.bedside import calculator
+from bayeside.bedside.course import spoken
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model import RiskModel, Source, Target
+from bayeside.model.explaining import MOST_STEPS
 from bayeside.model.format.storage import open_model
 from bayeside.network import Network, TableNode
 from bayeside.study import BINARY, Column
@@ -65,10 +67,13 @@ def test_the_page_agrees_with_predict_and_explain(opened, kind):
 
     explained = model.explain(patients)
     for row, patient in enumerate(shown):
-        sizes = explained.contributions.iloc[row]
-        listed = {effect["input"]: float(effect["contribution"]) for effect in patient["effects"]}
-        assert listed == pytest.approx(sizes[list(listed)].to_dict(), abs=1e-4)
-        assert not sizes.abs().max() > 0.05 or sizes.abs().idxmax() in listed
+        sizes, steps = explained.contributions.iloc[row].dropna(), patient["effects"]
+        listed = {step["input"]: float(step["contribution"]) for step in steps if "input" in step}
+        assert listed == pytest.approx(sizes[list(listed)].to_dict(), abs=1e-3)
+        assert len(listed) + sum(int(step.get("others", 0)) for step in steps) == len(sizes)
+        if steps:
+            ends = explained.starting_risk.iloc[row], expected["risk"].iloc[row]
+            assert [float(steps[at]["reached"]) for at in (0, -1)] == pytest.approx(ends, abs=1e-4)
         gains = explained.information.iloc[row].fillna(0)
         assert gains.get(patient["results"][0].get("next"), 0) >= gains.max() - 2e-6
 
@@ -105,9 +110,9 @@ def test_a_period_can_be_added_without_losing_entries(opened):
     page = opened(model_of("timeline"))
     cell = page.locator("#slices input[data-slice='1']").first
     cell.fill("2")
-    before, columns = risk_on(page), page.locator("thead th").count()
+    before, columns = risk_on(page), page.locator("#slices [name=bili]").count()
     page.click("#add-slice")
-    assert page.locator("thead th").count() == columns + 1
+    assert page.locator("#slices [name=bili]").count() == columns + 1
     assert (cell.input_value(), risk_on(page)) == ("2", before)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -123,6 +128,62 @@ def test_time_can_pass_without_new_values(opened):
     page.select_option("#reached", "3")
     records = pd.DataFrame({headings.id: 1, headings.time: [0, 3 * width], "bili": [2, np.nan]})
     assert risk_on(page) == pytest.approx(model.predict(records)["risk"].item(), abs=1e-5)
+
+
+def test_an_earlier_period_gives_the_risk_as_it_was_then(opened):
+    page = opened(model_of("timeline"))
+    page.fill("[name=bili][data-slice='0']", "2")
+    first = risk_on(page)
+    page.fill("[name=bili][data-slice='2']", "10.6")
+    last = risk_on(page)
+    assert "within 5 years from now. Time since admission: 2 to 3 years" in page.inner_text(
+        "#status"
+    )
+    assert "latest: 10.6" in page.inner_text(".effects")
+    page.select_option("#reached", "0")
+    assert risk_on(page) == first != last and "are not counted" in page.inner_text("#status")
+    page.fill("[name=bili][data-slice='2']", "10.60")
+    assert risk_on(page) == last and page.input_value("#reached") == ""
+    page.click("#language")
+    assert "2 à 3 ans" in " ".join(page.inner_text("#status").split())
+
+
+def test_no_period_is_partly_hidden_on_a_phone(opened):
+    page = opened(model_of("timeline"))
+    page.click("#add-slice")
+    for cell in page.locator("#slices [name=bili]").all():
+        cell.fill("10.6")
+        box = cell.bounding_box()
+        assert 0 <= box["x"] <= 360 - box["width"]
+        assert cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ((1825, "days"), (5, "years")),
+        ((182.625, "days"), (6, "months")),
+        ((28, "days"), (28, "days")),
+        ((48, "hours"), (2, "days")),
+        ((36, "hours"), (36, "hours")),
+        ((365, None), (365, None)),
+    ],
+)
+def test_times_are_said_in_the_largest_whole_unit(given, said):
+    assert spoken(*given) == said
+
+
+def test_a_finding_is_explained_with_its_value(opened):
+    page = opened(model_of("experts"))
+    name = page.locator("[value=no]").first.get_attribute("name")
+    page.locator("[value=no]").first.check()
+    start, step = page.locator(".effects li").all_inner_texts()
+    assert start.startswith("Overall risk") and step.startswith(f"{name}: No")
+    assert step.endswith(f"▼ {page.inner_text('.risk')}")
+    for choice in page.locator("[value=yes]").all():
+        choice.check()
+    rest = page.locator("[value=yes]").count() - MOST_STEPS
+    assert f"{rest} weaker findings, together" in page.locator(".effects li").last.inner_text()
 
 
 def test_an_updated_model_says_that_its_checks_came_first(opened):
@@ -145,6 +206,20 @@ def test_numbers_are_read_as_meant_or_refused(opened):
     page.fill("[name=lactate]", "1,230")
     page.get_by_role("button", name="1.23", exact=True).click()
     expected = model.predict(pd.DataFrame({"lactate": [1.23]}))["risk"].item()
+    assert risk_on(page) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_a_point_may_part_thousands_too(opened, language):
+    frame = register("cohort", 150).assign(urine=np.random.default_rng(0).uniform(-200, 3000, 150))
+    frame["urine"] = frame["urine"].clip(0).round()
+    recipe = Recipe((Target("died", ("urine",)),), bayeside.Study())
+    model = bayeside.load(recipe.fit(frame.assign(died=yes_no(frame["died"].to_numpy(float)))))
+    page = opened(model, language=language)
+    page.fill("[name=urine]", "1.500")
+    assert risk_on(page) is None
+    page.get_by_role("button", name="1500", exact=True).click()
+    expected = model.predict(pd.DataFrame({"urine": [1500]}))["risk"].item()
     assert risk_on(page) == pytest.approx(expected, abs=1e-5)
 
 
@@ -200,6 +275,29 @@ def test_the_next_patient_starts_afresh(opened):
         assert risk_on(page) == start and page.input_value("[name=age]") == ""
         assert page.is_checked("[name=confused][value='']")
     assert page.evaluate("scrollY") == 0
+
+
+def test_a_second_tap_on_new_patient_answers_nothing(opened):
+    page = opened(model_of("experts"))
+    page.set_viewport_size({"width": 360, "height": 800})
+    start, under_the_finger = risk_on(page), page.locator("[value=yes]").first.bounding_box()
+    x, y = under_the_finger["x"] + 10, under_the_finger["y"] + 10
+    page.locator("[value=yes]").last.check()
+    page.evaluate("y => { document.body.style.paddingBottom = '100vh'; }", y)
+    page.evaluate("y => scrollBy(0, ending.lastChild.getBoundingClientRect().y + 10 - y)", y)
+    page.mouse.click(x, y)
+    page.mouse.click(x, y)
+    assert risk_on(page) == start and page.evaluate("scrollY") == 0
+    page.locator("[value=yes]").first.check()
+    assert risk_on(page) != start
+
+
+def test_the_language_outlasts_a_reload(opened):
+    page = opened(model_of("cohort"))
+    page.click("#language")
+    page.click(".progress a")
+    page.reload()
+    assert page.inner_text("#clear") == "Nouveau patient"
 
 
 def test_a_sex_coded_in_numbers_is_not_offered_as_no_and_yes(opened):

@@ -8,6 +8,7 @@ from bedside.kinds import AWKWARD, KINDS, model_of
 from sklearn.linear_model import LogisticRegression
 
 import bayeside
+from bayeside.bedside.card_layout import PAGE_HEIGHT
 from bayeside.core.errors import LimitError
 from bayeside.model import RiskModel, Source, Target
 from bayeside.model.format.storage import open_model
@@ -152,6 +153,27 @@ def test_the_card_prints_on_one_page(opened, words):
     assert re.search(r"La fiche garde les \d+ .* 40", page.inner_text("main"))
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1
+
+
+@pytest.mark.parametrize("language", ["en", "fr"])
+@pytest.mark.parametrize("kind", ["cohort", "experts", "literature", "derived"])
+def test_the_type_is_nearly_as_large_as_the_page_allows(opened, kind, language):
+    page = opened(model_of(kind), "card", language=language)
+    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="Letter"))) == 1
+    points = 0.75 * page.locator("main").bounding_box()["height"]
+    assert page.get_attribute("main", "class") == "size-120" or points > 0.85 * PAGE_HEIGHT
+
+
+@pytest.mark.parametrize("to", ["card", "score"])
+def test_a_panels_card_gives_its_cutoff_and_cautions(opened, to):
+    model = open_model(model_of("experts"))
+    model = replace(model, targets=(replace(model.target(), cutoff=0.6),))
+    page = opened(model, to)
+    assert "a panel's opinion" in page.inner_text(".cautions")
+    total = int(re.search(r"60%\. A total of (\d+) or more", page.inner_text(".cutoff"))[1])
+    card = scorecard(model, items=6 if to == "score" else None)
+    patients = with_gaps(invent(model, None, 300, seed=1))
+    assert ((card.scores(patients) >= total) == (card.risks(patients) >= 0.6)).all()
 
 
 def test_labels_stay_text(opened):

@@ -6,8 +6,10 @@ import openpyxl
 import pandas as pd
 import pytest
 from bedside.kinds import AWKWARD, KINDS, model_of, questions, worked
+from bedside.test_card import independent_findings
 
 from bayeside.bedside.formula import formula
+from bayeside.bedside.steps import RISK
 from bayeside.bedside.words import Words
 from bayeside.bedside.workbook import FIRST_ROW
 from bayeside.model.format.storage import open_model
@@ -32,6 +34,17 @@ def test_the_formulas_are_the_model_for_complete_patients_and_near_it_with_gaps(
         risks = [worked(found, patient) for _, patient in patients.iterrows()]
         errors = np.abs(risks - model.predict(patients)["risk"])
         assert errors.mean() < mean and errors.max() < most
+
+
+def test_no_formula_of_a_wide_model_is_too_long_for_excel(tmp_path):
+    ratios = np.linspace(-0.3, 0.3, 300)
+    model = independent_findings(ratios)
+    book = openpyxl.load_workbook(model.export("workbook", tmp_path / "wide.xlsx"))
+    assert max(len(str(cell)) for sheet in book for row in sheet.values for cell in row) < 8192
+    present = np.random.default_rng(0).integers(0, 2, 300)
+    answers = {f"x{number}": value for number, value in enumerate(present)}
+    risk = formula(open_model(model), "y").worked(answers)[RISK]
+    assert risk == pytest.approx(1 / (1 + np.exp(2 - ratios @ present)), abs=1e-5)
 
 
 @pytest.fixture(scope="module")

@@ -4,15 +4,16 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from bayeside.bedside.bands import bands_of
 from bayeside.bedside.compiling import LAST_DIGITS, LEADING_DIGITS, compiled, rounded
-from bayeside.bedside.course import course, horizon_names
+from bayeside.bedside.course import course, horizon_names, spoken
 from bayeside.bedside.pages import render
 from bayeside.bedside.questions import Questionnaire, questionnaire
 from bayeside.bedside.words import Words
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message, catalogue, languages
 from bayeside.model import RiskModel, extrapolation
-from bayeside.model.explaining import LEAST_INFORMATION
+from bayeside.model.explaining import LEAST_INFORMATION, MOST_STEPS, TIE
 from bayeside.study import Language
 
 MOST_INPUTS = 500
@@ -43,6 +44,7 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
             "evidence": t.evidence,
             "required": t.required,
             "cutoff": t.cutoff,
+            "bands": [{"start": b.start, "below": b.below} for b in bands_of(model, t.name)],
             "course": course(model, t),
             "follows": t.outcome != t.name,
             "plan": compiled(plans[t.name]),
@@ -51,6 +53,11 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
     ]
     asked = questionnaire(model, list(plans))
     nodes = {node.name: node for plan in plans.values() for node in plan.tables.nodes}
+    timeline, elapsed = asked.slicing, []
+    if timeline:
+        period = spoken(timeline["width"], timeline["unit"] or None)
+        timeline = timeline | {"period": period._asdict()}
+        elapsed = [each["name"] for each in timeline["summaries"] if each["how"] == "elapsed"]
     # Lists of pairs, since a script's objects give some names a meaning of their own.
     document = {
         "questions": [
@@ -58,6 +65,7 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
                 **asdict(question.column),
                 "range": question.range
                 and [x if math.isfinite(x) else None for x in question.range],
+                "whole": question.whole,
                 "dynamic": question.name in asked.repeated,
             }
             for question in asked.questions
@@ -69,6 +77,7 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
                 "name": name,
                 "cuts": None if column.levels else column.cuts,
                 "ask": asked.answered_by.get(name),
+                "elapsed": name in elapsed,
                 "usual": column.usual,
                 "reaches": extrapolation.reaches(column),
             }
@@ -86,14 +95,28 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
         "outcomes": outcomes,
         "digits": {"last": LAST_DIGITS, "leading": LEADING_DIGITS},
         "leastInformation": LEAST_INFORMATION,
-        "timeline": asked.slicing,
+        "steps": {"most": MOST_STEPS, "tie": TIE},
+        "timeline": timeline,
         "texts": {code: _texts(Words(model, code), asked) for code in languages()},
     }
     return render("calculator", SCRIPTS, words=words, document=document)
 
 
+def _finding(words: Words, asked: Questionnaire, name: str) -> dict[str, Any]:
+    """How the explanation says an input and its value."""
+    column, summaries = words.model.inputs[name], (asked.slicing or {}).get("summaries", ())
+    gaps = asked.gaps | {s["name"]: s["variable"] for s in summaries if s["how"] == "unmeasured"}
+    if name in gaps:
+        levels = [words("measured"), words("not_measured")]
+        return {"label": words.label(gaps[name]), "unit": "", "levels": levels}
+    levels = words.states(column) if column.levels else []
+    return {"label": words.label(name), "unit": words.unit(name), "levels": levels}
+
+
 def _texts(words: Words, asked: Questionnaire) -> dict[str, Any]:
     model, wording = words.model, catalogue("bedside", words.language)
+    clock = asked.slicing or {}
+    horizon = clock.get("horizon") and spoken(clock["horizon"], clock["unit"] or None)
     return {
         "messages": {key: text for key, text in wording.items() if key.startswith(_PAGE_KEYS)},
         "title": words.title(),
@@ -103,7 +126,15 @@ def _texts(words: Words, asked: Questionnaire) -> dict[str, Any]:
         "record": [*words.record(), *words.footer()],
         "outcomes": [words.risk_of(target.name) for target in model.targets],
         "horizons": [horizon_names(model, target, words.language) for target in model.targets],
-        "inputs": [words.label(name) for name in model.inputs],
+        "horizon": horizon and horizon.words.text(words.language),
+        "bands": [
+            [
+                {"name": words.band(band), "advice": words.advice(band)}
+                for band in bands_of(model, target.name)
+            ]
+            for target in model.targets
+        ],
+        "inputs": [_finding(words, asked, name) for name in model.inputs],
         "questions": [
             {
                 "label": words.label(question.name),

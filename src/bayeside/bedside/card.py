@@ -1,12 +1,12 @@
 """The card: one black-and-white page of whole points, with a table from total to risk."""
 
-import math
-import textwrap
 from collections.abc import Sequence
 
 import pandas as pd
 
 from bayeside.bedside import equation_card
+from bayeside.bedside.bands import band_numbers, bands_of
+from bayeside.bedside.card_layout import ENTRIES_PER_ROW, Card, type_size
 from bayeside.bedside.equation_card import Line
 from bayeside.bedside.pages import render
 from bayeside.bedside.words import Words
@@ -18,15 +18,9 @@ from bayeside.model.points import CHOICES_PER_LINE, Finding, Scorecard, scorecar
 from bayeside.report.score import totals_name
 from bayeside.study import Language
 
-ENTRIES_PER_ROW = 12
-# A card would mislead if, on average, it error from the model by more than this risk, or by
+# A card would mislead if, on average, it strayed from the model by more than this risk, or by
 # more than this share of what giving everyone the overall risk would, unless that is slight.
 MOST_STRAY, MOST_SHARE, SLIGHT_STRAY = 0.10, 2 / 3, 0.01
-# In points: the room that both A4 and Letter leave, and the sizes of type in card.css.
-PAGE_WIDTH, PAGE_HEIGHT = 538, 725
-TYPE_SIZES = (12, 11, 10, 9, 8, 7, 6)
-# Of the type size, for a wide font.
-LETTER_WIDTH, LINE_HEIGHT = 0.54, 1.2
 
 
 def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
@@ -37,7 +31,7 @@ def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
         rule = " ".join([equation_card.rule_of(words, equation), words("card.no_gaps")])
         notes = [rule, " ".join(words.record(outcome)), " ".join(words.footer())]
         try:
-            return _page(words, outcome, lines, entries, cautions, notes)
+            return _page(words, outcome, lines, entries, cautions, notes, None)
         except LimitError:
             # Too many terms for a page can still be rounded to points, given typical patients.
             if model.target(outcome).required:
@@ -56,7 +50,7 @@ def card(model: RiskModel, outcome: str, language: Language = "en") -> str:
         " ".join([words("card.full_model"), *words.record(outcome)]),
         " ".join(words.footer()),
     ]
-    return _page(words, outcome, lines, entries, cautions, notes)
+    return _page(words, outcome, lines, entries, cautions, notes, points)
 
 
 def _page(
@@ -66,25 +60,48 @@ def _page(
     entries: Sequence[tuple[str, str]],
     cautions: Sequence[str],
     notes: Sequence[str],
+    points: Scorecard | None,
 ) -> str:
-    title = words.title(outcome)
-    prose = [title, title, words.population(), " ".join(cautions), *notes]
-    size = next((s for s in TYPE_SIZES if _height(s, lines, len(entries), prose) <= PAGE_HEIGHT), 0)
-    if not size:
-        raise LimitError(Message("bedside.card_too_long"))
-    return render(
-        "card",
-        words=words,
-        outcome=outcome,
-        size=size,
-        cautions=cautions,
+    """`points` are those that were fitted, unless the card is a published one."""
+    circle = [words("card.circle"), *[words("card.work_out")] * any(x.products for x in lines)]
+    content = Card(
+        title=words.title(outcome),
+        population=words.population(),
+        cautions=" ".join(cautions),
+        instructions=(" ".join(circle), f"{words('card.look_up')} {words.risk_of(outcome)}"),
         lines=lines,
-        gaps=all(line.not_measured is not None for line in lines),
-        per_line=CHOICES_PER_LINE,
         entries=entries,
-        per_row=ENTRIES_PER_ROW,
+        cutoff=cutoff_of(words, points) if points else "",
+        advice=_advice(words, outcome, points),
         notes=notes,
     )
+    if not (size := type_size(content)):
+        raise LimitError(Message("bedside.card_too_long"))
+    layout = {"size": size, "per_line": CHOICES_PER_LINE, "per_row": ENTRIES_PER_ROW}
+    return render("card", (), words=words, gaps=content.has_gaps, **content._asdict(), **layout)
+
+
+def cutoff_of(words: Words, points: Scorecard) -> str:
+    """The model's own cut-off, if it has one, and the lowest total whose risk reaches it."""
+    if not (cutoff := words.model.target(points.outcome).cutoff):
+        return ""
+    # Both are compared as they are printed.
+    totals = [total for total, risk in points.table if risk >= float(f"{cutoff:.2g}")]
+    if not totals:
+        return words("card.cutoff.unreached", cutoff=words.percent(cutoff))
+    return words("card.cutoff", cutoff=words.percent(cutoff), total=totals[0])
+
+
+def _advice(words: Words, outcome: str, points: Scorecard | None) -> list[tuple[str, str, str]]:
+    """Each band, the totals whose printed risks are in it, and its advice."""
+    bands, rows = bands_of(words.model, outcome), []
+    runs = points.runs if points else []
+    numbers = band_numbers(bands, [risk for _, risk in points.table] if points else [])
+    for at, band in enumerate(bands):
+        own = [total for run, n in zip(runs, numbers, strict=True) if n == at for total in run]
+        totals = own and words("risk_band.totals", totals=totals_name(range(own[0], own[-1] + 1)))
+        rows.append((words.band(band), totals or "", words.advice(band)))
+    return rows
 
 
 def _refuse_misleading(model: RiskModel, points: Scorecard, error: ApproximationError) -> None:
@@ -124,21 +141,3 @@ def _entries(words: Words, points: Scorecard) -> list[tuple[str, str]]:
         sign = "≤" if totals == runs[0] else "≥" if totals == runs[-1] else ""
         entries.append((totals_name(totals), sign * (len(totals) > 1) + words.percent(risk)))
     return entries
-
-
-def _height(size: int, lines: Sequence[Line], entries: int, prose: Sequence[str]) -> float:
-    """A cautious estimate of the page's height at one size of type, laid out as in card.css."""
-
-    def wrapped(text: str, share: float) -> int:
-        letters = (share * PAGE_WIDTH - 6) / (LETTER_WIDTH * size)
-        return len(textwrap.wrap(text, int(letters)))
-
-    count = 8 + sum(wrapped(text, 1) + 0.2 for text in prose)
-    count += 2.6 * math.ceil(entries / ENTRIES_PER_ROW)
-    for line in lines:
-        share = 0.59 / min(len(line.choices) or 1, CHOICES_PER_LINE)
-        needs = [0.9 * wrapped(label, share / 0.9) + 1.2 for label, _ in line.choices]
-        rows = (needs[at : at + CHOICES_PER_LINE] for at in range(0, len(needs), CHOICES_PER_LINE))
-        label = wrapped(line.label, 0.2) + wrapped(line.definition, 0.27) + 0.4
-        count += max(label, sum(map(max, rows)), sum(wrapped(p, 0.59) for p in line.products))
-    return count * LINE_HEIGHT * size

@@ -1,4 +1,4 @@
-"""What the calculator needs to draw a patient's risk over time."""
+"""What the calculator needs to draw a patient's risk over time, and to speak of time."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from bayeside.bedside.compiling import rounded
 from bayeside.model import RiskModel, Target
 from bayeside.study import Language
+from bayeside.study.durations import Duration, TimeUnit
 
 
 def course(model: RiskModel, target: Target) -> dict[str, Any] | None:
@@ -24,7 +25,19 @@ def course(model: RiskModel, target: Target) -> dict[str, Any] | None:
         "times": rounded(times / times[-1]),
         "shifts": rounded(shifts),
         "horizons": places.tolist(),
+        "targets": [name for _, name in ends],
     }
+
+
+def spoken(time: float, unit: TimeUnit | None) -> Duration:
+    """In years, months or days where it is a whole number of them, and else as it was given."""
+    given = Duration(time, unit).spoken()
+    larger: dict[TimeUnit | None, TimeUnit] = {"days": "months", "hours": "days"}
+    if other := larger.get(given.unit):
+        count = given.counted_in(other)
+        if count >= 1 and abs(count - round(count)) < 1e-3:
+            return Duration(round(count), other)
+    return given
 
 
 def horizon_names(model: RiskModel, target: Target, language: Language) -> list[str]:

@@ -16,6 +16,7 @@ from bayeside.bedside.expressions import (
     call,
     cells_in,
     evaluate,
+    piecewise,
     total,
     when,
 )
@@ -153,7 +154,7 @@ def _effect(sheet: Sheet, term: Term, effect: Floats) -> Expression:
         call("+", heights[at], call("*", slope, call("-", value, knots[at])))
         for at, slope in zip(anchors, slopes, strict=False)
     ]
-    return sheet.pieces(value, knots, [heights[0], *lines, heights[-1]])
+    return piecewise(value, knots, [heights[0], *lines, heights[-1]])
 
 
 def _stand_ins(

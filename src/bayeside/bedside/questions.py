@@ -54,6 +54,8 @@ class FormField:
     column: Column
     # Values outside this are impossible. It may have no top, and then starts at zero.
     range: tuple[float, float] | None
+    # Whether it is a grade or a count, with nothing between one whole number and the next.
+    whole: bool = False
 
     @property
     def name(self) -> str:
@@ -156,9 +158,11 @@ def _as_asked(name: str, known: dict[str, Column], study: Study) -> Column:
 
 def _question(column: Column, study: Study) -> FormField:
     limits, rule = study.variable(column.name).range, study.derived.get(column.name)
+    if column.levels:
+        return FormField(column, None)
     if rule and rule.count and column.name not in rule.ingredients:
-        limits = limits or (0.0, float(len(rule.count)))
-    return FormField(column, None if column.levels else limits or _evident_range(column, study))
+        return FormField(column, limits or (0.0, float(len(rule.count))), whole=True)
+    return FormField(column, limits or _evident_range(column, study))
 
 
 def _evident_range(column: Column, study: Study) -> tuple[float, float] | None:

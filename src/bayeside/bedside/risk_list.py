@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeside.bedside.bands import band_numbers, bands_of, in_tenths
 from bayeside.bedside.words import Words
 from bayeside.bedside.xlsx import new_book
 from bayeside.core.errors import LimitError
@@ -15,6 +16,19 @@ from bayeside.model import RiskModel
 from bayeside.model.flags import SEPARATOR, Patients
 
 MOST_ROWS, MOST_CELLS = 1_000_000, 5_000_000
+
+
+def with_bands(model: RiskModel, risks: pd.DataFrame, language: Language) -> pd.DataFrame:
+    """With `band` and `advice` for each outcome that has bands. `flag` stays last."""
+    words, added = Words(model, language), {}
+    for target in model.targets:
+        if bands := bands_of(model, target.name):
+            suffix = model.suffix(target.name)
+            numbers = band_numbers(bands, risks[f"risk{suffix}"].to_numpy())
+            for key, wording in (("band", words.band), ("advice", words.advice)):
+                texts = np.array([*(wording(band) or None for band in bands), None], object)
+                added[key + suffix] = pd.array(texts[numbers], "str")
+    return risks.drop(columns="flag").assign(**added, flag=risks["flag"])
 
 
 def risk_list(
@@ -35,12 +49,17 @@ def risk_list(
         return " ".join(words(f"flag.{kind}", name=words.label(name)) for kind, _, name in pairs)
 
     shares: list[tuple[str, pd.Series]] = []
+    advised: list[tuple[str, pd.Series]] = []
     for target in model.targets:
-        suffix = "" if target is model.targets[0] else f"_{target.name}"
+        suffix, bands = model.suffix(target.name), bands_of(model, target.name)
+        risk, low, high = (risks[key + suffix] for key in ("risk", "low", "high"))
+        risk = pd.Series(in_tenths(bands, risk.to_numpy()))
         headings = words.risk_of(target.name), words("list.low"), words("list.high")
-        shares += zip(
-            headings, (risks[key + suffix] for key in ("risk", "low", "high")), strict=True
-        )
+        shares += zip(headings, (risk, low, high), strict=True)
+        if bands:
+            heading = words("list.band", outcome=words.outcome(target.name))
+            advised += [(heading, risks[f"band{suffix}"])]
+            advised += [(words("risk_band.advice"), risks[f"advice{suffix}"])]
     own = [
         (name, [cell for part, _ in parts for cell in part.cells(name)]) for name in first.headings
     ]
@@ -51,7 +70,7 @@ def risk_list(
         readable = book.add_worksheet(words("list.sheet"))
         remarks = (words("list.remark"), risks["flag"].map(remark, na_action="ignore"))
         dated = book.add_format({"num_format": "yyyy-mm-dd"})
-        _fill(readable, [*shares, remarks, *own], bold, dated)
+        _fill(readable, [*shares, remarks, *advised, *own], bold, dated)
         readable.set_column(0, len(shares) - 1, 14, book.add_format({"num_format": "0.0%"}))
         readable.set_column(
             len(shares),
@@ -59,6 +78,9 @@ def risk_list(
             44,
             book.add_format({"text_wrap": True, "font_color": "#a8261c"}),
         )
+        if advised:
+            wrapped = book.add_format({"text_wrap": True})
+            readable.set_column(len(shares) + 1, len(shares) + len(advised), 36, wrapped)
         readable.activate()
         about = book.add_worksheet(words("list.about"))
         about.set_column(0, 0, 110, book.add_format({"text_wrap": True, "valign": "top"}))

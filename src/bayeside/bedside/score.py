@@ -1,6 +1,7 @@
 """The short score: a few lines of small points, and three to five risk groups."""
 
-from bayeside.bedside.card import line_of
+from bayeside.bedside.bands import band_numbers, bands_of
+from bayeside.bedside.card import cutoff_of, line_of
 from bayeside.bedside.pages import render
 from bayeside.bedside.words import Words
 from bayeside.core.errors import DataError
@@ -23,14 +24,18 @@ def score(model: RiskModel, outcome: str, language: Language, items: int) -> str
         lines.append(line._replace(choices=bands))
     kept, inputs = len(lines), len(model.target(outcome).evidence)
     left_out = [words("score.left_out", kept=kept, total=inputs)] * (kept < inputs)
+    own = bands_of(model, outcome)
+    advice = [*((words.band(band), words.advice(band)) for band in own), ("", "")]
     return render(
         "score",
         words=words,
         outcome=outcome,
         cautions=words.cautions(outcome),
         lines=lines,
+        banded=bool(own),
+        cutoff=cutoff_of(words, card),
         groups=[
-            (totals_name(totals), words.percent(risk))
+            (totals_name(totals), words.percent(risk), *advice[band_numbers(own, [risk])[0]])
             for totals, (_, risk) in zip(card.runs, card.table, strict=True)
         ],
         notes=[

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeside.bedside.expressions import Cell, Expression, evaluate, piecewise, total, when
+from bayeside.bedside.expressions import (
+    Call,
+    Cell,
+    Expression,
+    evaluate,
+    piecewise,
+    spell,
+    total,
+    when,
+)
 from bayeside.bedside.questions import Criterion, Questionnaire, Rule
 from bayeside.core.arrays import Floats
 from bayeside.model import RiskModel
@@ -16,8 +25,8 @@ from bayeside.model.encoders import code
 RISK = Cell("risk")
 # How many required inputs are missing. Only a model that requires some has this step.
 LACKING = Cell("lacking")
-# Entries in one formula, which a spreadsheet limits to 8,192 characters; or pieces of a curve.
-MOST_ENTRIES, MOST_LINES = 64, 40
+# A spreadsheet limits a formula to 8,192 characters. No cell's address is longer than this one.
+LONGEST_FORMULA, LONGEST_ADDRESS = 4000, "C1048576"
 
 
 def entered(question: str) -> Cell:
@@ -30,6 +39,10 @@ def answer(question: str) -> Cell:
     return Cell("answer", question)
 
 
+def _length(expression: Expression) -> int:
+    return len(spell(expression, lambda _: LONGEST_ADDRESS, "excel"))
+
+
 @dataclass(eq=False)
 class Sheet:
     """The steps so far, and for each variable the cells that say if it is known and what it is."""
@@ -39,7 +52,7 @@ class Sheet:
     variables: dict[str, tuple[Cell, Cell]] = field(default_factory=dict)
 
     def add(self, cell: Cell, expression: Expression) -> Cell:
-        self.steps[cell] = expression
+        self.steps[cell] = self._shortened(expression)
         return cell
 
     def if_known(self, name: str, then: Expression, otherwise: Expression) -> Expression:
@@ -47,31 +60,16 @@ class Sheet:
 
     def state(self, name: str) -> Cell:
         """The number of an input's state, with one more for unknown."""
+        if (cell := Cell("state", name)) in self.steps:
+            return cell
         column, value = self.model.inputs[name], self.variables[name][1]
         size = len(column.states)
         known = value if column.levels else piecewise(value, column.cuts, range(size))
-        return self.add(Cell("state", name), self.if_known(name, known, size))
+        return self.add(cell, self.if_known(name, known, size))
 
     def look_up(self, place: Expression, entries: Sequence[float] | Floats) -> Expression:
         values: list[Expression] = [round(float(entry), 7) for entry in entries]
-        return self.pieces(place, range(1, len(values)), values, MOST_ENTRIES)
-
-    def pieces(
-        self,
-        value: Expression,
-        cuts: Sequence[float],
-        pieces: Sequence[Expression],
-        most: int = MOST_LINES,
-    ) -> Expression:
-        """The piece that `value` falls in, over as many steps as it takes to keep each short."""
-        found = [
-            piecewise(value, cuts[start : start + most - 1], pieces[start : start + most])
-            for start in range(0, len(pieces), most)
-        ]
-        if len(found) == 1:
-            return found[0]
-        found = [self.add(Cell("part", str(len(self.steps))), part) for part in found]
-        return self.pieces(value, cuts[most - 1 :: most], found, MOST_ENTRIES)
+        return piecewise(place, range(1, len(values)), values)
 
     def derive(self, asked: Questionnaire) -> None:
         self.variables |= {q.name: (entered(q.name), answer(q.name)) for q in asked.questions}
@@ -98,6 +96,19 @@ class Sheet:
             return cells[cell]
 
         return np.broadcast_to(value_of(RISK), len(prepared))
+
+    def _shortened(self, expression: Expression) -> Expression:
+        """With as many of its parts made steps of their own as it takes to fit in a cell."""
+        if not isinstance(expression, Call) or _length(expression) <= LONGEST_FORMULA:
+            return expression
+        parts = list(expression.arguments)
+        if expression.operation == "+" and len(parts) > 2:
+            parts = [total(parts[: len(parts) // 2]), total(parts[len(parts) // 2 :])]
+        while _length(shorter := Call(expression.operation, tuple(parts))) > LONGEST_FORMULA:
+            longest = int(np.argmax([_length(part) for part in parts]))
+            part = self._shortened(parts[longest])
+            parts[longest] = self.add(Cell("part", str(len(self.steps))), part)
+        return shorter
 
     def _define(self, name: str, known: Expression, value: Expression) -> None:
         cells = self.add(Cell("known", name), known), self.add(Cell("value", name), value)

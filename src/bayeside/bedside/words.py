@@ -8,6 +8,7 @@ from typing import Any
 
 from babel.numbers import format_decimal
 
+from bayeside.bedside.bands import Band
 from bayeside.bedside.questions import COMPARISONS, OTHER, FormField
 from bayeside.core.messages import Message, catalogue
 from bayeside.model import RiskModel
@@ -39,6 +40,21 @@ class Words:
 
     def percent(self, share: float) -> str:
         return self("percent", number=self.number(float(f"{100 * share:.2g}")))
+
+    def band(self, band: Band) -> str:
+        """The team's name for it, and the risks that it covers."""
+        low, high = self.percent(band.low), self.percent(band.high)
+        kind = "from" if band.high == 1 else "between" if band.low else "under"
+        risks = self(f"risk_band.{kind}", low=low, high=high)
+        label = in_language(band.declared.label, self.language)
+        return self("risk_band.named", label=label, risks=risks) if label else risks
+
+    def advice(self, band: Band) -> str:
+        return in_language(band.declared.advice, self.language)
+
+    def band_with_advice(self, band: Band) -> str:
+        name, advice = self.band(band), self.advice(band)
+        return self("risk_band.advised", band=name, advice=advice) if advice else name
 
     def title(self, outcome: str | None = None) -> str:
         return in_language(self.model.study.title, self.language) or self.risk_of(outcome)
@@ -115,6 +131,12 @@ class Words:
 
     def refusal(self, question: FormField) -> str:
         """What a question accepts, for someone who has entered something else."""
+        if question.whole:
+            low, high = question.range or (0, math.inf)
+            bounded = (
+                self.between("entry.not_whole.between", (low, high)) if high < math.inf else ""
+            )
+            return bounded or self("entry.not_whole")
         if question.range is None:
             return self("entry.not_choice" if question.column.levels else "entry.not_number")
         if math.isinf(question.range[1]):
@@ -138,7 +160,7 @@ class Words:
         """What must be said beside any risk."""
         average = [AVERAGE_SITE] if self.model.sites and self.model.sites.names else []
         own = (caution.text(self.language) for caution in (*average, *self.model.cautions))
-        return [*self.unchecked(outcome), *own]
+        return [*self.unchecked(outcome), *self._opinion(), *own]
 
     def rough(self, errors: tuple[ApproximationError, ApproximationError]) -> list[str]:
         """The caution for a simplified form that is often far from its model, or nothing."""
@@ -167,6 +189,16 @@ class Words:
     def footer(self) -> list[str]:
         credit = in_language(self.model.study.credit, self.language)
         return [self("judgement"), *filter(None, [credit])]
+
+    def _opinion(self) -> list[str]:
+        """The cautions of a model that rests on a panel alone."""
+        sources = self.model.sources
+        if any(source.kind != "experts" for source in sources):
+            return []
+        if len(self.model.inputs) < 2:
+            return [self("panel.opinion")]
+        counted_twice = any(source.discount == 1 for source in sources)
+        return [self("panel.opinion"), self("panel.twice" if counted_twice else "panel.overlap")]
 
     def _outcomes(self, outcome: str | None) -> list[str]:
         return [outcome] if outcome else [target.name for target in self.model.targets]

@@ -1,12 +1,15 @@
 """The workbook: a calculator of ordinary formulas, with no macros."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import quote_sheetname
 from xlsxwriter.worksheet import Worksheet
 
+from bayeside.bedside.bands import TENTH, Band, band_numbers, bands_of, in_tenths
 from bayeside.bedside.expressions import decimal, spell
 from bayeside.bedside.formula import Formula, formula
 from bayeside.bedside.questions import FormField
@@ -31,6 +34,8 @@ def workbook(model: RiskModel, outcome: str, language: Language = "en") -> bytes
         add_examples(book, words, outcome, found)
         workings = book.add_worksheet(words("sheet.workings"))
         risk = _fill_workings(workings, front, words, found)
+        if bands := bands_of(model, outcome):
+            risk = _fill_bands(workings, words, bands, risk)
         _fill_front(book, front, workings, words, found, outcome, risk)
         for sheet in (front, workings):
             sheet.protect(options={"format_columns": True, "format_rows": True})
@@ -71,8 +76,11 @@ def _fill_workings(sheet: Worksheet, front: Worksheet, words: Words, found: Form
             low, high = question.range or (-LARGEST, LARGEST)
             high = min(high, LARGEST)
             possible = _if_within(entry, (low, high), usual, WRONG)
+            if question.whole:
+                possible = f"IF({entry}=INT({entry}), {possible}, {WRONG})"
             verdict = f"IF(ISNUMBER({entry}), {possible}, {WRONG})"
-            rule |= {"validate": "decimal", "criteria": "between", "minimum": low, "maximum": high}
+            rule |= {"criteria": "between", "minimum": low, "maximum": high}
+            rule["validate"] = "integer" if question.whole else "decimal"
         front.data_validation(f"B{row}", rule)
         sheet.write_formula(f"E{row}", f'IFERROR(IF({text}="", {FINE}, {verdict}), {WRONG})')
         usual_values = question.column.usual
@@ -90,6 +98,21 @@ def _fill_workings(sheet: Worksheet, front: Worksheet, words: Words, found: Form
         return places[RISK]
     sheet.write_formula("E1", f'IF({places[LACKING]}>0, "", {places[RISK]})', None, "")
     return "E1"
+
+
+def _fill_bands(sheet: Worksheet, words: Words, bands: Sequence[Band], risk: str) -> str:
+    """Columns L to N hold each band's start, highest risk shown and words, from "no band" up.
+
+    O1 is the row of the patient's band. Returns where the risk to show is.
+    """
+    last = len(bands) + 1
+    sheet.write_column("L2", [band.start for band in bands])
+    sheet.write_column("M1", [*(max(0, round(band.low - TENTH, 9)) for band in bands), 1])
+    sheet.write_column("N2", list(map(words.band_with_advice, bands)))
+    sheet.write_formula("O1", f'IF({risk}="", 1, 1+SUMPRODUCT((L2:L{last}<={risk})*1))')
+    sheet.write_formula("O2", f'IF({risk}="", "", MIN({risk}, INDEX(M1:M{last}, O1)))')
+    sheet.write_formula("O3", f'INDEX(N1:N{last}, O1)&""')
+    return "O2"
 
 
 def _fill_front(
@@ -113,6 +136,8 @@ def _fill_front(
         text = f'IF({verdict}={WRONG}, {wrong}, IF({verdict}={DOUBTFUL}, {doubtful}, ""))'
         sheet.write_formula(f"C{row}", text, style(font_color="#A8261C", bold=True), "")
 
+    bands = bands_of(words.model, outcome)
+    blank = np.array([np.nan if LACKING in found.steps else found.worked({})[RISK]])
     there = f"{quote_sheetname(workings.name)}!"
     for column, width in enumerate(WIDTHS):
         sheet.set_column(column, column, width)
@@ -123,7 +148,7 @@ def _fill_front(
         f"B{RISK_ROW}",
         f'IF({there}E{RISK_ROW}={WRONG}, "", {there}{risk})',
         style(bold=True, font_size=22, bg_color="#EEF4FB", border=1, num_format=shown),
-        "" if LACKING in found.steps else found.worked({})[RISK],
+        "" if LACKING in found.steps else float(in_tenths(bands, blank)[0]),
     )
     book.define_name("risk", f"={quote_sheetname(sheet.name)}!$B${RISK_ROW}")
     message(RISK_ROW)
@@ -133,10 +158,21 @@ def _fill_front(
     tally = partial(words, "page.answered", total=total)
     sheet.write_formula(f"D{RISK_ROW}", f'"{tally(count=count)}"', style(), tally(count=0))
     sheet.set_row(RISK_ROW - 1, 38)
-    paragraph(3, words.population())
+    how = words("sheet.how.required" if LACKING in found.steps else "sheet.how")
+    if bands:
+        # The advice takes the row under the risk, and stays in view with it.
+        texts = [*map(words.band_with_advice, bands), ""]
+        look: dict[str, object] = {"bold": True, "bg_color": "#EEF4FB", "border": 1}
+        paragraph(3, max(texts, key=lambda text: _height([(text, sum(WIDTHS))])), 12, **look)
+        advice = f'IF(B{RISK_ROW}="", "", {there}O3)'
+        first = texts[band_numbers(bands, blank)[0]]
+        sheet.write_formula("A3", advice, style(font_size=12, **look), first)
+        how = f"{words.population()} {how}"
+    else:
+        paragraph(3, words.population())
     cautions = [*words.cautions(outcome), *words.rough(found.approximation_errors)]
     paragraph(4, " ".join(cautions), font_color="#6B4300", bold=True)
-    paragraph(5, words("sheet.how.required" if LACKING in found.steps else "sheet.how"))
+    paragraph(5, how)
     headings = [words(f"sheet.{key}") for key in ("finding", "value", "message", "hint")]
     sheet.write_row(f"A{FIRST_ROW - 1}", headings, style(bold=True, bottom=1))
     entry = {"locked": False, "bg_color": "#FFF9DB", "border": 1, "align": "right"}
@@ -156,7 +192,7 @@ def _fill_front(
     ]
     for row, text in enumerate(notes, start=FIRST_ROW + total + 1):
         paragraph(row, text, 10)
-    sheet.freeze_panes(RISK_ROW, 0)
+    sheet.freeze_panes(RISK_ROW + bool(bands), 0)
     sheet.set_selection(f"B{FIRST_ROW}")
     sheet.hide_gridlines(2)
     sheet.fit_to_pages(1, 0)

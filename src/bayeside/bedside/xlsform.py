@@ -9,7 +9,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
+from bayeside.bedside.bands import Band, bands_of
 from bayeside.bedside.expressions import Cell, decimal, spell
 from bayeside.bedside.formula import Formula, formula
 from bayeside.bedside.questions import FormField, questionnaire
@@ -100,7 +102,8 @@ class _Form:
         declared, stored = self.model.study.variable(column.name), name
         if declared.written_in:
             name = self.names[column.name] = self._fresh(f"calc_value_typed_{stored}")
-        self.survey.append({"type": "decimal", "name": name, **texts})
+        kind = "integer" if question.whole else "decimal"
+        self.survey.append({"type": kind, "name": name, **texts})
         if declared.unit and declared.written_in:
             # The export holds the value in the model's unit, whichever ward's form it came from.
             back = (
@@ -165,10 +168,11 @@ class _Form:
                 ]
             )
 
-        risk = self._work_out(found)
+        exact, bands = self._work_out(found), bands_of(self.model, outcome)
+        risk = self._calculate("calc_shown", _short_of_next(exact, bands)) if bands else exact
         rounded = f"round(100 * {risk}, if({risk} < 0.1, 1, 0))"
         shown = f"if({risk} < 0.001, '<0.1', if({risk} > 0.99, '>99', {rounded}))"
-        given = f"string-length({risk}) > 0" if LACKING in found.steps else ""
+        given = f"string-length({exact}) > 0" if LACKING in found.steps else ""
         percent = self._calculate("risk_percent", f"if({given}, {shown}, '')" if given else shown)
         with_comma = self._calculate("calc_percent", f"translate({percent}, '.', ',')")
         self.note("risk_shown", label, hint)
@@ -189,6 +193,11 @@ class _Form:
             self.note(
                 "risk_lacking", lambda w: " ".join(w.cautions(outcome)), relevant=f"not({given})"
             )
+        for at, band in enumerate(bands):
+            above = [f"{exact} < {decimal(other.start)}" for other in bands[at + 1 : at + 2]]
+            tests = [row.get("relevant"), f"{exact} >= {decimal(band.start)}", *above]
+            advice = partial(Words.band_with_advice, band=band)
+            self.note(f"risk_band_{at + 1}", advice, relevant=" and ".join(filter(None, tests)))
         if unusual:
             self.note("risk_doubted", lambda w: w("sheet.check"), relevant=" or ".join(unusual))
 
@@ -226,6 +235,18 @@ class _Form:
             name += "_x"
         self.taken.add(name_key(name))
         return name
+
+
+def _short_of_next(risk: str, bands: Sequence[Band]) -> str:
+    """The risk, held down where it would be rounded up into the next band."""
+    shown = risk
+    for band in reversed(bands):
+        top = decimal(band.below)
+        if band.low:
+            shown = (
+                f"if({risk} < {decimal(band.start)}, if({risk} > {top}, {top}, {risk}), {shown})"
+            )
+    return shown
 
 
 def _outside(value: str, limits: tuple[float, float]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
+from bayeside.bedside.bands import bands_of, in_tenths
 from bayeside.bedside.formula import Formula
 from bayeside.bedside.steps import RISK
 from bayeside.bedside.words import Words
@@ -65,11 +66,15 @@ def add_examples(book: Workbook, words: Words, outcome: str, formula: Formula) -
         sheet.write_string(row, 0, words.with_unit(column.name))
     heading = book.add_format({"bold": True, "align": "right"})
     percent = book.add_format({"bold": True, "num_format": "0.0%"})
+    whole = {question.name for question in formula.asked.questions if question.whole}
+    bands = bands_of(model, outcome)
     for patient in range(PATIENTS):
         given = {name: row[patient] for name, row in values.items() if not np.isnan(row[patient])}
         answers = {name: float(f"{value:.4g}") for name, value in given.items()}
+        answers |= {name: float(round(answers[name])) for name in whole.intersection(answers)}
+        risk = np.array([formula.worked(answers)[RISK]])
         sheet.write_string(0, patient + 1, words("sheet.example", number=patient + 1), heading)
-        sheet.write_number(1, patient + 1, formula.worked(answers)[RISK], percent)
+        sheet.write_number(1, patient + 1, in_tenths(bands, risk)[0], percent)
         for row, column in enumerate(columns, start=2):
             if (value := answers.get(column.name)) is not None:
                 sheet.write(

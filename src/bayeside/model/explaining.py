@@ -6,21 +6,28 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
+from bayeside.core.logistic import logit
 from bayeside.model.model import RiskModel
 
 # Below this, in nats, a measurement is not worth naming.
 LEAST_INFORMATION = 1e-6
+# Each of these takes a pass through the network, so weaker findings make one last step together.
+MOST_STEPS = 8
+# Findings whose effects agree to this, in log-odds, are taken in the model's order.
+TIE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """Frames with a row per patient and a column per input."""
 
-    # Log-odds that each known finding adds; NaN where it is unknown. For an additive outcome
-    # this is measured from the average patient, and otherwise from not knowing the finding.
+    # Log-odds that each known finding adds to the stronger ones, with what it implies about those
+    # not yet counted; NaN where it is unknown. A row's sum leads from `starting_risk` to the risk.
     contributions: pd.DataFrame
     # What each unknown finding would tell about the outcome, in nats; NaN where it is known.
     information: pd.DataFrame
+    # The overall risk, at the patient's site. It counts any required inputs.
+    starting_risk: pd.Series
 
     def to_frame(self) -> pd.DataFrame:
         """What was missing, what to measure next, and each finding's contribution."""
@@ -29,7 +36,7 @@ class Explanation:
         table = self.contributions.add_prefix("contribution_")
         table.insert(0, "measure_next", np.array(["", *names], object)[useful.argmax(axis=1)])
         table.insert(0, "missing", ["; ".join(names[row]) for row in ~np.isnan(gains)])
-        return table
+        return table.assign(starting_risk=self.starting_risk)
 
     def _repr_html_(self) -> str:
         return self.to_frame().round(2).to_html(max_rows=20, na_rep="")
@@ -41,16 +48,51 @@ def explain(model: RiskModel, prepared: pd.DataFrame, outcome: str | None = None
     numbers = [plan.tables.numbers[name] for name in names]
     codes, values = model.findings(prepared, outcome)
     unknown = codes[numbers].T < 0
-    added, gains = np.empty((2, *unknown.shape))
+    alone, gains = np.empty((2, *unknown.shape))
     for rows, found in model.evaluations(prepared, outcome):
-        added[rows] = plan.contributions(codes[:, rows], values[:, rows], names).T
+        alone[rows] = plan.contributions(codes[:, rows], values[:, rows], names).T
         gains[rows] = plan.information(found)[:, numbers]
-    # No one knows the average patient's value of a required input.
-    added[:, np.isin(names, model.target(outcome).required)] = np.nan
+    # No risk can be given without a required input, so the steps start from those.
+    uncounted = unknown | np.isin(names, model.target(outcome).required)
+    start, added = _steps(model, prepared, outcome, np.where(uncounted, np.nan, alone))
     return Explanation(
-        pd.DataFrame(added, index=prepared.index, columns=names).mask(unknown),
+        pd.DataFrame(added, index=prepared.index, columns=names).mask(uncounted),
         pd.DataFrame(gains, index=prepared.index, columns=names).where(unknown),
+        pd.Series(start, index=prepared.index),
     )
+
+
+def _steps(
+    model: RiskModel, prepared: pd.DataFrame, outcome: str | None, alone: Floats
+) -> tuple[Floats, Floats]:
+    """The risk before any finding, and the change in its log-odds as each is learned in turn.
+
+    `alone` is (patient, input): each finding's own effect, which sets the order, or else NaN.
+    """
+    names = model.target(outcome).evidence
+    waiting, added = ~np.isnan(alone), np.zeros(alone.shape)
+    order = np.argsort(-np.rint(np.abs(alone) / TIE), axis=1, kind="stable")
+
+    def risks_so_far() -> Floats:
+        shown = {n: prepared[n].mask(waiting[:, at]) for at, n in enumerate(names) if n in prepared}
+        others = {name: prepared[name] for name in prepared if name not in shown}
+        return model.risks(pd.DataFrame(shown | others, index=prepared.index), outcome)
+
+    start, patients = risks_so_far(), np.arange(len(prepared))
+    reached = logit(start)
+    for strongest in order.T[:MOST_STEPS]:
+        if not waiting.any():
+            break
+        waiting[patients, strongest] = False
+        before, reached = reached, logit(risks_so_far())
+        added[patients, strongest] = reached - before
+    if waiting.any():
+        # The rest keep their own effects, and share what is left of the last step by their sizes.
+        own = np.where(waiting, alone, 0.0)
+        sizes = np.abs(own) + TIE * waiting
+        left = logit(model.risks(prepared, outcome)) - reached - own.sum(axis=1)
+        added += own + sizes * (left / sizes.sum(axis=1).clip(TIE))[:, None]
+    return start, added
 
 
 @dataclass(frozen=True, eq=False)

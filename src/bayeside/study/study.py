@@ -15,6 +15,7 @@ from bayeside.study.declarations import Cells, Derived, StudyTable, Text, Variab
 from bayeside.study.kinds import evidence_module, evidence_modules
 from bayeside.study.layout import Exclusion, Layout
 from bayeside.study.outcomes import PLACEMENTS, OutcomeDeclaration, moved
+from bayeside.study.risk_bands import RiskBands
 from bayeside.study.updating import UpdateOptions
 
 _UNDECLARED = Variable()
@@ -74,6 +75,7 @@ class Study(StudyTable):
     variables: dict[str, Variable] = Field(default_factory=dict)
     derived: dict[str, Derived] = Field(default_factory=dict)
     outcomes: dict[str, OutcomeDeclaration] = Field(default_factory=dict)
+    risk_bands: RiskBands = ()
     arcs: Arcs = Field(default_factory=Arcs)
     update: UpdateOptions = Field(default_factory=UpdateOptions)
 

@@ -19,7 +19,7 @@ from bayeside.core.messages import Message, Place
 from bayeside.webapp.dispatcher import Dispatcher
 from bayeside.webapp.pages import in_app, language_of, page
 from bayeside.webapp.projects import Library, Missing, safe_name
-from bayeside.webapp.screens import columns, data, home, panel, project, result, review  # noqa: F401
+from bayeside.webapp.screens import bands, columns, data, home, panel, project, result, review  # noqa: F401
 from bayeside.webapp.visits import SCREENS, Elsewhere, Screen, Visit
 
 MOST_FORM_BYTES = 2_000_000

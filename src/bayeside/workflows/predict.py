@@ -46,12 +46,12 @@ def predict(
     workbook, saved = _is_workbook(out), located(open_model(model), at, site)
 
     def read(study: Study) -> tuple[_Scoring, list[Part]]:
-        scoring = _Scoring(saved.with_study(study), explain, site)
+        scoring = _Scoring(saved.with_study(study), explain, site, language)
         return scoring, list(scoring.parts(source, patients))
 
     scoring, parts = answered(read, reading.load_study(study), accept=accept).value
     if out is not None:
-        content = scoring.workbook(parts, language) if workbook else "".join(_csv(parts))
+        content = scoring.workbook(parts) if workbook else "".join(_csv(parts))
         write_file(out, content, inputs=(model, source, patients, study))
     scoring.warn()
     return pd.concat([risks for _, risks in parts])
@@ -89,7 +89,7 @@ def write_predictions(
     with tempfile.SpooledTemporaryFile(BYTES_HELD_IN_MEMORY) as held:
 
         def read(study: Study) -> tuple[_Scoring, list[Part]]:
-            scoring = _Scoring(saved.with_study(study), explain, site)
+            scoring = _Scoring(saved.with_study(study), explain, site, language)
             parts = scoring.parts(file, patients)
             if workbook:
                 return scoring, list(parts)
@@ -103,7 +103,7 @@ def write_predictions(
         if out is None:
             _copy_whole(held, stream)
         else:
-            content = scoring.workbook(parts, language) if workbook else held.read().decode()
+            content = scoring.workbook(parts) if workbook else held.read().decode()
             write_file(out, content, inputs=(model, file, patients, study))
     for line in scoring.cautions:
         progress.note(line)
@@ -119,6 +119,8 @@ class _Scoring:
     explain: bool = False
     # The column that the user named for the sites, which the file must then have.
     site: str | None = None
+    # Of the risk bands' names and advice.
+    language: Language = "en"
     # The labels of the rows that have no risk.
     withheld: list[object] = field(default_factory=list)
     first: pd.DataFrame | None = None
@@ -131,6 +133,10 @@ class _Scoring:
             self.first = prepared if self.first is None else self.first
             more = [explaining.explain(self.model, prepared).to_frame()] if self.explain else []
             risks, far = flagged_risks(self.model, found, *more)
+            if self.model.study.risk_bands:
+                from bayeside.bedside.risk_list import with_bands
+
+                risks = with_bands(self.model, risks, self.language)
             self.withheld += prepared.index[found.withheld].tolist()
             for flag in far:
                 rows = listing(prepared.index[flag.rows].tolist(), 5)
@@ -152,10 +158,10 @@ class _Scoring:
         if self.withheld:
             warnings.warn(str(self.shortfall), WithheldRiskWarning, stacklevel=stacklevel)
 
-    def workbook(self, parts: list[Part], language: Language) -> bytes:
+    def workbook(self, parts: list[Part]) -> bytes:
         from bayeside.bedside.risk_list import risk_list
 
-        return risk_list(self.model, parts, self.cautions, language)
+        return risk_list(self.model, parts, self.cautions, self.language)
 
 
 def _is_workbook(out: StrPath | None) -> bool:

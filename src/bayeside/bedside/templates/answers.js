@@ -14,18 +14,16 @@ function readEntry(question, entry, ownMark) {
 
   let reread = false;
   if (/^[1-9]\d{0,2}$/.test(whole) && fraction.length === 3) {
-    // The mark may part thousands. A point is suspected of that only when it would fit better.
+    // Either mark may part thousands.
     const thousands = Number(sign + whole + fraction);
-    const fitsBetter = question.usual && within(thousands, question.usual) && !within(value, question.usual);
     const readings = [value, thousands].filter((reading) => within(reading, question.range));
-    // A reader who writes decimal commas is not asked about a pH of 7,352.
-    const plain = mark === ownMark && question.usual && within(value, question.usual) && Math.abs(thousands) > 10 * question.usual[1];
-    if (mark === "," || fitsBetter) {
-      if (readings.includes(thousands) && !plain) return { value: NaN, problem: "ambiguous", readings };
-      reread = true;
-    }
+    // No one is asked about a pH of 7.352, nor about 7,352 if they write decimal commas.
+    const plain = [".", ownMark].includes(mark) && question.usual && within(value, question.usual) && Math.abs(thousands) > 10 * question.usual[1];
+    if (readings.includes(thousands) && !plain) return { value: NaN, problem: "ambiguous", readings };
+    reread = true;
   }
   if (!within(value, question.range)) return { value: NaN, problem: question.range[1] === null ? "negative" : "impossible" };
+  if (question.whole && !Number.isInteger(value)) return { value: NaN, problem: "not_whole" };
   return { value, doubt: within(value, question.usual) ? reread && "read_as" : "unusual" };
 }
 
@@ -66,12 +64,12 @@ const SUMMARIES = {
   },
 };
 
-// Adds the summaries of `series` to `values`, and returns the current slice: `reached`, or a later one with a value.
+// Adds the summaries of `series` to `values`, and returns the current slice: `reached`, or else the last with a value.
 function summarise(timeline, series, reached, values) {
   const measured = (list) => range(list.length).filter((slice) => Number.isFinite(list[slice]));
-  const current = Math.max(reached, ...[...series.values()].flatMap(measured));
+  const current = reached !== null ? reached : Math.max(0, ...[...series.values()].flatMap(measured));
   for (const { name, variable, how } of timeline.summaries) {
-    const slices = measured(series.get(variable) || []), found = slices.map((slice) => series.get(variable)[slice]);
+    const slices = measured(series.get(variable) || []).filter((slice) => slice <= current), found = slices.map((slice) => series.get(variable)[slice]);
     if (how === "elapsed") values.set(name, current * timeline.width);
     else if (how === "unmeasured") values.set(name, Number(!found.length));
     else values.set(name, found.length ? SUMMARIES[how](found, slices) : NaN);
@@ -85,10 +83,27 @@ function extrapolationDeviation({ margin, perReach, most }, { usual, reaches }, 
   return past > margin ? Math.min(perReach * past, most) : 0;
 }
 
+// From the overall risk to the patient's, as findings are learned, the strongest first: `model.explaining`.
+// A step has its `inputs`, the `risk` that it reaches, and its `size` in log-odds.
+function stepsTo(found, plan, findings, codes, given, { most, tie }) {
+  const number = (input) => plan.variables.indexOf(input.name);
+  const ranked = findings
+    .map((input, at) => ({ input, at, strength: Math.round(Math.abs(plan.contribution(found, codes, given, number(input))) / tie) }))
+    .sort((a, b) => b.strength - a.strength || a.at - b.at)
+    .map(({ input }) => input);
+  const riskAfter = (count) => {
+    const waiting = new Set(ranked.slice(count).map(number));
+    return waiting.size ? plan.evaluate(codes.map((code, at) => (waiting.has(at) ? -1 : code)), given).risk : found.risk;
+  };
+  const groups = [[], ...ranked.slice(0, most).map((input) => [input]), ...(ranked.length > most ? [ranked.slice(most)] : [])];
+  const risks = groups.map((_, count) => (count > most ? found.risk : riskAfter(count)));
+  return groups.map((inputs, at) => ({ inputs, risk: risks[at], size: at && logit(risks[at]) - logit(risks[at - 1]) }));
+}
+
 // One outcome's figures, or null where a required finding is missing, or they cannot occur together.
-function assess(model, { plan, evidence, required, course }, values) {
+function assess(model, { plan, evidence, required, course, follows }, values) {
   if (required.some((name) => !Number.isFinite(values.get(name)))) return null;
-  const inputs = model.inputs.filter((input) => evidence.includes(input.name));
+  const inputs = evidence.map((name) => model.inputs.find((input) => input.name === name));
   const codes = plan.sizes.map(() => -1), given = plan.sizes.map(() => NaN);
   const number = (input) => plan.variables.indexOf(input.name);
   const known = inputs.filter((input) => Number.isFinite(values.get(input.name)));
@@ -111,8 +126,8 @@ function assess(model, { plan, evidence, required, course }, values) {
     beyond: known.filter((_, at) => deviations[at] > 0),
     interval: plan.interval(found, extrapolation),
     wider: plan.newSettingVariance ? plan.interval(found, extrapolation, true) : null,
-    // No one knows the average patient's value of a required input.
-    contributions: known.filter((input) => !required.includes(input.name)).map((input) => ({ input, size: plan.contribution(found, codes, given, number(input)) })),
+    // An outcome is explained at its first horizon. No risk comes before the required inputs.
+    steps: follows ? [] : stepsTo(found, plan, known.filter((input) => !required.includes(input.name)), codes, given, model.steps),
     next: gains.length ? gains[0].input : null,
   };
 }

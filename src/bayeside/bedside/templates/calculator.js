@@ -2,6 +2,7 @@
 
 const FIRST_SLICES = 7;
 const ANNOUNCE_AFTER = 900;
+const SECOND_TAP = 1500;
 const summary = document.getElementById("summary");
 const tables = new Map(model.tables);
 for (const outcome of model.outcomes) outcome.plan = new Plan(outcome.plan, tables, model.digits);
@@ -16,7 +17,7 @@ function build() {
   document.title = title;
   fill("heading",
     make("div", { class: "tools" },
-      make("button", { type: "button", id: "clear", click: clear }, say("page.clear")),
+      make("button", { type: "button", id: "clear", click: nextPatient }, say("page.clear")),
       make("button", { type: "button", id: "language", lang: other, click: () => speak(other) },
         model.texts[other].messages["page.language"])),
     make("h1", {}, title),
@@ -27,24 +28,38 @@ function build() {
     make("p", { class: "small" }, say(required.length ? "page.findings.required" : "page.findings.how")),
     model.questions.filter((question) => !question.dynamic).map(questionBlock),
     model.timeline && sliceTable(slices, addSlice));
-  fill("ending", make("button", { type: "button", click: clear }, say("page.clear")));
+  fill("ending", make("button", { type: "button", click: nextPatient }, say("page.clear")));
   fill("about", make("h2", {}, say("page.about")), list([...record, ...(model.outcomes.every(({ plan }) => plan.unknownUncertainty) ? [] : [say("page.about.interval")]),
     ...(model.outcomes.some(({ plan }) => plan.newSettingVariance) ? [say("page.about.wider")] : []), say("page.about.private")]));
   update();
 }
 
+// The tab's own history keeps the language through a reload, so that nothing is stored.
+const remember = () => history.replaceState({ ...history.state, language: document.documentElement.lang }, "");
+
 function speak(language) {
   document.documentElement.lang = language;
+  remember();
   build();
   document.getElementById("language").focus();
 }
 
 function clear() {
   for (const field of fields) field.entry = "";
-  reached = 0;
+  reached = null;
   build();
+  fill("spoken");
+}
+
+function nextPatient(tap) {
+  clear();
   scrollTo(0, 0);
   document.getElementById("clear").focus();
+  if (!tap.detail || tap.target.id === "clear") return;
+  // The page has moved under the finger, so a second tap would answer for the next patient.
+  const shield = make("div", { class: "shield", style: { left: `${tap.clientX}px`, top: `${tap.clientY}px` } });
+  document.body.append(shield);
+  setTimeout(() => shield.remove(), SECOND_TAP);
 }
 
 function addSlice() {
@@ -87,7 +102,8 @@ function statusLines(found, current, values) {
   const warning = [unchecked[0], cautions.length > unchecked.length && say("page.cautions")].filter(Boolean).join(" ");
   return [
     timeline && make("p", {}, say(timeline.horizon === null ? "page.as_of" : "page.as_of.horizon",
-      { slice: sliceName(current), horizon: duration(timeline.horizon || 0) })),
+      { slice: sliceName(current), horizon: texts().horizon })),
+    fields.some(isLater) && make("p", { class: "doubt" }, say("page.later")),
     timeline && current >= timeline.slices && make("p", { class: "doubt" }, say("page.beyond")),
     warning && make("a", { class: "doubt", href: "#cautions" }, warning),
     make("div", { class: "progress" },
@@ -104,7 +120,7 @@ function update() {
   summary.classList.toggle("doubtful", !refused && fields.some((field) => field.warns));
   fill("results", model.outcomes.map((outcome, at) => resultRow(outcome, found[at], at)));
   fill("status", statusLines(found, current, values));
-  fill("explanation", model.outcomes.map((outcome, at) => found[at] && explanation(outcome, found[at], at)));
+  fill("explanation", model.outcomes.map((outcome, at) => found[at] && explanation(outcome, found[at], at, values)));
   clearTimeout(announcing);
   announcing = setTimeout(() => fill("spoken", summary.innerText), ANNOUNCE_AFTER);
 }
@@ -120,4 +136,8 @@ if (window.visualViewport) {
     summary.style.top = `${visualViewport.scale > 1 ? 0 : visualViewport.offsetTop}px`;
   });
 }
+addEventListener("hashchange", remember);
+// A browser keeps a page that was left, and Back would bring its patient back with it.
+addEventListener("pagehide", clear);
+if (history.state && model.texts[history.state.language]) document.documentElement.lang = history.state.language;
 build();

@@ -11,7 +11,7 @@ function drawn(tag, attributes, ...children) {
 }
 
 // `times` are shares of the last horizon, and `horizons` are places among them, earliest first.
-function courseChart({ times, horizons }, risks, names) {
+function courseChart({ times, horizons }, risks, shown, names) {
   const { width, height, left, right, top, bottom } = COURSE;
   const most = TOPS.find((each) => each >= risks[risks.length - 1]);
   const x = (time) => left + time * (width - left - right), y = (risk) => height - bottom - (risk / most) * (height - top - bottom);
@@ -22,15 +22,15 @@ function courseChart({ times, horizons }, risks, names) {
   ]);
   // From the last horizon back, a label is left out where it would run into the next one.
   let room = Infinity;
-  const marks = horizons.map((at, number) => [at, names[number]]).reverse().flatMap(([at, name]) => {
+  const marks = horizons.map((at, number) => [at, names[number], number]).reverse().flatMap(([at, name, number]) => {
     const across = x(times[at]), dot = drawn("circle", { cx: across, cy: y(risks[at]), r: 3.5 });
     const kind = times[at] > 0.9 ? "end" : "middle", reach = 3.2 * name.length;
     if (across + reach > room) return [dot];
     room = across - (kind === "end" ? 2 : 1) * reach;
-    return [dot, text(kind, across, height - 7, name), text(`${times[at] < 0.12 ? "middle" : "end"} value`, across, y(risks[at]) - 7, percent(risks[at]))];
+    return [dot, text(kind, across, height - 7, name), text(`${times[at] < 0.12 ? "middle" : "end"} value`, across, y(risks[at]) - 7, shown(risks[at], number))];
   });
   const points = [[0, 0], ...times.map((time, at) => [time, risks[at]])].map(([time, risk]) => `${x(time)},${y(risk)}`);
-  const label = horizons.map((at, number) => `${names[number]}, ${percent(risks[at])}`).join("; ");
+  const label = horizons.map((at, number) => `${names[number]}, ${shown(risks[at], number)}`).join("; ");
   return [
     make("h3", {}, say("page.course")),
     drawn("svg", { class: "course", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label, "data-risks": risks },

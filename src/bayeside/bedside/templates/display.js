@@ -6,10 +6,6 @@ const say = (key, values = {}) => texts().messages[key].replace(/\{(\w+)\}/g, (_
 const wordsFor = (question) => texts().questions[model.questions.indexOf(question)];
 const questionNamed = (name) => model.questions.find((question) => question.name === name);
 
-// Below this, in log-odds, a finding is not listed as raising or lowering the risk.
-const LEAST_CONTRIBUTION = 0.03;
-const MOST_CONTRIBUTIONS = 6;
-
 function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [key, value] of Object.entries(attributes)) {
@@ -37,8 +33,11 @@ function percent(risk) {
   return say("percent", { number });
 }
 
+// The number of the risk's band, or -1; and the risk as it is shown, which never rounds up into the next.
+const bandOf = ({ bands }, risk) => bands.filter(({ start }) => start <= risk).length - 1;
+const shownRisk = (outcome, risk) => Math.min(risk, ...outcome.bands.slice(bandOf(outcome, risk) + 1).map(({ below }) => below));
+
 const span = ([low, high]) => ({ low: percent(low), high: percent(high) });
-const duration = (time) => say(`page.time.${model.timeline.unit || "plain"}`, { time: figure(time) });
 const list = (lines) => make("ul", {}, lines.map((line) => make("li", {}, line)));
 
 const crowds = model.outcomes.map(() => make("div", { class: "people", "aria-hidden": true }, range(100).map(() => make("i"))));
@@ -53,15 +52,18 @@ function resultRow(outcome, found, number) {
   }
   Object.assign(row.dataset, { risk: found.risk }, found.interval && { low: found.interval[0], high: found.interval[1] });
   if (found.wider) Object.assign(row.dataset, { predictiveLow: found.wider[0], predictiveHigh: found.wider[1] });
+  const band = texts().bands[number][bandOf(outcome, found.risk)];
+  if (band) row.dataset.band = band.name;
   if (found.next) row.dataset.next = found.next.name;
   const stretch = (kind, [from, to]) => make("i", { class: kind, style: { left: `${100 * from}%`, width: `${100 * (to - from)}%` } });
   row.append(
-    make("strong", { class: "risk" }, percent(found.risk)),
+    make("strong", { class: "risk" }, percent(shownRisk(outcome, found.risk))),
     make("span", { class: "interval" }, found.interval ? say("page.interval", span(found.interval)) : say("page.no_interval"),
       found.wider && make("span", {}, say("page.wider", span(found.wider)))),
     make("div", { class: "scale", "aria-hidden": true }, found.wider && stretch("wider", found.wider),
       found.interval && stretch("likely", found.interval), stretch("point", [found.risk, found.risk])),
   );
+  if (band) row.append(make("p", { class: "band" }, make("b", {}, band.name), " ", make("span", {}, band.advice)));
   return row;
 }
 
@@ -71,32 +73,43 @@ function nextButton(found) {
     say("page.next", { label: wordsFor(question).label }));
 }
 
-function contributionList(key, entries, largest) {
-  const item = ({ input, size }) => make("li", { "data-input": input.name, "data-contribution": size },
-    make("span", {}, texts().inputs[model.inputs.indexOf(input)]),
-    make("i", { style: { width: `${(38 * Math.abs(size)) / largest}%` } }));
-  if (!entries.length) return [];
-  return [make("h3", {}, say(`page.${key}`)), make("ul", { class: `effects ${key}` }, entries.slice(0, MOST_CONTRIBUTIONS).map(item))];
+function findingWords(input, value) {
+  const { label, unit, levels } = texts().inputs[model.inputs.indexOf(input)];
+  const shown = levels.length ? levels[value] : input.elapsed ? duration(value / model.timeline.width) : `${figure(value, 6)} ${unit}`;
+  return say("page.finding", { label, value: shown.trim() });
 }
 
-function explanation(outcome, found, number) {
-  const count = Math.round(100 * found.risk);
+// Each line gives the risk so far, so that the last gives the patient's.
+function stepList(outcome, steps, values) {
+  const top = Math.max(...steps.map(({ risk }) => risk)) || 1;
+  const line = ({ inputs, risk, size }, at) => {
+    const from = at ? steps[at - 1].risk : 0, [input] = inputs, [before, after] = [from, risk].map((each) => percent(shownRisk(outcome, each)));
+    const kind = !at ? "start" : before === after ? "same" : size > 0 ? "raises" : "lowers";
+    const words = !at ? say(outcome.required.length ? "page.start.required" : "page.start")
+      : inputs.length > 1 ? say("page.others", { count: inputs.length }) : findingWords(input, values.get(input.name));
+    const item = make("li", { class: kind, "data-reached": risk }, make("span", {}, words),
+      make("b", {}, at > 0 && make("span", { role: "img", "aria-label": say(`page.${kind}`) }, { raises: "▲ ", lowers: "▼ ", same: "= " }[kind]), after),
+      make("i", { style: { marginLeft: `${(99 * Math.min(from, risk)) / top}%`, width: `${(99 * Math.abs(risk - from)) / top}%` } }));
+    if (at) Object.assign(item.dataset, { contribution: size }, inputs.length > 1 ? { others: inputs.length } : { input: input.name });
+    return item;
+  };
+  return [make("h3", {}, say("page.why")), make("ol", { class: "effects" }, steps.map(line)), make("p", { class: "small" }, say("page.steps"))];
+}
+
+// Each horizon's risk is written on the curve as it is at the top of the page.
+const shownCourse = ({ course }) => (risk, number) => percent(shownRisk(model.outcomes.find(({ name }) => name === course.targets[number]), risk));
+
+function explanation(outcome, found, number, values) {
+  const count = Math.round(100 * shownRisk(outcome, found.risk));
   const sentence = say(count < 1 ? "page.people.few" : count > 99 ? "page.people.most" : "page.people", { count });
   const people = crowds[number];
   [...people.children].forEach((person, at) => person.classList.toggle("event", at < count));
-  // The findings count alike at every horizon, so they are listed with the first.
-  const notable = (outcome.follows ? [] : found.contributions)
-    .filter(({ size }) => Math.abs(size) >= LEAST_CONTRIBUTION)
-    .sort((a, b) => Math.abs(b.size) - Math.abs(a.size));
-  const largest = Math.max(1, ...notable.map(({ size }) => Math.abs(size)));
-  const side = found.risk >= outcome.cutoff ? "above" : "below";
+  const side = found.risk >= outcome.cutoff ? "above" : "below", explained = found.steps.length > 1;
   return make("section", {},
     make("h2", {}, texts().outcomes[number]),
     make("div", { class: "picture" }, people, make("p", {}, sentence)),
-    outcome.cutoff && found.contributions.length > 0 && make("p", {}, say(`page.cutoff.${side}`, { cutoff: percent(outcome.cutoff) })),
-    outcome.course && courseChart(outcome.course, found.course, texts().horizons[number]),
-    contributionList("raises", notable.filter(({ size }) => size > 0), largest),
-    contributionList("lowers", notable.filter(({ size }) => size < 0), largest),
-    notable.length > 0 && make("p", { class: "small" }, say(outcome.plan.terms ? "page.against.average" : "page.against.unknown")),
+    outcome.cutoff && explained && make("p", {}, say(`page.cutoff.${side}`, { cutoff: percent(outcome.cutoff) })),
+    outcome.course && courseChart(outcome.course, found.course, shownCourse(outcome), texts().horizons[number]),
+    explained && stepList(outcome, found.steps, values),
     model.outcomes.some((other, at) => at && !other.follows) && !outcome.follows && nextButton(found));
 }

@@ -2,8 +2,8 @@
 
 const MOST_BUTTONS = 4;
 const fields = [];
-// The slice that the patient is said to have reached, if later than the last with a value.
-let reached = 0;
+// The slice for which the risk is wanted, or null for the last with a value.
+let reached = null;
 
 function fieldFor(question, slice = null) {
   let field = fields.find((other) => other.question === question && other.slice === slice);
@@ -19,13 +19,17 @@ function control(field, label) {
   const enter = (event) => {
     if (field.entry === event.target.value) return;
     field.entry = event.target.value;
+    // A value for a later period means that the patient has reached it.
+    if (reached !== null && field.slice > reached) {
+      reached = null;
+      document.getElementById("reached").value = "";
+    }
     update();
   };
   const common = { name: question.name, autocomplete: "off", input: enter, change: enter };
   const described = { id, "aria-label": label, "aria-describedby": `${id}-note ${hintId(question)}` };
   if (field.slice !== null) common["data-slice"] = field.slice;
-  // An empty cell names its slice, since the column's heading may have scrolled away.
-  const blank = field.slice === null ? say("not_measured") : `(${sliceStart(field.slice)})`;
+  const blank = field.slice === null ? say("not_measured") : "—";
   const choices = [["", blank], ...question.levels.map((level, at) => [level, levels[at]])];
   if (levels.length && levels.length <= MOST_BUTTONS && field.slice === null) {
     const radio = (value) => Object.assign(make("input", { ...common, type: "radio", value }), { checked: value === field.entry });
@@ -57,15 +61,20 @@ function questionBlock(question) {
   return make("div", { class: measured ? "question measured" : "question" }, heading, field.control, field.note);
 }
 
-const isDaily = () => model.timeline.unit === "days" && model.timeline.width === 1;
-const sliceStart = (slice) => (isDaily() ? say("page.day", { day: slice }) : duration(slice * model.timeline.width));
+const isDaily = () => model.timeline.period.unit === "days" && model.timeline.period.number === 1;
 
-function sliceName(slice) {
-  const { width } = model.timeline;
-  if (isDaily()) return sliceStart(slice);
-  return say("page.slice", { start: figure(slice * width), end: duration((slice + 1) * width) });
+// So many slices, as in "2 years".
+function duration(slices) {
+  const { number, unit } = model.timeline.period, style = unit ? { style: "unit", unit: unit.slice(0, -1), unitDisplay: "long" } : {};
+  return (slices * number).toLocaleString(document.documentElement.lang, { ...style, useGrouping: false });
 }
 
+function sliceName(slice) {
+  if (isDaily()) return say("page.day", { day: slice });
+  return say("page.slice", { start: figure(slice * model.timeline.period.number), end: duration(slice + 1) });
+}
+
+// The periods wrap rather than scroll, since a cell that is half out of view shows another number.
 function sliceTable(slices, addSlice) {
   const row = (question) => {
     const own = range(slices).map((slice) => fieldFor(question, slice));
@@ -73,26 +82,27 @@ function sliceTable(slices, addSlice) {
       field.control = control(field, `${fullLabel(question)}, ${sliceName(field.slice)}`);
       field.note = make("div", { id: `${field.id}-note`, class: "note" });
     }
-    const label = make("th", { scope: "row" }, fullLabel(question), hintFor(question));
-    return make("tbody", {},
-      make("tr", {}, label, own.map((field) => make("td", {}, field.control))),
-      make("tr", {}, make("td", { class: "notes", colspan: slices + 1 }, own.map((field) => field.note))));
+    const cell = (field) => make("label", {}, make("span", { class: "small" }, sliceName(field.slice)), field.control);
+    return make("div", { class: "question" },
+      make("div", {}, make("h3", {}, fullLabel(question)), hintFor(question)),
+      make("div", { class: question.levels.length ? "periods wide" : "periods" }, own.map(cell)),
+      own.map((field) => field.note));
   };
-  const head = make("tr", {}, make("td"), range(slices).map((slice) => make("th", { scope: "col" }, sliceName(slice))));
-  const rows = model.questions.filter((question) => question.dynamic).map(row);
   const now = make("select", { id: "reached", autocomplete: "off", change() {
-    reached = Number(now.value);
+    reached = now.value ? Number(now.value) : null;
     update();
-  } }, range(slices).map((slice) => make("option", { value: slice }, slice ? sliceName(slice) : say("page.now.last"))));
-  now.value = reached;
+  } }, make("option", { value: "" }, say("page.now.last")), range(slices).map((slice) => make("option", { value: slice }, sliceName(slice))));
+  now.value = reached === null ? "" : reached;
   return [
     make("h2", {}, say("page.repeated")),
     make("p", { class: "small" }, say("page.repeated.how")),
-    make("div", { id: "slices" }, make("table", {}, make("thead", {}, head), rows)),
+    make("div", { id: "slices" }, model.questions.filter((question) => question.dynamic).map(row)),
     make("button", { type: "button", id: "add-slice", click: addSlice }, say("page.add_slice")),
     make("div", { class: "question" }, make("label", { for: "reached" }, say("page.now")), now),
   ];
 }
+
+const isLater = (field) => reached !== null && field.slice > reached && Boolean(field.entry);
 
 function focusOn(field) {
   field.control.scrollIntoView({ block: "center", inline: "center" });
@@ -101,7 +111,7 @@ function focusOn(field) {
 
 // A repeated question is entered at the latest slice in use.
 function goTo(question) {
-  const latest = Math.max(reached, ...fields.filter((field) => field.entry).map((field) => field.slice));
+  const latest = reached !== null ? reached : Math.max(0, ...fields.filter((field) => field.entry).map((field) => field.slice));
   focusOn(fieldFor(question, question.dynamic ? latest : null));
 }
 
@@ -125,6 +135,7 @@ function annotate(field, workedOut) {
   field.warns = Boolean(reading.doubt) && key !== "read_as";
   field.control.setAttribute("aria-invalid", Boolean(reading.problem));
   field.control.classList.toggle("doubt", field.warns);
+  field.control.classList.toggle("later", isLater(field));
   // Rebuilding an unchanged note would take its buttons from under a finger.
   if (note.dataset.shows === field.entry + text) return;
   const choice = (value) => make("button", { type: "button", click() {

@@ -142,7 +142,7 @@ class Plan {
     return chances ? sum(this.slots(variable).filter((slot) => chances[slot] > 0).map(gain)) : 0;
   }
 
-  // The log-odds that a known finding adds: to the average patient's, or else to not knowing it.
+  // A known finding's own effect: the log-odds that it adds to the average patient's, or else to not knowing it.
   contribution(found, codes, values, variable) {
     if (this.terms) {
       const term = this.terms.find((other) => other.variable === variable);

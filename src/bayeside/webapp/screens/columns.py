@@ -157,7 +157,7 @@ def _declared(visit: Visit, old: "Variable", key: str) -> dict[tuple[str, ...], 
     if key in _LISTS:
         return {(key,): items or None}
     if key in _NUMBERS:
-        return {(key,): list(map(_number, items)) or None}
+        return {(key,): list(map(typed_number, items)) or None}
     raise Missing(key)
 
 
@@ -171,7 +171,7 @@ def _reworded(visit: Visit, old: Text | None) -> Text:
     return {code: wording for code, wording in every.items() if wording} or ""
 
 
-def _number(text: str) -> float:
+def typed_number(text: str) -> float:
     try:
         return float("".join(text.split()).replace(",", "."))
     except ValueError:
