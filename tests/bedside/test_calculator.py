@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from bedside.kinds import AWKWARD, KINDS, as_typed, model_of, questions, register
@@ -20,12 +21,16 @@ from bayeside.study.derived import yes_no
 
 # Enters each patient through the page's own fields, and reads back what the page shows.
 ENTER = """(patients) => patients.map((answers) => {
+  // For speed, the page is brought up to date once per patient.
+  const update = window.update;
+  window.update = () => {};
   for (const [name, text, slice] of answers) {
     const fits = (f) => (f.type === "radio" ? f.value === text : f.dataset.slice === slice);
     const field = [...document.getElementsByName(name)].find(fits);
     Object.assign(field, field.type === "radio" ? { checked: true } : { value: text });
     field.dispatchEvent(new Event("input"));
   }
+  (window.update = update)();
   const shown = (path) => [...document.querySelectorAll(path)].map((e) => ({ ...e.dataset }));
   return { results: shown(".result"), effects: shown("#explanation section:first-child li") };
 })"""
@@ -221,6 +226,23 @@ def test_a_point_may_part_thousands_too(opened, language):
     page.get_by_role("button", name="1500", exact=True).click()
     expected = model.predict(pd.DataFrame({"urine": [1500]}))["risk"].item()
     assert risk_on(page) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_stage_is_a_whole_number_and_a_weight_need_not_be(opened, tmp_path):
+    stage, weight = np.random.default_rng(0).integers([1, 3], [5, 12], (200, 2)).T
+    frame = register("cohort", 200)[["died"]].assign(stage=stage, weight=weight)
+    model = bayeside.cohort(frame, "died", model_only=True, accept=True).model
+    page = opened(model.save(tmp_path / "model.json"))
+    page.fill("[name=weight]", "4.5")
+    page.fill("[name=stage]", "2")
+    assert risk_on(page) > 0
+    page.fill("[name=stage]", "2.5")
+    assert risk_on(page) is None and "Enter a whole number" in page.inner_text("#questions")
+    form = pd.read_excel(model.export("xlsform", tmp_path / "form.xlsx"), index_col="name")
+    assert form["type"][["stage", "weight"]].tolist() == ["integer", "decimal"]
+    book = openpyxl.load_workbook(model.export("workbook", tmp_path / "book.xlsx"))
+    rules = book.active.data_validations.dataValidation
+    assert sorted(rule.type for rule in rules) == ["decimal", "whole"]
 
 
 def test_an_impossible_value_is_refused_and_an_unusual_one_flagged(opened):

@@ -56,6 +56,7 @@ def test_the_steps_start_from_the_patients_own_site():
 @pytest.mark.parametrize("spread", [{"frequency": [0.3, 0.2, 0.5]}, {}])
 def test_a_points_score_is_explained_by_its_table_of_risks(spread):
     terms = pd.DataFrame({"variable": ["coma", "shock", "fever"], "points": [3, 2, 1], **spread})
+    terms["level"] = "yes"
     study = bayeside.Study(equation={"risks": "0: 2%; 1: 5%; 2-3: 20%; 4-6: 60%"})
     model = bayeside.equation(terms, outcome="death", study=study, accept=True).model
     explained = model.explain(pd.DataFrame({"coma": ["yes"], "shock": "no", "fever": "no"}))

@@ -162,7 +162,8 @@ def _question(column: Column, study: Study) -> FormField:
         return FormField(column, None)
     if rule and rule.count and column.name not in rule.ingredients:
         return FormField(column, limits or (0.0, float(len(rule.count))), whole=True)
-    return FormField(column, limits or _evident_range(column, study))
+    whole = column.whole and not study.variable(column.name).unit
+    return FormField(column, limits or _evident_range(column, study), whole)
 
 
 def _evident_range(column: Column, study: Study) -> tuple[float, float] | None:

@@ -49,6 +49,7 @@ def describe(
     if weight is not None:
         before[1:] = weight[np.argsort(values)[: len(ordered)]].cumsum()
     codes = _codes(ordered, before)
+    whole = codes is not None and not _has_unit(name, declared)
     if codes is not None and _is_measurement(name, declared, ordered):
         codes = None
     marks = _quantiles(ordered, before) if codes is None else codes
@@ -60,9 +61,8 @@ def describe(
     median = knots[np.abs(ranks - 0.5).argmin()]
     cuts = declared.thresholds or _cuts(knots, below / before[-1], states)
     usual = (float(knots[0]), float(knots[-1]))
-    return Column(name, usual=usual, median=float(median), cuts=cuts), Scale(
-        knots, ranks, codes is not None
-    )
+    column = Column(name, usual=usual, median=float(median), cuts=cuts, whole=whole)
+    return column, Scale(knots, ranks, codes is not None)
 
 
 _NORMAL = NormalDist()
@@ -107,6 +107,11 @@ def _codes(ordered: Floats, before: Floats) -> Floats | None:
         return None
     common = np.flatnonzero(np.diff(before[[*starts, -1]]) >= FEWEST_BEYOND)
     return ordered[starts[common[0] : common[-1] + 1]] if len(common) > 2 else None
+
+
+def _has_unit(name: str, declared: Variable) -> bool:
+    entry = dictionary.named(name)
+    return bool(declared.unit or (entry and any(entry.units)))
 
 
 def _is_measurement(name: str, declared: Variable, values: Floats) -> bool:

@@ -19,6 +19,8 @@ class Column:
     median: float | None = None
     # The cut points between a measurement's states. A value equal to a cut belongs above it.
     cuts: tuple[float, ...] = ()
+    # Whether patients had only a few whole values, with no unit, as of a stage or a grade.
+    whole: bool = False
 
     @property
     def states(self) -> tuple[str, ...]:

@@ -91,9 +91,15 @@ function stepsTo(found, plan, findings, codes, given, { most, tie }) {
     .map((input, at) => ({ input, at, strength: Math.round(Math.abs(plan.contribution(found, codes, given, number(input))) / tie) }))
     .sort((a, b) => b.strength - a.strength || a.at - b.at)
     .map(({ input }) => input);
+  // A keystroke leaves the steps before its own finding as they were.
+  const earlier = plan.lastSteps;
+  plan.lastSteps = new Map();
   const riskAfter = (count) => {
     const waiting = new Set(ranked.slice(count).map(number));
-    return waiting.size ? plan.evaluate(codes.map((code, at) => (waiting.has(at) ? -1 : code)), given).risk : found.risk;
+    if (!waiting.size) return found.risk;
+    const known = codes.map((code, at) => (waiting.has(at) ? -1 : code)), key = String(known.map((code, at) => (code < 0 ? "" : given[at])));
+    plan.lastSteps.set(key, earlier.has(key) ? earlier.get(key) : plan.risk(known, given));
+    return plan.lastSteps.get(key);
   };
   const groups = [[], ...ranked.slice(0, most).map((input) => [input]), ...(ranked.length > most ? [ranked.slice(most)] : [])];
   const risks = groups.map((_, count) => (count > most ? found.risk : riskAfter(count)));

@@ -75,7 +75,9 @@ function nextButton(found) {
 
 function findingWords(input, value) {
   const { label, unit, levels } = texts().inputs[model.inputs.indexOf(input)];
-  const shown = levels.length ? levels[value] : input.elapsed ? duration(value / model.timeline.width) : `${figure(value, 6)} ${unit}`;
+  // A unit such as "0–100" must not run on from the value.
+  const measure = `${figure(value, 6)} ${/^\d/.test(unit) ? `(${unit})` : unit}`;
+  const shown = levels.length ? levels[value] : input.elapsed ? duration(value / model.timeline.width) : measure;
   return say("page.finding", { label, value: shown.trim() });
 }
 

@@ -73,7 +73,7 @@ function loadCells({ slotStarts, rows, lanes, work, slopes }, factors, codes, va
 }
 
 // Null where the findings cannot occur together. Lane 0 holds plain probabilities.
-function expectations(circuit, factors, codes, vague, mixes) {
+function expectations(circuit, factors, codes, vague, mixes, onlyMeans) {
   const { slotStarts, rows, steps, lanes, work, slopes } = circuit;
   const eachLive = ({ products }, visit) => {
     for (let at = 0; at < products.length; at += 3) {
@@ -90,6 +90,7 @@ function expectations(circuit, factors, codes, vague, mixes) {
     rescale(work, step, lanes);
   }
   const end = steps[steps.length - 1].start, means = mixes.map((mix) => mixed(mix, work, end));
+  if (onlyMeans) return { means };
   slopes.re.fill(1, end * lanes);
   for (const step of [...steps].reverse()) {
     rescale(slopes, step, lanes);

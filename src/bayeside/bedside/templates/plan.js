@@ -27,6 +27,7 @@ function unpack({ units, rows }, { last, leading }) {
 class Plan {
   constructor(plan, tables, digits) {
     Object.assign(this, plan);
+    this.lastSteps = new Map();
     this.circuit = layOut(plan, tables);
     const lanes = range(this.circuit.lanes);
     this.factors = range(sum(this.sizes)).map(() => [lanes.map(() => 1), lanes.map(() => 0)]);
@@ -89,7 +90,14 @@ class Plan {
     return { ...found, risk, variance: found.variance / Math.max(risk * (1 - risk), 1e-15) ** 2 };
   }
 
-  evaluateAdditive(codes, vague, values, shifts) {
+  // The risk alone, which needs no backward pass.
+  risk(codes, values) {
+    const vague = codes.map((code) => code < 0);
+    if (this.terms) return this.evaluateAdditive(codes, vague, values, [], true).risk;
+    return clip(expectations(this.circuit, this.factors, codes, vague, this.amplitudes, true).means[0], 0, 1);
+  }
+
+  evaluateAdditive(codes, vague, values, shifts, onlyRisk) {
     const known = (term) => this.basisAt(term, values[term.variable]);
     const design = [1, ...this.terms.flatMap((term) => (vague[term.variable] ? term.basis[0].map(() => 0) : known(term)))];
     const logOdds = dot(design, this.weights), unknown = this.terms.filter((term) => vague[term.variable]);
@@ -102,12 +110,13 @@ class Plan {
       return [re.map((part, lane) => part * cos[lane] - im[lane] * sin[lane]), re.map((part, lane) => part * sin[lane] + im[lane] * cos[lane])];
     };
     const mixes = [...this.amplitudes.map((row) => mix(row, 0)), ...shifts.map((shift) => mix(this.amplitudes[0], shift))];
-    const found = expectations(this.circuit, this.factors, codes, vague, mixes);
+    const found = expectations(this.circuit, this.factors, codes, vague, mixes, onlyRisk);
     if (!found) return null;
     found.course = found.means.slice(2).map((each) => clip(each, 0, 1));
     // So close to certainty, the unknown terms are simply taken at their means.
     const [risk, slope] = found.means, spread = risk * (1 - risk);
     const extreme = Math.min(risk, 1 - risk) < this.smallestRisk;
+    if (onlyRisk) return extreme ? this.evaluate(codes, values) : { risk };
     const gradient = design.map((value) => (extreme ? value : (value * slope) / spread));
     const pull = (slot) => (extreme ? found.chances[slot] : found.withSlope[slot] / spread);
     for (const term of unknown) {
@@ -149,6 +158,6 @@ class Plan {
       return term ? this.effect(term, this.basisAt(term, values[variable])) - term.average : 0;
     }
     const without = codes.map((code, at) => (at === variable ? -1 : code));
-    return logit(found.risk) - logit(this.evaluate(without, values).risk);
+    return logit(found.risk) - logit(this.risk(without, values));
   }
 }

@@ -115,6 +115,7 @@ class ColumnRecord(Record):
     usual: tuple[float, float] | None = None
     median: float | None = None
     cuts: Numbers = ()
+    whole: bool = False
 
 
 class TableRecord(Record):
