@@ -97,7 +97,7 @@ def test_the_wards_list_gains_two_columns_before_the_flag(model, tmp_path):
     np.testing.assert_allclose(risks["risk"], RISKS)
     advice = ["", "", *["Review <b>hourly</b>"] * 3, "Appeler", "Appeler"]
     assert risks["advice"].fillna("").tolist() == advice
-    sheet = pd.read_excel(tmp_path / "list.xlsx", sheet_name=1)
+    sheet = pd.read_excel(tmp_path / "list.xlsx", sheet_name=1, engine="calamine")
     assert sheet["Conduite à tenir"].fillna("").tolist() == advice
     assert (100 * sheet.iloc[:, 0]).round(1).tolist() == [3, 4.9, 5, 19.6, 19.9, 20, 50]
 

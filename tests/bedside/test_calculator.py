@@ -5,6 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from bedside.kinds import AWKWARD, KINDS, as_typed, model_of, questions, register
+from bedside.test_card import independent_findings
 
 import bayeside
 from bayeside.bedside import calculator
@@ -90,7 +91,8 @@ def test_a_timeline_page_agrees_with_predict(opened):
     def drawn(column):
         if column.levels:
             return generator.choice(column.levels)
-        return float(f"{generator.uniform(*column.usual):.3g}")
+        value = float(f"{generator.uniform(*column.usual):.3g}")
+        return round(value) if column.whole else value
 
     records, entries = [], []
     for patient in range(200):
@@ -179,16 +181,15 @@ def test_times_are_said_in_the_largest_whole_unit(given, said):
 
 
 def test_a_finding_is_explained_with_its_value(opened):
-    page = opened(model_of("experts"))
-    name = page.locator("[value=no]").first.get_attribute("name")
-    page.locator("[value=no]").first.check()
+    page = opened(independent_findings([0.5] * (MOST_STEPS + 3)))
+    page.check("[name=x0][value=no]")
     start, step = page.locator(".effects li").all_inner_texts()
-    assert start.startswith("Overall risk") and step.startswith(f"{name}: No")
+    assert start.startswith("Overall risk") and step.startswith("x0: No")
     assert step.endswith(f"▼ {page.inner_text('.risk')}")
     for choice in page.locator("[value=yes]").all():
         choice.check()
-    rest = page.locator("[value=yes]").count() - MOST_STEPS
-    assert f"{rest} weaker findings, together" in page.locator(".effects li").last.inner_text()
+    last = page.locator(".effects li").last.inner_text()
+    assert last == f"3 weaker findings, together\n▲ {page.inner_text('.risk')}"
 
 
 def test_an_updated_model_says_that_its_checks_came_first(opened):
@@ -238,7 +239,9 @@ def test_a_stage_is_a_whole_number_and_a_weight_need_not_be(opened, tmp_path):
     assert risk_on(page) > 0
     page.fill("[name=stage]", "2.5")
     assert risk_on(page) is None and "Enter a whole number" in page.inner_text("#questions")
-    form = pd.read_excel(model.export("xlsform", tmp_path / "form.xlsx"), index_col="name")
+    form = pd.read_excel(
+        model.export("xlsform", tmp_path / "form.xlsx"), index_col="name", engine="calamine"
+    )
     assert form["type"][["stage", "weight"]].tolist() == ["integer", "decimal"]
     book = openpyxl.load_workbook(model.export("workbook", tmp_path / "book.xlsx"))
     rules = book.active.data_validations.dataValidation

@@ -3,7 +3,6 @@
 import math
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 from bayeside.bedside.equation_card import Line
@@ -17,7 +16,7 @@ LINE_HEIGHT, SMALL, NOTE_SIZE, RISKS_SIZE, HEADING_SIZE = 1.2, 0.9, 8, 9.5, 8.5
 # A cell's padding and border across, and the thickest rule between rows.
 PADDING, RULE = 5, 0.75
 # Arial's widths, as shares of the type size, rounded up. Any other character counts as 1.
-_WIDTHS = {
+REGULAR = {
     0.23: "ijl'’",
     0.28: "ftI .,:;!/[]\u00a0",
     0.34: "r()-",
@@ -27,7 +26,15 @@ _WIDTHS = {
     0.73: "ABCDEHKNPRSUVXYw",
     0.9: "GOQMm%",
 }
-BOLD = 1.1
+BOLD = {
+    0.28: "ijlI .,/'’\u00a0",
+    0.34: "ft():;!-[]",
+    0.39: "r",
+    0.56: "aceksvxyzJ0123456789_«»–≤≥",
+    0.62: "bdghnopquFLTZ<>=+×−÷µμ?",
+    0.73: "ABCDEHKNPRSUVXY",
+    0.89: "GOQMmw%",
+}
 
 
 class Card(NamedTuple):
@@ -89,19 +96,18 @@ def _label(name: str, small: str, size: float, room: float) -> float:
     return _text(name, size, room - PADDING, BOLD) + _text(small, SMALL * size, room - PADDING)
 
 
-def _text(text: str, size: float, room: float, weight: float = 1) -> float:
+def _text(text: str, size: float, room: float, font: dict[float, str] = REGULAR) -> float:
     """The height of a text that wraps between words, or within one that is too long."""
-    lines, left, room = 0, 0.0, room / (size * weight)
+    lines, left, room = 0, 0.0, room / size
     for word in filter(None, text.split(" ")):
-        width = sum(map(_width, word))
+        width = sum(_width(character, font) for character in word)
         if width > left:
             lines += (more := math.ceil(width / room))
             left = more * room
-        left -= width + _width(" ")
+        left -= width + _width(" ", font)
     return lines * LINE_HEIGHT * size
 
 
-@cache
-def _width(character: str) -> float:
+def _width(character: str, font: dict[float, str]) -> float:
     bare = unicodedata.normalize("NFD", character)[0]
-    return next((width for width, each in _WIDTHS.items() if bare in each), 1.0)
+    return next((width for width, each in font.items() if bare in each), 1.0)
