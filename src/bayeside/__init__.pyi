@@ -27,6 +27,7 @@ from .workflows.predict import predict as predict
 from .workflows.results import Results as Results
 from .workflows.review import Review as Review
 from .workflows.review import review as review
+from .workflows.revise import revise as revise
 from .workflows.template import template as template
 from .workflows.timeline import timeline as timeline
 from .workflows.update import update as update

@@ -5,20 +5,51 @@ import re
 import subprocess
 from unicodedata import normalize
 
+import pandas as pd
 import pytest
 from lxml import html
 
 import bayeside
+from bayeside import Study
 from bayeside.report import Figure
 from bayeside.report.page import report_files
+from bayeside.workflows.demo import demo_inputs
+from tests.invented import patients
 
 KINDS = ["cohort", "follow-up", "sites", "literature", "timeline"]
 # No French sentence has these, and hardly an English one lacks them all.
 ENGLISH = re.compile(r"\b(the|and|with|of|to|is|for|from|risk|than|each|yes|not)\b(?![^«]*»)", re.I)
 
 
-@pytest.fixture(scope="module", params=KINDS)
+def validation():
+    """With follow-up, another model, a score and subgroups."""
+    file, study, options = demo_inputs("follow-up")
+    register = pd.read_csv(file)
+    new = register["id"] % 2 == 0
+    model = bayeside.cohort(register[~new], study=study, quick=True, jobs=1, **options).model
+    compared = {"against": bayeside.revise(model, max_inputs=2).model, "score": "bili"}
+    return bayeside.validate(model, register[new], study=study, subgroup="sex", **compared)
+
+
+def equation():
+    terms = {"variable": ["intercept", "age", "lactate"], "coefficient": [-5.5, 0.05, 0.5]}
+    study = Study(outcomes={"died": {"label": {"en": "Death", "fr": "Décès"}}})
+    return bayeside.equation(pd.DataFrame(terms), "died", cohort=patients(200)[0], study=study)
+
+
+def revision():
+    return bayeside.revise(
+        validation().model, max_inputs=3, study=Study(variables={"bili": {"range": [0, 60.5]}})
+    )
+
+
+MADE = {make.__name__: make for make in (validation, equation, revision)}
+
+
+@pytest.fixture(scope="module", params=[*KINDS, *MADE])
 def report(request):
+    if request.param in MADE:
+        return MADE[request.param]().report
     return bayeside.demo(request.param, quick=True, jobs=1).report
 
 
@@ -47,7 +78,7 @@ def test_it_opens_on_the_summary_and_numbers_what_it_shows(french):
         assert captions == [f"{kind}\xa0{number + 1}." for number in range(len(captions))]
     assert len(page.xpath("//figure")) == len(page.xpath("//figcaption/strong"))
     assert not re.search("MMHC|BDeu|DTW", " ".join(page.xpath("//main/section//text()")))
-    assert "tables/coefficients.csv" in french
+    assert {"tables/coefficients.csv", "tables/equation.csv"} & french.keys()
 
 
 def test_every_figure_for_a_clinician_can_go_in_the_manuscript(report):

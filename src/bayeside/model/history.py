@@ -5,6 +5,7 @@ from typing import Literal
 
 from bayeside.core.arrays import Floats, freeze
 from bayeside.core.messages import Message
+from bayeside.model.encoders import LandmarkEncoder
 from bayeside.study import Column
 
 
@@ -125,6 +126,8 @@ class History:
     states: dict[str, UpdateState] = field(default_factory=dict)
     # Columns that a revision dropped. Earlier patients are still known again by them.
     retired: tuple[Column, ...] = ()
+    # For repeated measurements, how those columns were worked out.
+    retired_encoder: LandmarkEncoder | None = None
 
 
 # "held-out" is on the other patients of a file that holds the model's own; "apparent", on those.

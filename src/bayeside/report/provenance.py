@@ -40,10 +40,17 @@ def built_from(model: RiskModel) -> Message:
 
 def record(model: RiskModel, outcomes: Sequence[str], label: Naming) -> list[Message]:
     """What it was built from and how it was checked, after its most recent outside checks."""
-    leading = list(filter(None, (outside_check(model, name) for name in outcomes)))
-    rest = (check for check in _listed(model, outcomes) if check not in leading)
-    first, later = ([_worded(model, c, label) for c in part] for part in (leading, rest))
-    return [*first, built_from(model), *later]
+    first = leading(model, outcomes, label)
+    return [
+        *first,
+        built_from(model),
+        *(c for c in checks(model, outcomes, label) if c not in first),
+    ]
+
+
+def leading(model: RiskModel, outcomes: Sequence[str], label: Naming) -> list[Message]:
+    latest = filter(None, (outside_check(model, name) for name in outcomes))
+    return [_worded(model, check, label) for check in latest]
 
 
 def checks(model: RiskModel, outcomes: Sequence[str], label: Naming) -> list[Message]:

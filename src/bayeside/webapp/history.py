@@ -91,10 +91,11 @@ def _checked(run: Run) -> Iterator[Message]:
 
 
 def _changed(run: Run, before: Run | None, versions: dict[str, int]) -> Iterator[Message]:
-    from bayeside.report.provenance import built_from
+    from bayeside.report.provenance import built_from, leading
     from bayeside.workflows.editing import changes
 
     model = saved_model(run.results)
+    yield from leading(model, model.outcomes[:1], model.study.labels)
     yield built_from(model)
     if before is None:
         yield Message("webapp.inputs", count=len(model.inputs))

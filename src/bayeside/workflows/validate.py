@@ -204,7 +204,7 @@ def validate(
     results = Results.of(
         model, report, performance, details=details, built=False, inputs=inputs, language=language
     )
-    checked = Model(replace(model, checks=(*model.checks, *made)), held._rosters)
+    checked = Model(replace(results.model._model, checks=(*model.checks, *made)), held._rosters)
     return replace(results, model=checked).listing(accepted).saved(out, figures)
 
 

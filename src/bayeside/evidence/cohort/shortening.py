@@ -6,9 +6,12 @@ steadier than one made on the outcome itself. This is a quadratic form of the pr
 Piironen, Paasiniemi and Vehtari (2020), Electronic Journal of Statistics 14:2155-2197.
 """
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 
+from bayeside.core.arrays import Integers
 from bayeside.core.logistic import logit
 from bayeside.model import RiskModel
 
@@ -28,21 +31,24 @@ class _Residual:
         design = np.nan_to_num(np.column_stack([np.ones(len(frame)), *bases]))
         weighted = design.T * (risks * (1 - risks))
         self.gram, self.cross = weighted @ design, weighted @ logit(risks)
-        self._sweep(slice(0, 1))
+        self._sweep(np.zeros(1, int))
         self.gram += RIDGE * np.eye(len(self.gram))
         self.spans = dict(zip(node.parents, node.spans, strict=True))
 
-    def gain(self, name: str) -> float:
-        if (span := self.spans.get(name)) is None:
-            return 0.0
-        return float(self.cross[span] @ np.linalg.solve(self.gram[span, span], self.cross[span]))
+    def gain(self, names: Sequence[str]) -> float:
+        span = self._places(names)
+        cross = self.cross[span]
+        return float(cross @ np.linalg.solve(self.gram[np.ix_(span, span)], cross))
 
-    def take(self, name: str) -> None:
-        if name in self.spans:
-            self._sweep(self.spans[name])
+    def take(self, names: Sequence[str]) -> None:
+        self._sweep(self._places(names))
 
-    def _sweep(self, span: slice) -> None:
-        along = np.linalg.solve(self.gram[span, span], self.gram[span]).T
+    def _places(self, names: Sequence[str]) -> Integers:
+        every = np.arange(len(self.cross))
+        return np.concatenate([every[self.spans.get(name, slice(0))] for name in names])
+
+    def _sweep(self, span: Integers) -> None:
+        along = np.linalg.solve(self.gram[np.ix_(span, span)], self.gram[span]).T
         self.cross -= along @ self.cross[span]
         self.gram -= along @ self.gram[span]
 
@@ -54,17 +60,27 @@ def best_inputs(full: RiskModel, frame: pd.DataFrame, count: int) -> list[str]:
     """
     if len(frame) > MOST_PATIENTS:
         frame = frame.sample(MOST_PATIENTS, random_state=0)
-    outcomes = [target.name for target in full.targets]
-    residuals = [_Residual(full, frame, name) for name in outcomes]
+    frames = {target.name: frame for target in full.targets}
+    return best_groups(full, frames, {name: [name] for name in full.inputs}, count)
+
+
+def best_groups(
+    full: RiskModel,
+    outcomes: Mapping[str, pd.DataFrame],
+    groups: Mapping[str, Sequence[str]],
+    count: int,
+) -> list[str]:
+    """The same, for inputs that are kept or dropped together. Each outcome has its own patients."""
+    residuals = [_Residual(full, frame, name) for name, frame in outcomes.items()]
     required = {parent for parent, child in full.study.arcs.required if child in outcomes}
 
     def worth(name: str) -> tuple[bool, float]:
-        return name in required, round(sum(each.gain(name) for each in residuals), 8)
+        return name in required, round(sum(each.gain(groups[name]) for each in residuals), 8)
 
-    left, taken = sorted(full.inputs), list[str]()
+    left, taken = sorted(groups), list[str]()
     while left and len(taken) < count:
         taken.append(max(left, key=worth))
         left.remove(taken[-1])
         for residual in residuals:
-            residual.take(taken[-1])
+            residual.take(groups[taken[-1]])
     return taken

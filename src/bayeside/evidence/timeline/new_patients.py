@@ -1,6 +1,7 @@
 """Reading repeated measurements in the terms of a saved model."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayeside.core import progress
 from bayeside.core.arrays import Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
+from bayeside.core.questions import collecting
 from bayeside.core.spelling import fold
 from bayeside.evidence.timeline.landmarking import landmark_sample
 from bayeside.evidence.timeline.reading.long_table import LongTable, read_long_table
@@ -99,6 +101,12 @@ class RecordReader:
             if name != main.name:
                 timed[name] = read_intermediate_event(long_table.require(given_as), stays, terminal)
         inputs, outcomes, *_ = landmark_sample(self.encoder, records, terminal, timed)
+        if wider := model.history.retired_encoder:
+            # Earlier patients are known by the inputs of their day. Doubts about those are moot.
+            with collecting(), progress.holding_notes(), suppress(DataError):
+                every, _ = replace(self, encoder=wider)._read(self._open(source), ended=True)
+                retired = landmark_sample(wider, every, terminal, timed)[0]
+                inputs = inputs.join(retired.drop(columns=inputs.columns, errors="ignore"))
         person = self._persons(long_table, records, timed)[records.ids.get_indexer(inputs.index)]
         outcomes = {name: replace(each, group=person) for name, each in outcomes.items()}
         place, time = long_table.table.where(), clock.span(clock.landmark)

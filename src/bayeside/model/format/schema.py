@@ -443,6 +443,7 @@ class HistoryRecord(Record):
     provisional_cautions: tuple[Caution, ...] = ()
     states: dict[str, UpdateStateRecord] = Field(default_factory=dict)
     retired: tuple[ColumnRecord, ...] = ()
+    retired_encoder: LandmarkRecord | None = None
 
 
 class ModelRecord(Record):

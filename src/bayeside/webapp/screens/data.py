@@ -36,6 +36,8 @@ def opened(visit: Visit) -> Draft:
 @on("GET", RUN + "/data")
 def data(visit: Visit) -> Response:
     draft = opened(visit)
+    if draft.run.job.name == "revise":
+        raise Elsewhere(f"{draft.run.url}/review")
     found = draft.profiles.values()
     codings, problems = _codings(draft)
     return visit.show(

@@ -11,12 +11,15 @@ from bayeside.webapp.projects import Missing
 from bayeside.webapp.records import FILES
 from bayeside.webapp.screens.columns import matches, rows
 from bayeside.webapp.screens.data import opened
+from bayeside.webapp.screens.revise import revision_form
 from bayeside.webapp.visits import RUN, Elsewhere, Visit, download, on
 
 
 @on("GET", RUN + "/review")
 def review(visit: Visit) -> Response:
     draft = opened(visit)
+    if draft.run.job.name == "revise":
+        return revision_form(visit)
     if draft.run.lacking():
         raise Elsewhere(f"{draft.run.url}/data")
     every = draft.questions(_all_asked(draft))
