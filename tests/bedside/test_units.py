@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bedside.test_calculator import risk_on
 from bedside.test_xlsform import converted, submissions
 from lxml import html
 from scipy.special import expit
@@ -169,3 +170,38 @@ def test_only_units_that_fit_are_offered(model):
         "temp": ["°C", "°F"],
         "Lab.X1": ["g/dL", "g/L"],
     }
+
+
+def test_the_calculator_converts_and_keeps_the_unit(model, opened):
+    def risk(**values):
+        return pytest.approx(model.predict(pd.DataFrame([values]))["risk"].item(), abs=1e-4)
+
+    page = opened(model)
+    page.fill("[name=bili]", "17.1")
+    assert risk_on(page) == risk(bili=17.1) and "doubtful" in page.get_attribute(
+        "#summary", "class"
+    )
+    page.click(".note button:text('µmol/L')")
+    assert risk_on(page) == risk(bili=1) and not page.locator(".doubtful").count()
+    page.get_by_label("Unit of temp").select_option(label="°F")
+    page.fill("[name=temp]", "102.2")
+    assert risk_on(page) == risk(bili=1, temp=39)
+    assert "17.1 µmol/L" in page.inner_text("#explanation")
+    for leave in (lambda: page.click("#clear"), page.reload):
+        leave()
+        # At the very cut of a rule.
+        page.fill("[name=bili]", "34.2")
+        assert risk_on(page) == risk(bili=2)
+    page.fill("[name=bili]", "1300")
+    assert not risk_on(page) and "1197" in page.inner_text("#questions").replace(",", "")
+
+
+def test_the_calculator_asks_about_a_unit_only_once(model, opened):
+    page = opened(model)
+    page.fill("[name=bili]", "1.4")
+    assert not page.locator(".note button").count()
+    page.fill("[name=bili]", "17")
+    page.click(".note button:text('mg/dL')")
+    page.click("#clear")
+    page.fill("[name=bili]", "18")
+    assert not page.locator(".note button").count()

@@ -8,19 +8,21 @@ from bayeside.bedside.bands import bands_of
 from bayeside.bedside.compiling import LAST_DIGITS, LEADING_DIGITS, compiled, rounded
 from bayeside.bedside.course import course, horizon_names, spoken
 from bayeside.bedside.pages import render
-from bayeside.bedside.questions import Questionnaire, questionnaire
+from bayeside.bedside.questions import FormField, Questionnaire, questionnaire
 from bayeside.bedside.words import Words
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message, catalogue, languages
 from bayeside.model import RiskModel, extrapolation
 from bayeside.model.explaining import LEAST_INFORMATION, MOST_STEPS, TIE
 from bayeside.study import Language
+from bayeside.study.units import SAME_UNIT, UnitChange, ward_units
 
 MOST_INPUTS = 500
 SCRIPTS = (
     "messages.js",
     "plan.js",
     "answers.js",
+    "units.js",
     "display.js",
     "course.js",
     "fields.js",
@@ -66,6 +68,9 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
                 "range": question.range
                 and [x if math.isfinite(x) else None for x in question.range],
                 "whole": question.whole,
+                "units": [{"name": n, **asdict(c)} for n, c in _units(model, question).items()],
+                # It was exported in a ward's own unit.
+                "unitSettled": bool(model.study.variable(question.name).written_in),
                 "dynamic": question.name in asked.repeated,
             }
             for question in asked.questions
@@ -100,6 +105,13 @@ def calculator(model: RiskModel, language: Language = "en") -> str:
         "texts": {code: _texts(Words(model, code), asked) for code in languages()},
     }
     return render("calculator", SCRIPTS, words=words, document=document)
+
+
+def _units(model: RiskModel, question: FormField) -> dict[str, UnitChange]:
+    """The model's unit and then the others, if there are any."""
+    declared = model.study.variable(question.name)
+    others = ward_units(question.column, declared)
+    return {str(declared.unit): SAME_UNIT, **others} if others else {}
 
 
 def _finding(words: Words, asked: Questionnaire, name: str) -> dict[str, Any]:
@@ -139,7 +151,10 @@ def _texts(words: Words, asked: Questionnaire) -> dict[str, Any]:
             {
                 "label": words.label(question.name),
                 "unit": words.unit(question.name),
-                "hint": words.hint(question),
+                "hints": [
+                    words.hint(question, change)
+                    for change in _units(model, question).values() or [SAME_UNIT]
+                ],
                 "levels": words.states(question.column) if question.column.levels else [],
             }
             for question in asked.questions

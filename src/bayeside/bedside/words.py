@@ -18,6 +18,7 @@ from bayeside.reading.words import name_key
 from bayeside.report import provenance
 from bayeside.study import NO, YES, Column, Condition, Language, in_language
 from bayeside.study.derived import gap_name
+from bayeside.study.units import SAME_UNIT, UnitChange
 
 _SIGNS = {">=": "≥", "<=": "≤"}
 # A column of 0 and 1 is read as no and yes, which under these names would mean nothing.
@@ -37,6 +38,12 @@ class Words:
 
     def number(self, value: float, pattern: str = "0.############") -> str:
         return format_decimal(f"{value:.12g}", pattern, locale=self.language)
+
+    def amount(self, value: float) -> str:
+        """A measurement. One with more digits than anyone writes was converted, and is rounded."""
+        return self.number(
+            value if float(f"{value:.5g}") == value or value % 1 == 0 else float(f"{value:.4g}")
+        )
 
     def percent(self, share: float) -> str:
         return self("percent", number=self.number(float(f"{100 * share:.2g}")))
@@ -122,12 +129,12 @@ class Words:
             kind = "one" if len(rule.conditions) == 1 else "any" if rule.any else "all"
         return self(f"rule.{kind}", parts=parts, count=rule.at_least)
 
-    def hint(self, question: FormField) -> str:
+    def hint(self, question: FormField, unit: UnitChange = SAME_UNIT) -> str:
         """What helps to answer a question: its definition, or the values that are usual."""
         rule, usual = self.model.study.derived.get(question.name), question.column.usual
         if rule and question.name not in rule.ingredients:
             return self.definition(question.name)
-        return self.between("usual", usual) if usual else ""
+        return self.between("usual", unit.each(usual)) if usual else ""
 
     def refusal(self, question: FormField) -> str:
         """What a question accepts, for someone who has entered something else."""
@@ -144,7 +151,7 @@ class Words:
         return self.between("entry.impossible", question.range)
 
     def between(self, key: str, limits: tuple[float, float]) -> str:
-        return self(key, low=self.number(limits[0]), high=self.number(limits[1]))
+        return self(key, low=self.amount(limits[0]), high=self.amount(limits[1]))
 
     def record(self, outcome: str | None = None) -> list[str]:
         """What the model was built from, and how one outcome, or each, was checked."""
@@ -204,14 +211,14 @@ class Words:
         return [outcome] if outcome else [target.name for target in self.model.targets]
 
     def _bands(self, column: Column) -> list[str]:
-        if not (marks := [self.number(cut) for cut in column.cuts]):
+        if not (marks := [self.amount(cut) for cut in column.cuts]):
             return [self("band.any")]
         inner = (self("band", low=low, high=high) for low, high in pairwise(marks))
         return [f"< {marks[0]}", *inner, f"≥ {marks[-1]}"]
 
     def _condition(self, test: Condition) -> str:
         parts = [
-            f"{_SIGNS.get(sign, sign)} {self.number(limit)} {self.unit(test.column)}".strip()
+            f"{_SIGNS.get(sign, sign)} {self.amount(limit)} {self.unit(test.column)}".strip()
             for key, sign in COMPARISONS.items()
             if (limit := getattr(test, key)) is not None
         ]

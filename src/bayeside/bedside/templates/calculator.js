@@ -34,8 +34,8 @@ function build() {
   update();
 }
 
-// The tab's own history keeps the language through a reload, so that nothing is stored.
-const remember = () => history.replaceState({ ...history.state, language: document.documentElement.lang }, "");
+// The tab's own history keeps the language and units through a reload, so that nothing is stored.
+const remember = () => history.replaceState({ ...history.state, language: document.documentElement.lang, units: [...chosenUnits.keys()].map((name) => [name, unitName(questionNamed(name))]) }, "");
 
 function speak(language) {
   document.documentElement.lang = language;
@@ -71,7 +71,7 @@ function addSlice() {
 function readFields() {
   const values = new Map(), series = new Map();
   for (const field of fields) {
-    const { name } = field.question, { value } = (field.reading = readEntry(field.question, field.entry, say("page.decimal_mark")));
+    const { name } = field.question, { value } = (field.reading = readInUnit(field.question, field.entry, say("page.decimal_mark")));
     if (field.slice === null) values.set(name, value);
     else series.set(name, Object.assign(series.get(name) || [], { [field.slice]: value }));
   }
@@ -139,5 +139,9 @@ if (window.visualViewport) {
 addEventListener("hashchange", remember);
 // A browser keeps a page that was left, and Back would bring its patient back with it.
 addEventListener("pagehide", clear);
+for (const [name, unit] of (history.state && history.state.units) || []) {
+  const number = (questionNamed(name) || { units: [] }).units.findIndex((each) => each.name === unit);
+  if (number >= 0) chosenUnits.set(name, number);
+}
 if (history.state && model.texts[history.state.language]) document.documentElement.lang = history.state.language;
 build();

@@ -77,6 +77,8 @@ function findingWords(input, value) {
   const { label, unit, levels } = texts().inputs[model.inputs.indexOf(input)];
   // A unit such as "0–100" must not run on from the value.
   const measure = `${figure(value, 6)} ${/^\d/.test(unit) ? `(${unit})` : unit}`;
+  const question = questionNamed(input.name), converted = question && unitNumber(question);
+  if (converted) return say("page.finding", { label, value: `${figure(inTypedUnit(question, value), 6)} ${unitName(question)}` });
   const shown = levels.length ? levels[value] : input.elapsed ? duration(value / model.timeline.width) : measure;
   return say("page.finding", { label, value: shown.trim() });
 }

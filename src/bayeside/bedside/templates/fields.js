@@ -12,7 +12,7 @@ function fieldFor(question, slice = null) {
 }
 
 const hintId = (question) => `hint-${model.questions.indexOf(question)}`;
-const hintFor = (question) => make("div", { id: hintId(question), class: "small" }, wordsFor(question).hint);
+const hintFor = (question) => make("div", { id: hintId(question), class: "small" }, wordsFor(question).hints[unitNumber(question)]);
 
 function control(field, label) {
   const { question, id } = field, levels = wordsFor(question).levels;
@@ -47,17 +47,24 @@ function control(field, label) {
 }
 
 function fullLabel(question) {
-  const { label, unit } = wordsFor(question);
+  const { label } = wordsFor(question), unit = unitName(question);
   return unit && !question.levels.length ? `${label} (${unit})` : label;
 }
 
+// Its unit in brackets, or a choice of units, follows the label.
+function labelled(question, tag, attributes) {
+  const { label, unit } = wordsFor(question), fixed = unit && !question.levels.length && !question.units.length;
+  return make("div", {},
+    make(tag, attributes, label, fixed && make("span", { class: "unit" }, ` (${unit})`)),
+    question.units.length > 0 && unitChooser(question),
+    hintFor(question));
+}
+
 function questionBlock(question) {
-  const field = fieldFor(question), { label, unit } = wordsFor(question), measured = !question.levels.length;
+  const field = fieldFor(question), measured = !question.levels.length;
   field.control = control(field, fullLabel(question));
   field.note = make("div", { id: `${field.id}-note`, class: "note" });
-  const heading = make("div", {},
-    make("label", { for: field.id }, label, measured && unit && make("span", { class: "unit" }, ` (${unit})`)),
-    hintFor(question));
+  const heading = labelled(question, "label", { for: field.id });
   return make("div", { class: measured ? "question measured" : "question" }, heading, field.control, field.note);
 }
 
@@ -84,7 +91,7 @@ function sliceTable(slices, addSlice) {
     }
     const cell = (field) => make("label", {}, make("span", { class: "small" }, sliceName(field.slice)), field.control);
     return make("div", { class: "question" },
-      make("div", {}, make("h3", {}, fullLabel(question)), hintFor(question)),
+      labelled(question, "h3", {}),
       make("div", { class: question.levels.length ? "periods wide" : "periods" }, own.map(cell)),
       own.map((field) => field.note));
   };
@@ -123,15 +130,16 @@ function advance(field) {
 // Say beside a field what is wrong or doubtful in it, or what its ingredients give.
 function annotate(field, workedOut) {
   const { question, reading, note } = field;
-  const limits = (reading.problem ? question.range : question.usual) || [0, 0];
-  const values = { low: figure(limits[0]), high: figure(limits[1] || 0), value: figure(reading.value) };
+  const limits = asTyped(question)[reading.problem ? "range" : "usual"] || [0, 0];
+  const values = { low: figure(limits[0]), high: figure(limits[1] || 0), value: figure(reading.typed) };
   let key = reading.problem || reading.doubt;
   if (!key && Number.isFinite(workedOut) && workedOut !== reading.value) {
     key = field.entry ? (reading.doubt = "differs") : "worked_out";
     values.value = wordsFor(question).levels[workedOut] || figure(workedOut);
   }
   const place = field.slice === null ? "" : `${sliceName(field.slice)}. `;
-  const text = key ? place + say(`entry.${key}`, values) : "";
+  const asksUnit = reading.units && key !== "which_unit" ? ` ${say("entry.which_unit")}` : "";
+  const text = key ? place + say(`entry.${key}`, values) + asksUnit : "";
   field.warns = Boolean(reading.doubt) && key !== "read_as";
   field.control.setAttribute("aria-invalid", Boolean(reading.problem));
   field.control.classList.toggle("doubt", field.warns);
@@ -146,6 +154,7 @@ function annotate(field, workedOut) {
   note.dataset.shows = field.entry + text;
   note.className = `note ${reading.problem ? "problem" : field.warns ? "doubt" : ""}`;
   note.textContent = text;
-  note.append(...(reading.readings || []).map(choice));
+  const unit = (at) => make("button", { type: "button", click: () => chooseUnit(question, at) }, question.units[at].name);
+  note.append(...(reading.readings || []).map(choice), ...(reading.units || []).map(unit));
   if (reading.readings || key === "read_as") note.scrollIntoView({ block: "nearest" });
 }
