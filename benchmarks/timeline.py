@@ -50,6 +50,8 @@ def run(name, folder, quick, out):
             "observed {observed:.3f}".format(**row)
         )
     print(f"  simulation {summary['simulation']}\n  prototypes {summary['prototypes']}")
+    followed = summary["courses_followed"].values()
+    print(f"  simulated courses that follow the real ones: {sum(followed)} of {len(followed)}")
     if name == "tongji":
         other = folder / "time_series_test_110_preprocess_en.xlsx"
         found = bayeside.validate(results.model, other, accept=True).performance[outcome]

@@ -188,5 +188,11 @@ def test_the_manuscript(results, tmp_path):
     results.save(tmp_path / "out")
     bayeside.export(tmp_path / "out", to="manuscript", out=tmp_path / "paper.docx")
     text = " ".join(paragraph.text for paragraph in Document(tmp_path / "paper.docx").paragraphs)
-    for part in ("landmark supermodel", "Patient flow", "The observed courses", "TRIPOD+AI"):
+    for part in (
+        "landmark supermodel",
+        "Patient flow",
+        "the medians of",
+        "at 2 days (",
+        "TRIPOD+AI",
+    ):
         assert part in text

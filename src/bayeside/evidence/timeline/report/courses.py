@@ -11,11 +11,12 @@ from bayeside.evidence.timeline.invented_stays import InventedStays, invent_stay
 from bayeside.evidence.timeline.report.figures import courses_chart, running_risk_chart
 from bayeside.evidence.timeline.report.wording import groups, moment, time_axis
 from bayeside.report.charts import Chart
-from bayeside.report.content import Block, Figure, ReportTable, Section
+from bayeside.report.content import Block, Figure, Narrative, ReportTable, Section
 from bayeside.report.formatting import headed, risk_figure, sentences
 from bayeside.report.names import amount, level_name, with_unit
 
 FIRST_COURSES, COURSES_PER_FIGURE, MOST_COURSES_DRAWN = 12, 15, 42
+COURSES_TOLD = 3
 
 
 def courses_sections(analysis: Analysis) -> Iterator[Section]:
@@ -34,6 +35,7 @@ def courses_sections(analysis: Analysis) -> Iterator[Section]:
             if analysis.cohort.outcome.censored.any()
             else None,
         ),
+        *_narrative(analysis, names),
         Figure("courses", caption, _chart(analysis, names[:FIRST_COURSES])),
         ReportTable("courses", caption, analysis.courses, on_page=False),
     ]
@@ -46,6 +48,22 @@ def courses_sections(analysis: Analysis) -> Iterator[Section]:
         others.append(Figure(f"courses_from_{start + 1}", caption, _chart(analysis, drawn)))
     if others:
         yield Section(Message("timeline.courses.others"), others, appendix=True)
+
+
+def _narrative(analysis: Analysis, names: Sequence[str]) -> Iterator[Narrative]:
+    last = analysis.courses.query("progress == 1").dropna().groupby("variable")["median"].agg(list)
+    told = [
+        Message(
+            "timeline.courses.medians",
+            label=with_unit(analysis.study, name),
+            without=amount(last[name][0]),
+            having=amount(last[name][1]),
+        )
+        for name in names
+        if name in last.index
+    ]
+    if told:
+        yield Narrative(Message("timeline.courses.narrative", medians=told[:COURSES_TOLD]))
 
 
 def _chart(analysis: Analysis, names: Sequence[str]) -> Chart:

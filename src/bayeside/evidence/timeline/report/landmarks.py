@@ -9,7 +9,7 @@ from bayeside.evidence.timeline.analysis import Analysis
 from bayeside.evidence.timeline.report.figures import landmarks_chart
 from bayeside.evidence.timeline.report.wording import moment, time_axis
 from bayeside.evidence.timeline.validation import LandmarkPerformance
-from bayeside.report.content import Block, Figure, ReportTable, Section
+from bayeside.report.content import Block, Figure, Narrative, ReportTable, Section
 from bayeside.report.formatting import headed, number, risk_figure, share_figure
 
 NOTABLE_LOG_ODDS = 0.1
@@ -49,8 +49,18 @@ def landmarks_section(analysis: Analysis, outcome: str) -> Section:
     )
     keys = "when", "counts", "auc", "regression", "gain", "predicted", "observed", "slope"
     shown = headed(rows, *(f"timeline.heading.{key}" for key in keys))
+    told = (
+        Message(
+            "timeline.landmarks.result",
+            auc=found.performance["auc"],
+            time=clock.span(found.time),
+            n=found.performance.n,
+        )
+        for found in landmarks
+    )
     blocks: list[Block] = [
         Message("timeline.landmarks.opening"),
+        Narrative(Message("timeline.landmarks.narrative", results=told)),
         ReportTable(name, Message("timeline.landmarks.table"), data, shown),
     ]
     if data["censored"].any():
