@@ -14,6 +14,7 @@ from bayeside.evidence.timeline.state_sequences import learn_sequences, sequence
 from bayeside.evidence.timeline.two_slice import TwoSliceSearch
 from bayeside.model.encoders import Clock
 from bayeside.report import Figure, ReportTable
+from bayeside.report.labels import wrapped
 from bayeside.report.page import report_files
 from bayeside.study import BINARY, Study
 
@@ -180,6 +181,11 @@ def test_each_outcome_has_its_blanket_paths_and_table_of_patients(invent, build)
 def test_times_are_said_as_a_person_would(unit, duration, exact, rough):
     clock = Clock(1, unit)
     assert (str(clock.span(duration)), str(clock.roughly(duration))) == (exact, rough)
+
+
+def test_a_long_name_is_cut_before_its_summary_is():
+    label = "Red blood cell distribution width in venous blood, average so far"
+    assert wrapped(label, 26) == "Red blood cell…,\naverage so far"
 
 
 def test_the_manuscript(results, tmp_path):

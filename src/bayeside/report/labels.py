@@ -12,6 +12,10 @@ from bayeside.core.messages import Words, worded
 def wrapped(words: Words, width: int, lines: int = 2) -> str:
     """One label, cut short if it must be. Labels that are seen together need `distinct`."""
     text = printable(worded(words))
+    name, _, qualifier = text.rpartition(", ")
+    # A qualifier such as "latest" tells this label from one in another figure, so it is kept.
+    if name and lines > 1 and len(qualifier) <= width and len(textwrap.wrap(text, width)) > lines:
+        return f"{wrapped(name, width, lines - 1)},\n{qualifier}"
     return "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder="…"))
 
 
