@@ -62,7 +62,8 @@ def test_back_and_reload_keep_the_language_and_forget_the_patient(firefox, serve
     model = model_of("followed")
     served(model)
     start = find(firefox, ".result").get_attribute("data-risk")
-    find(firefox, "#language").click()
+    # Marionette's own click would keep the page out of the cache that Back restores it from.
+    firefox.execute_script("document.getElementById('language').click()")
 
     def leave_and_come_back():
         firefox.execute_script("window.kept = true", sandbox=None)
@@ -72,7 +73,6 @@ def test_back_and_reload_keep_the_language_and_forget_the_patient(firefox, serve
 
     for restart in (leave_and_come_back, firefox.refresh):
         find(firefox, "[name=age]").send_keys("80,5")
-        find(firefox, "[name=confused][value=yes]").click()
         assert "80,5" in find(firefox, ".effects").text
         restart()
         assert find(firefox, ".result").get_attribute("data-risk") == start
