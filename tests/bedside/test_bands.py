@@ -160,5 +160,16 @@ def test_a_start_that_no_shown_risk_could_match_is_refused(starts, tmp_path):
         bayeside.predict(model_of("cohort"), questions("cohort", 1), study=study)
 
 
+def test_a_finished_model_gains_and_loses_bands_and_keeps_its_risks(tmp_path):
+    model, patients = model_of("cohort"), questions("cohort", 10)
+    bayeside.revise(model, study=bayeside.Study(risk_bands=BANDS), out=tmp_path, language="fr")
+    assert "High / Élevé – =Call / Appeler" in (tmp_path / "report.html").read_text("utf-8")
+    risks = bayeside.predict(tmp_path, patients)
+    assert ((risks["advice"] == "=Call") == (risks["risk"] >= 0.2)).all()
+    np.testing.assert_allclose(risks["risk"], model.predict(patients)["risk"])
+    plain = bayeside.revise(tmp_path, study=bayeside.Study(risk_bands=[])).model
+    assert list(plain.predict(patients)) == list(model.predict(patients))
+
+
 def test_no_band_is_shown_unless_the_study_declares_it(opened):
     assert opened(model_of("cohort")).locator(".band").count() == 0

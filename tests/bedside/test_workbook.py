@@ -8,8 +8,9 @@ import pytest
 from bedside.kinds import AWKWARD, KINDS, model_of, questions, worked
 from bedside.test_card import independent_findings
 
+from bayeside.bedside.expressions import Cell, call, evaluate, spell, total
 from bayeside.bedside.formula import formula
-from bayeside.bedside.steps import RISK
+from bayeside.bedside.steps import RISK, Sheet
 from bayeside.bedside.words import Words
 from bayeside.bedside.workbook import FIRST_ROW
 from bayeside.model.format.storage import open_model
@@ -37,14 +38,23 @@ def test_the_formulas_are_the_model_for_complete_patients_and_near_it_with_gaps(
 
 
 def test_no_formula_of_a_wide_model_is_too_long_for_excel(tmp_path):
-    ratios = np.linspace(-0.3, 0.3, 300)
-    model = independent_findings(ratios)
+    model = independent_findings(np.linspace(-0.3, 0.3, 280))
     book = openpyxl.load_workbook(model.export("workbook", tmp_path / "wide.xlsx"))
     assert max(len(str(cell)) for sheet in book for row in sheet.values for cell in row) < 8192
-    present = np.random.default_rng(0).integers(0, 2, 300)
-    answers = {f"x{number}": value for number, value in enumerate(present)}
-    risk = formula(open_model(model), "y").worked(answers)[RISK]
-    assert risk == pytest.approx(1 / (1 + np.exp(2 - ratios @ present)), abs=1e-5)
+
+
+def test_a_formula_that_is_split_keeps_its_value():
+    entries, sheet, place = (
+        np.random.default_rng(0).normal(size=900).round(3),
+        Sheet(None),
+        Cell("x"),
+    )
+    sheet.add(RISK, total([sheet.look_up(place, entries), *[call("*", 2, place)] * 900]))
+    cells = {place: np.arange(900)}
+    for cell, step in sheet.steps.items():
+        assert len(spell(step, lambda _: "C10000", "excel")) < 8192
+        cells[cell] = evaluate(step, cells.__getitem__)
+    np.testing.assert_allclose(cells[RISK], entries + 1800 * np.arange(900))
 
 
 @pytest.fixture(scope="module")

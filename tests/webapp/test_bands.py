@@ -27,6 +27,14 @@ def test_she_types_her_bands_and_the_calculator_gives_her_advice(visiting, ward)
     calculator.locator("#language").click()
     expect(calculator.locator(".band")).to_have_text("7.5% or more Call intensive care")
 
+    her.press("#start-revise")
+    her.press("#bands")
+    her.type("#band-1-advice-fr", "Appeler le senior")
+    her.type("#band-3-from", "90")
+    her.press("#back")
+    assert "tranches de risque" in her.build()
+    expect(calculator.locator(".band")).to_have_text("7,5 % à moins de 90 % Appeler le senior")
+
 
 def test_the_main_screens_are_accessible(her, ward):
     found = {}
@@ -47,6 +55,8 @@ def test_the_main_screens_are_accessible(her, ward):
         her.press(".bar .primary")
     her.build()
     check("result")
+    her.press("#start-revise")
+    check("revise")
     her.page.goto(her.page.url.partition("/runs/")[0])
     check("project")
     assert {screen: faults for screen, faults in found.items() if faults} == {}

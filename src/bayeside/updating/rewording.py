@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayeside.bedside.bands import bands_of
 from bayeside.core.errors import refuse
 from bayeside.core.messages import Message, Text, in_language, languages, suggestion
 from bayeside.evidence.timeline.inputs import with_labels
@@ -15,10 +16,12 @@ from bayeside.model.horizons import labelled
 from bayeside.reading.levels import level_lookup, levels_by_label
 from bayeside.reading.words import level_key
 from bayeside.study import Column, OutcomeDeclaration, Study, Variable, dictionary
+from bayeside.study.risk_bands import RiskBand
 from bayeside.study.units import SAME_UNIT, measurement_of, unit_change, unit_in
 
 OF_THE_STUDY = ("title", "population", "credit")
 OF_A_VARIABLE = ("label", "level_labels", "unit", "range")
+BANDS = "risk_bands"
 
 
 class Change(NamedTuple):
@@ -51,7 +54,10 @@ def reworded(model: RiskModel, given: Study) -> tuple[RiskModel, list[Change]]:
         names = {change.name for change in changes}
         following = (s for s in encoder.summaries if s.variable in names and s.name not in names)
         study = with_labels(study, replace(encoder, summaries=tuple(following)))
-    return replace(model, study=study), changes
+    revised = replace(model, study=study)
+    # This refuses a band for an outcome that the model does not have.
+    bands_of(revised)
+    return revised, changes
 
 
 def _other_keys(model: RiskModel, given: Study) -> Iterator[Message]:
@@ -66,7 +72,7 @@ def _other_keys(model: RiskModel, given: Study) -> Iterator[Message]:
         table: {name: getattr(own, table).get(name, blank).model_dump() for name in known}
         for table, blank in (("variables", Variable()), ("outcomes", OutcomeDeclaration()))
     }
-    said = {key: value for key, value in said.items() if key not in OF_THE_STUDY}
+    said = {key: value for key, value in said.items() if key not in (*OF_THE_STUDY, BANDS)}
     if keys := list(_differing(said, given.model_dump(), held)):
         yield Message("updating.reword.not_wording", count=len(keys), keys=keys)
 
@@ -85,6 +91,9 @@ def _changes(model: RiskModel, given: Study) -> Iterator[Change]:
     own = model.study
     for key in (key for key in OF_THE_STUDY if key in given.model_fields_set):
         yield Change(key, getattr(own, key), _merged(getattr(own, key), getattr(given, key)))
+    if BANDS in given.model_fields_set:
+        lists = ([b.model_dump(exclude_none=True) for b in s.risk_bands] for s in (own, given))
+        yield Change(BANDS, next(lists), next(lists))
     columns = model.inputs | named_columns(model)
     for name in dict.fromkeys([*given.variables, *given.outcomes]):
         old, new, outcome = own.variable(name), given.variable(name), given.outcomes.get(name)
@@ -119,6 +128,8 @@ def _merged(old: Text | None, new: Text | None) -> Text | None:
 
 def _with_change(model: RiskModel, study: Study, change: Change) -> Study:
     key, _, new, name, level = change
+    if key == BANDS:
+        return study.model_copy(update={key: tuple(RiskBand(**band) for band in new)})
     if not name:
         return study.model_copy(update={key: new})
     if key == "label" and (horizons := model.horizons(name)):

@@ -31,8 +31,8 @@ def revise(
 ) -> Results:
     """Reword a model, shorten it, or record an outside validation in it.
 
-    `study` gives labels, translations, names of units, ranges, the title, the population and the
-    credit. None of these changes a risk. Any other key that differs from the model's is refused.
+    `study` gives labels, translations, names of units, ranges, the title, the population, the
+    credit and risk bands. None changes a risk. Any other key that differs is refused.
     `max_inputs` keeps the most useful inputs. The weights then change, and lose their checks.
     `checked` is the results of `validate`, or their folder, for those very weights.
     """

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from bayeside.report.content import ReportTable
 from bayeside.report.formatting import headed
 from bayeside.report.names import amount
 from bayeside.report.opening import about
-from bayeside.updating.rewording import Change
+from bayeside.updating.rewording import BANDS, Change
 from bayeside.workflows.model_report import saved_model_sections
 
 
@@ -23,7 +24,9 @@ def revision_report(
 ) -> Report:
     """`whole` is the model before it was shortened, if it was."""
     names, labels = [target.name for target in model.targets], model.study.labels
-    done = [Message("workflows.revise.reworded", count=len(changes))] if changes else []
+    count = sum(change.key != BANDS for change in changes)
+    done = [Message("workflows.revise.reworded", count=count)] if count else []
+    done += [Message("workflows.revise.banded")] * (count < len(changes))
     done += [Message("workflows.revise.recorded")] * recorded
     done += _shortening(whole, model) if whole else [Message("workflows.revise.same_risks")]
     verdict = Verdict(
@@ -77,8 +80,22 @@ def _table(changes: Sequence[Change]) -> ReportTable:
     return ReportTable("changes", Message("workflows.revise.table"), data, shown, whole=True)
 
 
-def _shown(value: str | dict[str, str] | tuple[float, float] | None) -> Words:
+def _shown(
+    value: str | dict[str, str] | tuple[float, float] | list[dict[str, Any]] | None,
+) -> Words:
     """Every language at once, since a translation may be all that changed."""
+    if isinstance(value, list):
+        bands = [
+            Message(
+                "workflows.revise.band",
+                start=band["from_percent"],
+                words=" – ".join(
+                    str(_shown(band[key])) for key in ("label", "advice") if key in band
+                ),
+            )
+            for band in value
+        ]
+        return Message("workflows.revise.bands", bands=bands) if bands else ""
     if isinstance(value, tuple):
         return Message("report.equation.run", low=amount(value[0]), high=amount(value[1]))
     return " / ".join(dict.fromkeys(in_language(value, language) for language in languages()))
