@@ -1,6 +1,7 @@
 """What holds for the report of every kind of evidence: French, order, print and manuscript."""
 
 import base64
+import json
 import re
 import subprocess
 from unicodedata import normalize
@@ -12,7 +13,9 @@ from lxml import html
 import bayeside
 from bayeside import Study
 from bayeside.report import Figure
+from bayeside.report.manuscript import manuscript
 from bayeside.report.page import report_files
+from bayeside.report.redrawing import redrawn
 from bayeside.workflows.demo import demo_inputs
 from tests.invented import patients
 
@@ -84,6 +87,12 @@ def test_it_opens_on_the_summary_and_numbers_what_it_shows(french):
 def test_every_figure_for_a_clinician_can_go_in_the_manuscript(report):
     blocks = (b for s in report.sections if s.role or not s.appendix for b in s.blocks)
     assert [b.name for b in blocks if isinstance(b, Figure) and not b.drawing.recipe] == []
+
+
+def test_its_figures_can_be_drawn_again_from_what_is_saved(report):
+    parts = json.loads(json.dumps(manuscript(report)))["parts"]
+    recipes = {part["recipe"][0]: part["recipe"] for part in parts if part["kind"] == "figure"}
+    assert all(b"<svg" in redrawn(*recipe).render("svg") for recipe in recipes.values())
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])

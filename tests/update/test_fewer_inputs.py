@@ -133,3 +133,9 @@ def test_a_model_that_met_no_patients_is_updated_and_validated(kind):
     batch[open_model(short).outcomes[0]] = (rng.random(80) < short.predict(batch)["risk"]) * 1
     assert bayeside.validate(short, batch, accept=True).summary["record"]["checks"][0]["n"] == 80
     assert len(bayeside.update(short, batch, accept=True, **QUICK).model.inputs) == 3
+
+
+def test_a_shortened_score_is_not_combined_as_if_it_were_published():
+    panel, score = (EVERY[-1].parent / kind for kind in ("experts", "literature"))
+    with pytest.raises(bayeside.DataError, match="Combine the whole models"):
+        bayeside.combine(panel, shorter(score, 3), outcome="death")

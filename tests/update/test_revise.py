@@ -96,7 +96,7 @@ def test_a_key_that_is_no_wording_is_refused_by_name(model, study, key):
         ("agee", {"label": "Age"}, "unknown"),
         ("lactate", {"unit": "mg/dL"}, "other_unit|unfit_unit"),
         ("lactate", {"range": [10, 200]}, "range"),
-        ("ward", {"range": [0, 3]}, "no_range"),
+        ("ward", {"range": [0, 3]}, "category.range"),
         ("age", {"level_labels": {"1": "young"}}, "no_level"),
         ("ward", {"level_labels": {"medical": "Surgical"}}, "taken"),
         ("ward", {"level_labels": {"medical": "A", "trauma": "A"}}, "taken"),

@@ -11,7 +11,7 @@ from bayeside.model.outcome import Labelled
 from bayeside.report.checklist import FOR_AUTHORS, by_outcome, checklist_section, gaps_method
 from bayeside.report.content import Block, Section
 from bayeside.report.formatting import sentences, share_figure
-from bayeside.report.patients import flow_blocks, table_one
+from bayeside.report.patients import flow_blocks, flow_in_words, table_one
 from bayeside.report.provenance import built_from
 from bayeside.report.verdict import SETTLED_EVENTS
 from bayeside.validation.cohort_table import cohort_table
@@ -23,8 +23,7 @@ def patients_section(
 ) -> Section:
     """The flow of patients, and table 1 of the model's inputs for each outcome."""
     study, frame = model.study, patients.prepared
-    first = "report.flow.followed" if isinstance(model.encoder, LandmarkEncoder) else None
-    opening, *drawn = flow_blocks(study, patients.read, patients.omitted, checked, first)
+    opening, *drawn = flow_blocks(study, patients.read, patients.omitted, checked, _counted(model))
     blocks: list[Block] = [opening, _gaps(model, patients), *drawn]
     names = [name for name in model.inputs if name in frame and frame[name].count()]
     for place, found in enumerate(checked if names else ()):
@@ -56,7 +55,7 @@ def tripod_section(
     facts: Mapping[str, Words | None],
 ) -> Section:
     """`facts` are this kind of study's own, by item."""
-    flow = Message("report.flow.in_words", read=patients.read, kept=len(patients.prepared))
+    flow = flow_in_words(patients.read, len(patients.prepared), _counted(model))
     common = {
         "7": Message("report.evaluation.preparation"),
         "8a": sentences(_events(model, patients), *model.encoder.scope(), FOR_AUTHORS),
@@ -66,6 +65,10 @@ def tripod_section(
         "20": flow,
     }
     return checklist_section(model, checked, common | dict(facts))
+
+
+def _counted(model: RiskModel) -> str | None:
+    return "report.flow.followed" if isinstance(model.encoder, LandmarkEncoder) else None
 
 
 def _events(model: RiskModel, patients: Labelled) -> Message:

@@ -101,7 +101,7 @@ def _chart(
             risk = predicted[place]
             axes.plot(length, risk, "D", color=colour, markeredgecolor="black", clip_on=False)
             for row in left.dropna().itertuples():
-                text = worded(number(row.at_risk, ",d"))
+                text = worded(number(row.at_risk, ",.0f"))
                 below.text(scale * row.time, place, text, ha="center", va="center")
         label = worded(Message("report.chart.predicted"))
         axes.plot([], [], "D", color="white", markeredgecolor="black", label=label)

@@ -48,10 +48,17 @@ def flow_blocks(
     chart = flow_chart([[_counted(*count) for count in box] for box in boxes])
     caption = Message("report.flow")
     return [
-        Message("report.flow.in_words", read=read, kept=kept),
+        flow_in_words(read, kept, counted),
         Figure("flow", caption, chart),
         ReportTable("flow", caption, data, on_page=False),
     ]
+
+
+def flow_in_words(read: int, kept: int, counted: str | None = None) -> Message:
+    """Rows that were left out may have been further rows of the same patients."""
+    if counted or read == kept:
+        return Message("report.flow.in_words", read=read, kept=kept)
+    return Message("report.flow.of_rows", read=read, kept=kept)
 
 
 def _endings(study: Study, found: Performance, kept: int) -> Iterator[Count]:

@@ -49,6 +49,8 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
     gets their precision-weighted mean, and a variance no smaller than the surer one's.
     """
     panel, score, outcome = aligned(*_by_kind(one, other), outcome, study)
+    if not score.pooled:
+        raise DataError(Message("updating.shorten.combine_first"))
     panel = converting.as_additive(panel)
     shared = [name for name in panel.inputs if name in score.inputs]
     inputs = [node for node in score.network.nodes if node.name not in panel.network]
@@ -64,7 +66,6 @@ def combine(one: RiskModel, other: RiskModel, outcome: str | None, study: Study)
     written = max(panel.target(), score.target(), key=lambda target: target.event not in BINARY)
     target = replace(written, evidence=blank.parents, cutoff=panel.target().cutoff)
     study = joint_study(panel, score, study)
-    assert score.pooled
     lasting = [text for text in score.cautions if text not in score.history.provisional_cautions]
     # The panel says how common the shared factors are.
     sources = tuple(replace(m.sources[0], discount=_kept(m, discount)) for m in (panel, score))

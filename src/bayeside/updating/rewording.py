@@ -159,7 +159,7 @@ def _faults(
     if change.key == "level_labels":
         yield from _level_faults(model.study.variable(name), study.variable(name), column, change)
     elif not is_number:
-        yield Message(f"updating.reword.no_{change.key}", name=name)
+        yield Message(f"updating.reword.category.{change.key}", name=name)
     elif change.key == "unit":
         old = change.old or dictionary.split_unit(name)[1]
         yield from _unit_faults(column, study.variable(name), old, change.new)

@@ -155,8 +155,11 @@ def validate(
         found = assess(name, scored, kind)
         label, suffix = model.study.labels(name), f"_{name}" if performance else ""
         performance.append(found)
-        findings += verdict.findings(found, label)
-        cautions += [*said, *verdict.cautions(found)]
+        findings += verdict.findings(found, label, explained=not suffix)
+        own = verdict.cautions(found)
+        if len(labelled.outcomes) > 1:
+            own = [Message("report.finding", label=label, value=caution) for caution in own]
+        cautions += [*said, *own]
         sections.append(performance_section(found, label, suffix))
         sections += filter(None, [follow_up_section(found, model, suffix)])
         if each := SITE in labelled.prepared and by_site(
