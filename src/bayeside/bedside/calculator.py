@@ -114,13 +114,15 @@ def _units(model: RiskModel, question: FormField) -> dict[str, UnitChange]:
     return {str(declared.unit): SAME_UNIT, **others} if others else {}
 
 
-def _finding(words: Words, asked: Questionnaire, name: str) -> dict[str, Any]:
-    """How the explanation says an input and its value."""
+def _finding(words: Words, asked: Questionnaire, name: str) -> dict[str, Any] | None:
+    """How the explanation says an input and its value. None where that is as its question does."""
     column, summaries = words.model.inputs[name], (asked.slicing or {}).get("summaries", ())
     gaps = asked.gaps | {s["name"]: s["variable"] for s in summaries if s["how"] == "unmeasured"}
     if name in gaps:
         levels = [words("measured"), words("not_measured")]
         return {"label": words.label(gaps[name]), "unit": "", "levels": levels}
+    if any(question.column == column for question in asked.questions):
+        return None
     levels = words.states(column) if column.levels else []
     return {"label": words.label(name), "unit": words.unit(name), "levels": levels}
 

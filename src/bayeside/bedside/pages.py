@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
@@ -15,6 +16,8 @@ from bayeside import __version__
 def render(name: str, scripts: Sequence[str] = (), **values: Any) -> str:
     """`templates/<name>.html`, holding `<name>.css` and the scripts."""
     style, script = _read(f"{name}.css"), "\n".join(map(_read, scripts))
+    # The page travels by phone, so it leaves its comments and indentation behind.
+    script = re.sub(r"(?m)^\s*(//.*\n)?", "", script)
     policy = (
         f"default-src 'none'; script-src {_hash(script) if scripts else repr('none')}; "
         f"style-src {_hash(style)}; img-src data:; base-uri 'none'; form-action 'none'"
@@ -25,7 +28,11 @@ def render(name: str, scripts: Sequence[str] = (), **values: Any) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.policies["json.dumps_kwargs"] = {
+        "separators": (",", ":"),
+        "allow_nan": False,
+        "ensure_ascii": False,
+    }
     return environment.get_template(f"{name}.html").render(
         style=Markup(style),
         script=Markup(script),

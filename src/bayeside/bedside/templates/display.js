@@ -74,7 +74,7 @@ function nextButton(found) {
 }
 
 function findingWords(input, value) {
-  const { label, unit, levels } = texts().inputs[model.inputs.indexOf(input)];
+  const { label, unit, levels } = texts().inputs[model.inputs.indexOf(input)] || wordsFor(questionNamed(input.name));
   // A unit such as "0–100" must not run on from the value.
   const measure = `${figure(value, 6)} ${/^\d/.test(unit) ? `(${unit})` : unit}`;
   const question = questionNamed(input.name), converted = question && unitNumber(question);
