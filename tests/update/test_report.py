@@ -18,7 +18,7 @@ def test_a_model_that_was_off_is_beaten(panel, outbreak):
     patients = outbreak(200, shift=-2)
     results = bayeside.update(panel, patients, quick=True)
     found = entry(results)["against_previous"]
-    assert (found["use"], found["n"]) == ("model", 160)
+    assert (found["use"], found["n"]) == ("model", 100)
     assert found["brier_difference_high"] < 0
     assert "the new model beats the one that it replaces" in results.text()
     old, new = (model.predict(patients)["risk"] for model in (panel, results.model))
@@ -40,7 +40,7 @@ def test_a_register_given_again_is_judged_on_its_new_patients_alone(panel, outbr
     register = outbreak(300, shift=-2, extras=True)
     previous = panel.update(register[:200], new_predictors=True)
     found = entry(bayeside.update(previous, register, quick=True))
-    assert (found["against_previous"]["n"], found["against_previous"]["use"]) == (80, None)
+    assert (found["against_previous"]["n"], found["against_previous"]["use"]) == (50, None)
     before = previous.predict(register)["risk"].mean()
     assert found["change"]["before"] == pytest.approx(before, abs=6e-4)
 

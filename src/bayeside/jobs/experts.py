@@ -6,6 +6,8 @@ JOB = Job(
         FILE,
         OUT,
         Option("cases", "data"),
+        Option("signs", "data"),
+        Option("cutoff", "number", bounds=(0, 1)),
         Option("undiscounted", "flag", default=False),
         STUDY,
         *RUN,

@@ -11,6 +11,7 @@ JOB = Job(
             choices=("experts", "literature", "equation"),
         ),
         OUT_FILE,
+        Option("signs", "data"),
         STUDY,
     ),
     file_name=lambda values: f"{values['kind']}.xlsx",

@@ -1,13 +1,15 @@
 """The methods and checklist of a model that was built from evidence other than patients."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bayeside import __version__
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.explaining import risk_curves
 from bayeside.report.checklist import checklist_section
-from bayeside.report.content import Block, Section
+from bayeside.report.content import Block, ReportTable, Section
+from bayeside.report.model import model_sections
 from bayeside.report.provenance import NEVER_CHECKED, built_from
 from bayeside.validation.performance import Performance
 
@@ -18,6 +20,18 @@ def ranking(model: RiskModel, outcome: str) -> dict[str, int]:
     """Each input's place among the risk curves, which every table and figure follows."""
     names = [curve.name for curve in risk_curves(model, outcome)] + list(model.inputs)
     return {name: place for place, name in enumerate(dict.fromkeys(names))}
+
+
+def unfitted_model_sections(model: RiskModel, outcome: str) -> list[Section]:
+    """As `model_sections`, for odds ratios that were never adjusted for one another."""
+
+    def recaptioned(block: Block) -> Block:
+        if isinstance(block, ReportTable) and block.name == "odds_ratios":
+            return replace(block, caption=Message("report.borrowed.odds_ratios"))
+        return block
+
+    sections = model_sections(model, outcome)
+    return [replace(each, blocks=list(map(recaptioned, each.blocks))) for each in sections]
 
 
 def methods_sections(

@@ -88,15 +88,3 @@ def with_app_names(text: str) -> str:
         return worded(Message("report.command", label=Message(code), command=command[0]))
 
     return re.sub(r"`bayeside (\w+)`", named, text)
-
-
-def percent(risk: float) -> str:
-    return str(risk_figure(risk))
-
-
-def ratio(value: float) -> str:
-    return str(ratio_figure(value))
-
-
-def ratio_with_interval(value: float, low: float, high: float) -> str:
-    return str(ratio_between(value, low, high))

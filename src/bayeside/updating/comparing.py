@@ -16,7 +16,7 @@ from bayeside.updating.step import Plan
 from bayeside.validation import calibration
 from bayeside.validation.censoring import Weighted
 from bayeside.validation.discrimination import Estimate, auc
-from bayeside.validation.head_to_head import HeadToHead, head_to_head
+from bayeside.validation.head_to_head import Choice, HeadToHead, head_to_head
 from bayeside.validation.resampling import FOLDS, Scored, assign_folds
 
 QUICK_FOLDS = 5
@@ -60,19 +60,21 @@ def compare(plan: Plan, *, seed: int, jobs: int, quick: bool) -> ArmComparison:
 
 
 def against_previous(
-    plan: Plan, previous: RiskModel, new: Flags, *, seed: int, jobs: int, quick: bool
+    plan: Plan, previous: RiskModel, new: Flags, *, seed: int, jobs: int
 ) -> dict[str, HeadToHead | None]:
     """The update against the `previous` model, on the rows that are `new` to it: prequentially.
 
-    The rows are dealt into parts, and each but the first is predicted from the parts before it.
+    The rows are dealt into parts, and each of the later half is predicted from those before it.
     No outcome then bears on a risk that bears on it in turn, so the paired interval holds; under
     cross-validation it does not, and a sound model seems to beat its own update.
     Dawid (1984), Journal of the Royal Statistical Society A 147:278-292.
     """
     frame, group = plan.candidates.frame, next(iter(plan.outcomes.values())).group
     parts = np.zeros(len(frame), int)
-    parts[new] = dealt(group[new], QUICK_FOLDS if quick else FOLDS, seed)
-    later = np.unique(parts[parts > 0]).tolist()
+    parts[new] = dealt(group[new], FOLDS, seed)
+    # Models of the first few patients are far worse than the final one, and would slander it.
+    judged = parts >= FOLDS // 2
+    later = np.unique(parts[judged]).tolist()
     label = Message("core.stage.comparing")
     predicted = parallel.spread(_next_part, (plan, parts), later, jobs=jobs, label=label)
     found: dict[str, HeadToHead | None] = {}
@@ -80,9 +82,12 @@ def against_previous(
         risks = np.full(len(frame), np.nan)
         for part, own in zip(later, predicted, strict=True):
             risks[parts == part] = own[name]
-        scored = Scored.of(y.only(parts > 0), risks, previous.cutoff(name))
+        scored = Scored.of(y.only(judged), risks, previous.cutoff(name))
         old = previous.risks(as_known(previous, frame), name)[scored.rows]
-        found[name] = head_to_head(name, scored, old, ("held-out", "prospective"), risks=True)
+        pair = head_to_head(name, scored, old, ("held-out", "prospective"), risks=True)
+        # Each part has its own model's baseline, which blurs the ranking: it may not decide.
+        blurred = pair and pair.choice.reason in ("ranking", "ranking_only")
+        found[name] = replace(pair, choice=Choice("unclear")) if pair and blurred else pair
     return found
 
 

@@ -7,6 +7,7 @@ import hashlib
 import json
 import tomllib
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -190,6 +191,13 @@ def _profile(state: _State, option: str) -> "Profile":
     study = study.patched(
         draft.run.job.study_patch({o: draft.run.path(o) for o in draft.run.files()})
     )
+    if draft.run.job.name == "experts":
+        from bayeside.evidence.experts.answers import SHEETS, named_sheet
+
+        # The job reads this sheet of our own workbook, so there is nothing to ask.
+        with suppress(DataError):
+            if sheet := named_sheet(draft.run.path(option), SHEETS):
+                study = study.patched({"file": {"sheet": sheet}})
     if option != "file":
         study = study.model_copy(update={"file": study.file.of_other(option), "exclude": ()})
     return profile(draft.run.path(option), study, draft.keys if option == "file" else ())

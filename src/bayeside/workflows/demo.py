@@ -38,7 +38,9 @@ _DEMOS = {
         "invented_hospitals",
         {"outcome": "died", "site": "hospital", "repeats": 2, "bootstraps": 100},
     ),
-    "experts": Demo("experts", "ebola_panel", "ebola_panel", {}),
+    "experts": Demo(
+        "experts", "ebola_panel", "ebola_panel", {"cases": DEMOS / "ebola_invented_cases.csv"}
+    ),
     "literature": Demo("literature", "post_covid", "post_covid", {}),
     "timeline": Demo(
         "timeline",

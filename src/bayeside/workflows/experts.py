@@ -9,14 +9,13 @@ from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath, check_folder
 from bayeside.core.messages import Language, Message, listing
 from bayeside.evidence.experts import building, pooling
-from bayeside.evidence.experts import report as pages
 from bayeside.evidence.experts.answers import named_sheet, read_answers
 from bayeside.evidence.experts.cases import SHEETS, Cases, check_cases, read_cases
 from bayeside.evidence.experts.options import ExpertsOptions
 from bayeside.evidence.experts.panel import Panel
-from bayeside.evidence.experts.report import cases_finding, cases_section, cases_summary
-from bayeside.report import Bullets, Report, Section, Verdict
-from bayeside.report.provenance import titled
+from bayeside.evidence.experts.report.assembly import experts_report
+from bayeside.evidence.experts.report.cutoffs import cases_summary
+from bayeside.evidence.experts.signs import FirstRound, grouped_signs, signs_in_workbook
 from bayeside.study import Study
 from bayeside.workflows.answering import answered
 from bayeside.workflows.results import Results
@@ -26,6 +25,8 @@ def experts(
     source: reading.Source,
     *,
     cases: reading.Source | None = None,
+    signs: reading.Source | None = None,
+    cutoff: float | None = None,
     undiscounted: bool = False,
     study: StrPath | Study | None = None,
     accept: bool = False,
@@ -38,46 +39,45 @@ def experts(
 ) -> Results:
     """Pool a panel's answers into a model, and compare it with any hypothetical `cases`.
 
+    `signs` is the first round, in which they listed signs and grouped them as factors. `cutoff` is
+    the risk, on the panel's own scale, at which it would flag a patient.
     The likelihood ratios are discounted for the overlap between factors, unless `undiscounted`.
     Nothing is resampled, so `seed`, `jobs` and `quick` change nothing.
     """
-    inputs = (source, cases, study)
+    inputs = (source, cases, signs, study)
     if out is not None:
         check_folder(out, builds_model=True, inputs=inputs)
 
-    def read(study: Study) -> tuple[Panel, Cases | None]:
+    def read(study: Study) -> tuple[Panel, Cases | None, FirstRound | None]:
         asked = read_answers(source, study)
-        return asked, _rated_cases(source, cases, asked, study)
+        first = signs_in_workbook(source, study) if signs is None else grouped_signs(signs, study)
+        return asked, _rated_cases(source, cases, asked, study), first
 
-    (asked, rated), study, accepted = answered(read, reading.load_study(study), accept=accept)
+    (asked, rated, first), study, accepted = answered(
+        read, reading.load_study(study), accept=accept
+    )
+    if cutoff is not None:
+        if not 0 < cutoff < 1:
+            raise DataError(Message("experts.cutoff.range", cutoff=cutoff))
+        study = study.patched({"experts": {"cutoff": cutoff}})
     study = building.study_for(asked, study)
     panel = building.usable(asked, study)
     undiscounted = undiscounted or ExpertsOptions.of(study).undiscounted
     model = building.build(panel, study, undiscounted=undiscounted)
     discount = model.sources[0].discount
-    notes = [*asked.notes, *(rated.notes if rated else ()), *_undefined(asked, study)]
+    notes = [*asked.notes, *(n for part in (rated, first) if part for n in part.notes)]
+    notes += _undefined(asked, study)
     for note in notes:
         progress.note(note)
 
     unused = building.left_out(asked, panel, study)
-    opening = pages.opening(model, panel, unused)
-    sections = [
-        pages.factors_section(panel, study, discount),
-        pages.profiles_section(model, panel),
-        pages.answers_section(panel, study),
-    ]
     summary = _summary(panel) | {"left_out": unused, "discount": discount}
     details: dict[str, Any] = {"experts": summary}
-    if rated:
-        # The experts rated the cases on their own scale, and chose their cut-off on it.
-        check = check_cases(building.build(panel, study, undiscounted=True), rated)
-        opening = Verdict([*opening.findings, cases_finding(check)], opening.cautions)
-        sections.append(cases_section(check, discounted=discount < 1))
+    # The experts rated the cases on their own scale, and chose their cut-off on it.
+    check = check_cases(building.build(panel, study, undiscounted=True), rated) if rated else None
+    if check:
         details["hypothetical_cases"] = cases_summary(check)
-    if notes:
-        sections.append(Section("The data", [Bullets(notes)]))
-    title = titled(study, "report.title.experts", panel.outcome)
-    report = Report(title, opening, sections, study.credit)
+    report = experts_report(model, asked, panel, first, check, notes)
     results = Results.of(model, report, (), details=details, inputs=inputs, language=language)
     return results.listing(accepted).saved(out, figures)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from bayeside import reading
 from bayeside.core import parallel
@@ -81,11 +80,10 @@ def update(
     step, rosters = learned(batch)
     with parallel.one_thread():
         summaries = [summarise(step.after, name) for name in step.performance]
-    effort: dict[str, Any] = {"seed": seed, "jobs": jobs, "quick": quick}
     new = ~step.candidates.frame.index.isin(batch.relearned)
     previous = step.before if new.all() else held._model
-    versus = against_previous(batch.plan, previous, new, **effort)
-    arms = compare(batch.plan, **effort)
+    versus = against_previous(batch.plan, previous, new, seed=seed, jobs=jobs)
+    arms = compare(batch.plan, seed=seed, jobs=jobs, quick=quick)
     analysis = Analysis(step, batch.patients, previous, summaries, arms, versus)
     report, details = update_report(analysis, batch.notes, batch.findings)
     results = Results(

@@ -29,7 +29,7 @@ from bayeside.reading.words import name_key, word
 from bayeside.study import BINARY, Study
 from bayeside.study.layout import Layout
 
-_SHEETS = ("Answers", "Réponses")
+SHEETS = ("Answers", "Réponses")
 _WIDE = {"name": ("nom",), "description": (), "among": ("parmi",), "question": ()}
 _LONG = {
     "expert": (),
@@ -56,7 +56,7 @@ _NAME_OR_SUMMARY = ("min", "max", "minimum", "maximum", "sd", "range", "n")
 
 def read_answers(source: Source, study: Study) -> Panel:
     """The panel in a filled-in workbook, or in a table with one row per answer."""
-    table = open_sheet(source, _SHEETS, study, study.file)
+    table = open_sheet(source, SHEETS, study, study.file)
     if {"name", "among"} <= (columns := columns_by_role(table, _WIDE)).keys():
         return _wide(table, columns, study)
     columns = columns_by_role(table, _LONG)

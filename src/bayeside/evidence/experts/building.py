@@ -91,8 +91,7 @@ def build(panel: Panel, study: Study, *, undiscounted: bool = False) -> RiskMode
     pooled, cutoff = pool(panel.shares, panel.out_of), ExpertsOptions.of(study).cutoff
     discount = 1.0 if undiscounted else panel_discount(pooled)
     if cutoff and discount < 1:
-        # The panel chose it on its own scale. Moved as every risk is, it flags the same patients.
-        cutoff = float(expit(discount * logit(cutoff) + (1 - discount) * logit(pooled[PRIOR])))
+        cutoff = moved_cutoff(cutoff, pooled[PRIOR], discount)
     answers = tempered(pooled, discount)
     counts = np.column_stack([1 - answers, answers]) * tempered_size(panel, discount)[:, None]
     tables = np.stack([counts[WITHOUT], counts[WITH]], axis=1)
@@ -107,6 +106,11 @@ def build(panel: Panel, study: Study, *, undiscounted: bool = False) -> RiskMode
         (Target(panel.outcome, panel.factors, cutoff=cutoff),),
         (Source("experts", len(panel.experts), discount=discount),),
     )
+
+
+def moved_cutoff(cutoff: float, prior: float, discount: float) -> float:
+    """From the panel's own scale. Moved as every risk is, it flags the same patients."""
+    return float(expit(discount * logit(cutoff) + (1 - discount) * logit(prior)))
 
 
 def overlaps(panel: Panel, study: Study) -> list[tuple[str, str]]:

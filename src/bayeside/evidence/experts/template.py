@@ -1,6 +1,6 @@
 """The workbook in which a panel answers its "out of 10 patients" questions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from string import Formatter
 from typing import Any
 
@@ -9,12 +9,14 @@ from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message, catalogue
 from bayeside.evidence.experts.building import factors_to_ask
 from bayeside.evidence.experts.panel import MOST_FACTORS
+from bayeside.evidence.experts.signs import FirstRound, Sign
 from bayeside.study import Language, Study, in_language
 
 EXPERTS = 10
 FACTORS = 10
 SPARE_FACTORS = 2
 CASES = 20
+SIGNS = 60
 _HEADER = 3
 _FIRST_EXPERT = 4
 _CELL = {"border": 1, "border_color": "#b8c0cc", "valign": "vcenter", "text_wrap": True}
@@ -29,10 +31,14 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def workbook(study: Study, language: Language) -> bytes:
-    """A sheet of questions and one of hypothetical cases, for the study's factors if it has any."""
+def workbook(study: Study, language: Language, first: FirstRound | None = None) -> bytes:
+    """The questions, the hypothetical cases, and the signs of the first round.
+
+    It asks about the factors of the `first` round, or else the study's, if it has any.
+    """
     words = catalogue("experts.template", language)
-    factors = factors_to_ask(study)
+    groups = first.factors if first else {}
+    factors = list(groups) or factors_to_ask(study)
     if len(factors) > MOST_FACTORS:
         raise LimitError(Message("experts.too_many_to_ask", limit=MOST_FACTORS))
     outcome = next(iter(study.outcomes), "")
@@ -46,17 +52,21 @@ def workbook(study: Study, language: Language) -> bytes:
         headings = {"name": 16, "description": 24, "among": 19, "question": 54}
         sheet = book.add_worksheet(words["sheet.answers"])
         _lay_out(sheet, styles, title, advice, _headings(words, headings))
-        _questions(sheet, styles, words, subjects)
+        _questions(sheet, styles, words, subjects, groups)
         headings = {"case": 7, "round": 7, "present": 44, "unknown": 26}
         sheet = book.add_worksheet(words["sheet.cases"])
         widths = _headings(words, headings) | {words["heading.consensus"]: 12}
         _lay_out(sheet, styles, words["cases.title"], words["cases.help"], widths)
         _cases(sheet, styles, words)
+        _signs(book.add_worksheet(words["sheet.signs"]), styles, words, first or FirstRound(()))
     return buffer.getvalue()
 
 
-def _headings(words: Mapping[str, str], widths: Mapping[str, int]) -> dict[str, int]:
-    experts = {words["heading.expert"].format(number=n + 1): 9 for n in range(EXPERTS)}
+def _headings(
+    words: Mapping[str, str], widths: Mapping[str, int], named: Sequence[str] = ()
+) -> dict[str, int]:
+    numbered = (words["heading.expert"].format(number=n + 1) for n in range(EXPERTS))
+    experts = dict.fromkeys(named or numbered, 9)
     return {words[f"heading.{key}"]: width for key, width in widths.items()} | experts
 
 
@@ -78,7 +88,11 @@ def _lay_out(
 
 
 def _questions(
-    sheet: Any, styles: Mapping[str, Any], words: Mapping[str, str], subjects: list[tuple[str, str]]
+    sheet: Any,
+    styles: Mapping[str, Any],
+    words: Mapping[str, str],
+    subjects: list[tuple[str, str]],
+    signs: Mapping[str, Sequence[Sign]],
 ) -> None:
     """`subjects` are (name, description): the outcome, then each factor."""
     row = top = _HEADER + 1
@@ -93,9 +107,13 @@ def _questions(
         for among in groups:
             question = words[f"question.{among}"]
             shown = question.format_map({key: text or "…" for key, text in texts.items()})
+            if listed := ", ".join(sign.name for sign in signs.get(name, ())):
+                shown = f"{shown} {words['any_of'].format(signs=listed)}"
+                sheet.write_string(row, 3, shown, styles["fixed"])
+            else:
+                sheet.write_formula(row, 3, _formula(question, cells), styles["fixed"], shown)
             sheet.set_row(row, 2 + 15 * max(2, 1 + len(shown) // 52))
             sheet.write_string(row, 2, words[f"among.{among}"], styles["fixed"])
-            sheet.write_formula(row, 3, _formula(question, cells), styles["fixed"], shown)
             sheet.write_row(row, _FIRST_EXPERT, [None] * EXPERTS, styles["answer"])
             row += 1
     rule = {"validate": "integer", "criteria": "between", "minimum": 0, "maximum": 10}
@@ -117,6 +135,19 @@ def _formula(question: str, cells: Mapping[str, str]) -> str:
     for literal, key, _, _ in Formatter().parse(question):
         parts += [f'"{literal}"', *([cells[key]] if key else [])]
     return "=" + "&".join(parts)
+
+
+def _signs(
+    sheet: Any, styles: Mapping[str, Any], words: Mapping[str, str], first: FirstRound
+) -> None:
+    headings = {"sign": 34, "factor": 26, "definition": 40}
+    widths = _headings(words, headings, first.experts)
+    _lay_out(sheet, styles, words["signs.title"], words["signs.help"], widths)
+    blank = [Sign("", "", (), "")] * (SIGNS - len(first.signs))
+    for row, sign in enumerate([*first.signs, *blank], _HEADER + 1):
+        sheet.write_row(row, 0, [sign.name, sign.factor, sign.definition], styles["name"])
+        ticks = ["x" * (expert in sign.named_by) for expert in list(widths)[len(headings) :]]
+        sheet.write_row(row, len(headings), ticks, styles["answer"])
 
 
 def _cases(sheet: Any, styles: Mapping[str, Any], words: Mapping[str, str]) -> None:

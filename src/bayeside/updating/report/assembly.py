@@ -56,9 +56,8 @@ def update_report(
         batches = [batch for batch in model.history.batches if batch.outcome == name]
         change, versus = Change.of(step, analysis.previous, name), analysis.versus[name]
         prefix = Message("updating.of_outcome", outcome=label) if len(summaries) > 1 else None
-        news = which_is_better(versus, label), change.sentence()
-        told += news
-        findings += verdict.findings(step, summary, *news)
+        told += which_is_better(versus, label), change.sentence()
+        findings += verdict.findings(step, summary)
         cautions += verdict.cautions(summary, batches, prefix)
         scored = performance_section(step.performance[name], label, suffix)
         detailed = (
@@ -90,6 +89,7 @@ def update_report(
     opening = Verdict(
         [*findings, built_from(model)],
         list(dict.fromkeys(cautions)),
+        comparison=told,
         advice=[what_to_do(list(analysis.versus.values()))],
     )
     heading = Message("updating.title", subject=study.title or study.labels(summaries[0].outcome))

@@ -81,17 +81,17 @@ class Change:
         was = was.merge(now[["factor", "contrast"]]).assign(source=PREVIOUS)
         return cls(after, name, risks, pd.concat([was, now], ignore_index=True))
 
-    def sentence(self) -> Message:
+    def sentence(self, more: Message | None = None) -> Message:
         before, after = (risk_figure(self.risks[key]) for key in ("before", "after"))
         points = 100 * self.risks["move"]
         moved = Message("updating.change.risks", before=before, after=after, points=points)
-        return sentences(moved, self._largest())
+        return sentences(moved, more, self._largest())
 
     def section(self, suffix: str) -> Section:
         many = Message("updating.change.moved", share=self.risks["moved"], points=NOTABLE_MOVE)
         blocks = ratio_blocks(self.model, self.outcome, self.ratios, f"change{suffix}")
         title = Message("updating.change.title", outcome=self.model.study.labels(self.outcome))
-        return Section(title, [sentences(self.sentence(), many), *blocks])
+        return Section(title, [self.sentence(many), *blocks])
 
     def _largest(self) -> Message | None:
         both = self.ratios.pivot(index=["factor", "contrast"], columns="source")["odds_ratio"]

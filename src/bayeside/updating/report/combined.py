@@ -5,9 +5,8 @@ from typing import Any
 
 from bayeside.core.logistic import logit
 from bayeside.core.messages import Message
-from bayeside.report.borrowed import methods_sections
+from bayeside.report.borrowed import methods_sections, unfitted_model_sections
 from bayeside.report.content import Report, Verdict
-from bayeside.report.model import model_sections
 from bayeside.report.provenance import NEVER_CHECKED, built_from
 from bayeside.updating.combining import Combined
 from bayeside.updating.contrasts import odds_ratios
@@ -30,7 +29,7 @@ def combine_report(combined: Combined) -> tuple[Report, dict[str, Any]]:
     ]
     cautions = [*_combination_cautions(combined), *model.cautions]
     sections = [
-        *model_sections(model, outcome),
+        *unfitted_model_sections(model, outcome),
         sources_section(model, outcome, odds_ratios(model, outcome)),
         *methods_sections(model, (), Message("updating.combined.method")),
     ]

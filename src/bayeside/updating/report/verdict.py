@@ -14,11 +14,9 @@ from bayeside.updating.report.factors import LARGEST_ESS, rounded_down
 from bayeside.updating.step import Update
 
 
-def findings(step: Update, summary: UpdateSummary, *news: Message) -> Iterator[Message]:
-    """`news` is what the batch did to the model."""
+def findings(step: Update, summary: UpdateSummary) -> Iterator[Message]:
     found, label = step.performance[summary.outcome], step.after.study.labels(summary.outcome)
     yield Message("updating.verdict.learned", outcome=label, count=found.n, events=found.events)
-    yield from news
     auc = found["auc"]
     code = "updating.verdict.no_auc" if math.isnan(auc.value) else "updating.verdict.auc"
     rates = {"predicted": found.mean_risk, "observed": found.observed.value}

@@ -62,7 +62,12 @@ def demo(visit: Visit) -> Response:
     with visit.library.scratch() as scratch:
         entered: dict[str, Entered] = {"file": project.keep(Path(shutil.copy(file, scratch)))}
     for option in every_job()[demo_job(kind)].options:
-        if option.name in options:
+        if option.name in options and option.kind == "data":
+            with visit.library.scratch() as scratch:
+                entered[option.name] = project.keep(
+                    Path(shutil.copy(options[option.name], scratch))
+                )
+        elif option.name in options:
             values = list(map(str, listed(options[option.name])))
             entered[option.name] = values if option.many else values[0]
     run = new_run(project, demo_job(kind), entered)

@@ -2,10 +2,23 @@
 
 from starlette.responses import Response
 
+from bayeside.jobs import every_job
 from bayeside.webapp.projects import Missing
 from bayeside.webapp.screens.data import give_file, set_option
 from bayeside.webapp.screens.typed import TABLES, TypedTable
-from bayeside.webapp.visits import RUN, Visit, on
+from bayeside.webapp.visits import RUN, Visit, download, on
+
+
+@on("GET", RUN + "/second-round")
+def second_round(visit: Visit) -> Response:
+    """The workbook that asks about the factors of the first round."""
+    if "signs" not in visit.draft.files():
+        raise Missing("signs")
+    values = {"kind": "experts", "signs": visit.draft.path("signs")}
+    with visit.library.scratch() as scratch:
+        where = {"language": visit.language, "out": scratch / "experts.xlsx"}
+        written = every_job()["template"].run(values | where)
+        return download(written.read_bytes(), written.name)
 
 
 @on("GET", RUN + "/panel")
@@ -27,7 +40,7 @@ def type_in(visit: Visit) -> None:
             raise Missing(cell)
     # The workbook is made anew on going on, so that a stale one is never built from.
     if before.fills_workbook(cell):
-        set_option(visit.run, visit.run.job.options[0], None)
+        set_option(visit.run, visit.draft.job.options[0], None)
     before.entered(cell, visit.text())
 
 

@@ -21,10 +21,10 @@ from bayeside.evidence.literature.report.score import as_records, validation_ext
 from bayeside.evidence.literature.score import ScoreDistribution, distribution
 from bayeside.model.outcome import Labelled
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
-from bayeside.report.borrowed import DATA, methods_sections, ranking
+from bayeside.report.borrowed import DATA, methods_sections, ranking, unfitted_model_sections
 from bayeside.report.content import Figure
 from bayeside.report.formatting import risk_figure, sentences
-from bayeside.report.model import model_sections, network_section
+from bayeside.report.model import network_section
 from bayeside.report.performance import coverage_cautions, performance_section
 from bayeside.report.provenance import NEVER_CHECKED, titled
 from bayeside.study import YES, Study
@@ -45,7 +45,7 @@ def literature_report(
     labels = _term_labels(effects.states, study)
     findings, cautions = list(_findings(built, spread)), list(_cautions(built, labels))
     places = ranking(model, name)
-    sections = [*model_sections(model, name), points.score_section(built, spread, places)]
+    sections = [*unfitted_model_sections(model, name), points.score_section(built, spread, places)]
     details, performance = {"literature": _details(built)}, []
     if labelled is None:
         findings.append(NEVER_CHECKED)

@@ -1,0 +1,1 @@
+"""The report on a model built from a panel's answers."""
