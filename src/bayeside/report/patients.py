@@ -75,8 +75,8 @@ def _counted(what: Words, count: int) -> Message:
 @redrawable
 def flow_chart(boxes: Sequence[Sequence[Words]]) -> Chart:
     """The lines of four boxes: those read, those left out, those studied, and how they ended."""
-    # In lines of text, with room for each to wrap once, and for an arrow below.
-    heights = [2 * len(lines) + 2 if lines else 0 for lines in boxes]
+    # In lines of text, with room for a longer language, and for an arrow below.
+    heights = [sum(_uncut(line).count("\n") + 2 for line in box) + 2 * bool(box) for box in boxes]
 
     def draw(figure: "Canvas") -> None:
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(sum(heights), 0))
@@ -84,21 +84,34 @@ def flow_chart(boxes: Sequence[Sequence[Words]]) -> Chart:
         top, drawn = 0.0, []
         for place, (lines, height) in enumerate(zip(boxes, heights, strict=True)):
             if lines:
-                aside, text = place == 1, "\n".join(wrapped(line, 48) for line in lines)
+                aside, text = place == 1, "\n".join(map(_uncut, lines))
                 box = {"boxstyle": "round,pad=0.5", "fc": "white", "ec": GREY if aside else BLUE}
                 at = 0.68 if aside else 0.3, top + height / 2
-                drawn.append((aside, axes.text(*at, text, ha="center", va="center", bbox=box)))
+                style: dict[str, Any] = {
+                    "ha": "center",
+                    "va": "center",
+                    "bbox": box,
+                    "zorder": len(boxes) - place,
+                }
+                drawn.append((aside, axes.text(*at, text, **style)))
             top += height
-        above = drawn[0][1]
-        for aside, box_drawn in drawn[1:]:
-            start: Any = (0.3, box_drawn.get_position()[1]) if aside else above.get_position()
-            arrow = {"arrowstyle": "-|>", "color": GREY, "patchB": box_drawn.get_bbox_patch()}
-            axes.annotate("", box_drawn.get_position(), start, arrowprops=arrow, zorder=1)
-            above = above if aside else box_drawn
-            box_drawn.set_zorder(0.5)
-        drawn[0][1].set_zorder(2)
+        above = drawn[0][1].get_position()
+        for aside, text_box in drawn[1:]:
+            end = text_box.get_position()
+            arrow = {"arrowstyle": "-|>", "color": GREY, "patchB": text_box.get_bbox_patch()}
+            # Over the box that it points to, whose edge it needs, and under the one that it leaves.
+            order = text_box.get_zorder() + 0.5
+            axes.annotate(
+                "", end, (0.3, end[1]) if aside else above, arrowprops=arrow, zorder=order
+            )
+            above = above if aside else end
 
     return Chart(draw, width=6.2, height=0.15 * sum(heights), fitted=False)
+
+
+def _uncut(line: Words) -> str:
+    """It ends in its count."""
+    return wrapped(line, 46, len(worded(line)))
 
 
 def table_one(

@@ -1,0 +1,23 @@
+"""A score in her ward's units, and her manuscript, from the app in French."""
+
+import docx
+import pandas as pd
+from playwright.sync_api import expect
+
+
+def test_she_chooses_her_units_and_downloads_a_score_and_a_manuscript(visiting, ward):
+    her, file = visiting(locale="fr-FR"), ward()
+    pd.read_csv(file).rename(columns={"lactate": "lactate (mmol/L)"}).to_csv(file, index=False)
+    her.review(file, "exit")
+    her.build()
+    assert "(mmol/L)" in her.download("#export-score").path().read_text("utf-8")
+    her.page.click("#units summary")
+    her.choose("#unit-1", "mg/dL")
+    expect(her.page.frame_locator("#calculator").locator(".units option:checked")).to_have_text(
+        "mg/dL"
+    )
+    her.page.reload()
+    score = her.download("#export-score").path().read_text("utf-8")
+    assert "(mg/dL)" in score and "mmol" not in score and "Additionnez" in score
+    with her.download("#export-manuscript").path().open("rb") as paper:
+        assert "Résultats" in [paragraph.text for paragraph in docx.Document(paper).paragraphs]
