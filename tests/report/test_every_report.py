@@ -19,9 +19,22 @@ from bayeside.report.redrawing import redrawn
 from bayeside.workflows.demo import demo_inputs
 from tests.invented import patients
 
-KINDS = ["cohort", "follow-up", "sites", "literature", "timeline"]
+KINDS = ["cohort", "follow-up", "sites", "literature", "experts", "timeline"]
 # No French sentence has these, and hardly an English one lacks them all.
 ENGLISH = re.compile(r"\b(the|and|with|of|to|is|for|from|risk|than|each|yes|not)\b(?![^«]*»)", re.I)
+
+
+def update():
+    """A second batch, so that the record is a series."""
+    file, study, _ = demo_inputs("cohort")
+    register, once = pd.read_csv(file), {"quick": True, "accept": True}
+    first = bayeside.cohort(register[:300], "death", study=study, comparators=[], **once).model
+    return bayeside.update(first.update(register[300:400]), register[400:600], **once)
+
+
+def combination():
+    panel, studies = (bayeside.demo(kind).model for kind in ("experts", "literature"))
+    return bayeside.combine(panel, studies, outcome="death")
 
 
 def validation():
@@ -46,7 +59,7 @@ def revision():
     )
 
 
-MADE = {make.__name__: make for make in (validation, equation, revision)}
+MADE = {make.__name__: make for make in (validation, equation, revision, update, combination)}
 
 
 @pytest.fixture(scope="module", params=[*KINDS, *MADE])
