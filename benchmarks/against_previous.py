@@ -18,7 +18,7 @@ def main() -> None:
     draws, panel = parser.parse_args().draws, bayeside.demo("experts").model
     logging.disable(logging.WARNING)
     model, rng = open_model(panel), np.random.default_rng(0)
-    for shift in (0, -1, -2):
+    for shift in (0, -1):
         verdicts = Counter[str | None]()
         for draw in range(draws):
             patients = invent(model, "death", 150, seed=draw)
