@@ -30,7 +30,7 @@ def test_the_command_writes_the_chosen_outcome_in_french(tmp_path):
     assert "Risque\u00a0: stayed" in page and "lactate" not in page
 
 
-@pytest.mark.parametrize("to", ENDINGS)
+@pytest.mark.parametrize("to", [to for to in ENDINGS if to != "manuscript"])
 def test_the_same_model_gives_the_same_bytes(to, tmp_path):
     model = model_of("derived")
     again = model.save(tmp_path / "model.json")

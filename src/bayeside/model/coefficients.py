@@ -65,9 +65,12 @@ def _terms(model: RiskModel, outcome: str) -> Iterator[dict[str, Any]]:
     node, references = model.network.additive[outcome].continued, reference_points(model, outcome)
     usual = [t.at(np.array([x], float))[0] for t, x in zip(node.terms, references, strict=True)]
     yield from _rows(node, np.concatenate([[1.0], *usual])[None], variable=INTERCEPT)
-    for place, term in enumerate(node.terms):
+    learned = model.network.additive[outcome].terms
+    for place, (term, own) in enumerate(zip(node.terms, learned, strict=True)):
         states = model.network[term.parent].states
         points, possible = term.points, model.study.variable(term.parent).range
+        if not possible and not term.straight and own.points[0] >= 0:
+            possible = 0, np.inf
         if term.knots is not None and possible:
             # A curve's last stretch may end at a value that no patient can have.
             points = np.unique(points.clip(*possible))

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import docx
@@ -59,7 +59,7 @@ def _blank(language: Language) -> Document:
     document = docx.Document()
     properties, page = document.core_properties, document.sections[0]
     properties.author = properties.comments = ""
-    properties.created = properties.modified = datetime.now(UTC)
+    properties.created = properties.modified = datetime(2000, 1, 1)
     page.page_width, page.page_height = map(Mm, PAGE)
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(MARGIN)
     for name in ("Title", "Heading 1", "Heading 2", "Caption"):

@@ -176,7 +176,7 @@ def analyse(
         )
     linked, entries = associations(enrolment), None
     if refits:
-        sample = recipe.keeping(model.inputs)._sample(frame)
+        sample = recipe.keeping(model.inputs).sample(frame)
         entries = entry_ranges(model, sample, enrolment.group, effort.bootstraps, seed)
     return Analysis(
         enrolment,

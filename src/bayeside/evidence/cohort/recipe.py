@@ -58,7 +58,7 @@ class Recipe:
         """Learn from a typed frame with outcomes and derived variables. `weight` is per row."""
         if self.max_inputs and self.max_inputs < len(self.inputs):
             return self.keeping(self.ranked(frame, self.max_inputs)).fit(frame, weight)
-        sample, baselines = self._sample(frame, weight), dict[str, Baselines]()
+        sample, baselines = self.sample(frame, weight), dict[str, Baselines]()
         targets = self.targets
         if self.method == "tables":
             nodes: list[Node] = [*tiered.laplace_tables(sample, self.targets, self.study)]
@@ -102,8 +102,8 @@ class Recipe:
     def search(self, frame: pd.DataFrame) -> Structure:
         """The search behind the tables that `fit` learns, which knows each arc's reasons."""
         if self.method == "tables":
-            return tiered.search(self._sample(frame), self.targets, self.study)
-        return input_network.search(self._sample(frame), self.study)
+            return tiered.search(self.sample(frame), self.targets, self.study)
+        return input_network.search(self.sample(frame), self.study)
 
     def _cautions(self) -> tuple[Message, ...]:
         """A table has no weights that a direction could bind."""
@@ -114,7 +114,7 @@ class Recipe:
             said.append(Message("cohort.case_control", prevalence=prevalence))
         return tuple(said)
 
-    def _sample(self, frame: pd.DataFrame, weight: Floats | None = None) -> Sample:
+    def sample(self, frame: pd.DataFrame, weight: Floats | None = None) -> Sample:
         if self.method == "additive":
             return Sample.of(frame, self.inputs, self.study, weight=weight)
         names = [*self.inputs, *self.intermediates, *(target.name for target in self.targets)]

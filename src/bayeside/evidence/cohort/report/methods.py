@@ -13,6 +13,7 @@ from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.report.checklist import FOR_AUTHORS, GAPS, by_outcome, checklist_section
 from bayeside.report.content import Block, Bullets, Section
 from bayeside.report.formatting import sentences
+from bayeside.report.patients import flow_in_words
 from bayeside.validation.resampling import FOLDS
 
 
@@ -52,7 +53,7 @@ def tripod_section(analysis: Analysis) -> Section:
         "12f-g": Message("cohort.tripod.no_updating"),
         "14": Message("report.tripod.fairness", groups=groups) if len(grouped) else None,
         "16": Message("cohort.tripod.same_patients"),
-        "20": Message("report.flow.in_words", read=flow.read, kept=flow.kept),
+        "20": flow_in_words(flow.read, flow.kept),
     }
     checked = [found.performance for found in analysis.outcomes.values()]
     return checklist_section(analysis.model, checked, facts)
