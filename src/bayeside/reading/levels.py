@@ -183,9 +183,9 @@ def _readings(field: Field, unknown: Sequence[int], levels: Sequence[str]) -> li
     texts = [field.cells.texts[i] for i in unknown]
     near = _as_answers(texts) if levels == BINARY else _slips(texts, levels)
     if near:
-        return [_mending(field, near)]
+        return [mending(field, near)]
     few = len(texts) == 1 and len(levels) <= _MOST_OFFERED
-    return [_mending(field, {texts[0]: level}) for level in levels if few]
+    return [mending(field, {texts[0]: level}) for level in levels if few]
 
 
 def _as_answers(texts: Sequence[str]) -> dict[str, str]:
@@ -200,7 +200,7 @@ def _slips(texts: Iterable[str], levels: Sequence[str]) -> dict[str, str]:
     return {text: found[0] for text, found in near.items() if len(found) == 1}
 
 
-def _mending(field: Field, meant: dict[str, str]) -> Choice:
+def mending(field: Field, meant: dict[str, str]) -> Choice:
     pairs = [Message("reading.choice.pair", cell=old, level=new) for old, new in meant.items()]
     return field.choice(Message("reading.choice.read_as", pairs=pairs), read_as=meant)
 
@@ -232,7 +232,7 @@ def check_spellings(field: Field) -> None:
     }
     if near:
         slipped = field.holding(i for i, key in enumerate(keys) if spelt[key] in near)
-        mend, blocks = _mending(field, near), slipped.sum() > max(2, rows.total() / 50)
+        mend, blocks = mending(field, near), slipped.sum() > max(2, rows.total() / 50)
         message = field.quote(slipped, "reading.misspelt" if blocks else "reading.few_misspelt")
         ask(Question(message, (mend, keep), None if blocks else keep, blocks=bool(blocks)))
 
