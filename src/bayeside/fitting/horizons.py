@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Floats
+from bayeside.core.arrays import Floats, Integers
 from bayeside.core.logistic import expit
 from bayeside.fitting.additive import designs
 from bayeside.fitting.bases import Basis
@@ -15,7 +16,7 @@ from bayeside.fitting.network_error import with_network_error
 from bayeside.fitting.posterior import learn_weights
 from bayeside.fitting.proportional_odds import Intervals, ProportionalOdds, time_grid
 from bayeside.fitting.sample import Sample
-from bayeside.fitting.sites import JointFit, SiteFit
+from bayeside.fitting.sites import JointFit, SiteCodes, SiteFit
 from bayeside.model.horizons import Baseline
 from bayeside.model.outcome import Outcome
 from bayeside.network import AdditiveNode, Gaussian
@@ -38,10 +39,12 @@ def horizons_with_sites(
     site: pd.Series,
 ) -> HorizonFit:
     """A site shifts the log-odds alike at every time."""
-    rough = fit_horizons(horizons, outcome, sample, tables, bases).baseline
-    rows = Intervals.of(outcome[outcome.observed], np.array(rough.times))
+    codes = SiteCodes.of(site[outcome.observed]).codes
+    fit_given = partial(fit_horizons, horizons, outcome, sample, tables, bases, sites=codes)
+    rough = fit_given().baseline
+    rows = Intervals.of(outcome[outcome.observed], np.array(rough.times), sites=codes)
     joint = JointFit.of(bases, sample, tables, site, outcome.observed, rows, np.array(rough.shifts))
-    fits, baseline = fit_horizons(horizons, outcome, sample, tables, bases, joint.offset)
+    fits, baseline = fit_given(joint.offset)
     completed = [
         joint.completing(fit.node, baseline.shifts_from(time), fit.prevalence)
         for fit, time in zip(fits, horizons.values(), strict=True)
@@ -56,13 +59,17 @@ def fit_horizons(
     tables: Tables,
     bases: Sequence[Basis],
     offset: Floats | float = 0.0,
+    sites: Integers | None = None,
 ) -> HorizonFit:
-    """`horizons` are by the name of their node. `tables` links the sample's variables."""
+    """`horizons` are by the name of their node. `tables` links the sample's variables.
+
+    `offset` is for every row, and `sites` for those that are observed.
+    """
     design, masked = designs(bases, sample, tables, outcome.observed)
     offset = np.broadcast_to(offset, len(outcome))[outcome.observed]
     outcome, ends, size = outcome[outcome.observed], list(horizons.values()), design.shape[1]
     times = time_grid(outcome, ends)
-    likelihood = ProportionalOdds(design, rows := Intervals.of(outcome, times), offset)
+    likelihood = ProportionalOdds(design, rows := Intervals.of(outcome, times, sites=sites), offset)
     weights, posterior = learn_weights(likelihood, outcome.weight, bases, masked)
     kept, score = times <= max(ends), design[:, 1:] @ weights[1:size] + offset
     fitted = likelihood.intercepts(weights)[kept]

@@ -67,31 +67,33 @@ class Intervals:
     patients: Floats
 
     @classmethod
-    def of(cls, outcome: Outcome, times: Floats, risks: Floats | None = None) -> Self:
+    def of(
+        cls,
+        outcome: Outcome,
+        times: Floats,
+        risks: Floats | None = None,
+        sites: Integers | None = None,
+    ) -> Self:
         """A censored patient is shared between the times on either side, by how much of the
         interval's risk they outlasted: as these patients show it, or as `risks` at those times do.
 
         One with a competing event stays at risk until they would have been censored, and so is
         shared among all later times, by the weights G(t) / G(their own time).
         Fine and Gray (1999), Journal of the American Statistical Association 94:496-509.
+        Each of `sites` has its own G, since one that joined late follows its patients less long.
         """
         ended = np.searchsorted(times, outcome.time)
         events = np.flatnonzero(outcome.event & (ended < len(times)))
         later = events[ended[events] > 0]
         competing = outcome.status == Status.NO_EVENT
         shares = np.zeros((len(outcome), len(times)))
-        censoring = ReverseKaplanMeier.of(outcome[outcome.observed])
-        incidence = _aalen_johansen(outcome, censoring) if risks is None else _joined(times, risks)
+        incidence = _aalen_johansen(outcome) if risks is None else _joined(times, risks)
         nearest = partial(_nearest_times, incidence, times)
         lost = (outcome.censored | outcome.event) & ~np.isin(np.arange(len(outcome)), events)
         shares[lost] = nearest(outcome.time[lost])
-        if competing.any():
-            losses = np.append(np.unique(outcome.time[outcome.censored]), np.inf)
-            followed = censoring.before(losses)
-            # The mean over the censoring times that could have come after their own.
-            onwards = _onwards(-np.diff(followed, append=0)[:, None] * nearest(losses))
-            first = np.searchsorted(losses, outcome.time[competing])
-            shares[competing] = onwards[first] / followed[first, None]
+        for own in _strata(sites, len(outcome)):
+            if competing[own].any():
+                shares[own[competing[own]]] = _fine_gray_shares(outcome[own], nearest)
         others, last = np.nonzero(shares)
         patient, sizes = (
             np.concatenate([events, later, others]),
@@ -166,8 +168,23 @@ class Intervals:
         return found
 
 
-def _aalen_johansen(outcome: Outcome, censoring: ReverseKaplanMeier) -> Curve:
-    events = outcome[outcome.event]
+def _strata(codes: Integers | None, count: int) -> list[Integers]:
+    if codes is None:
+        return [np.arange(count)]
+    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+
+
+def _fine_gray_shares(outcome: Outcome, nearest: Callable[[Floats], Floats]) -> Floats:
+    """(competing event, time): the mean over the censoring times that could have come after it."""
+    losses = np.append(np.unique(outcome.time[outcome.censored]), np.inf)
+    followed = ReverseKaplanMeier.of(outcome[outcome.observed]).before(losses)
+    onwards = _onwards(-np.diff(followed, append=0)[:, None] * nearest(losses))
+    first = np.searchsorted(losses, outcome.time[outcome.status == Status.NO_EVENT])
+    return np.asarray(onwards[first] / followed[first, None])
+
+
+def _aalen_johansen(outcome: Outcome) -> Curve:
+    events, censoring = outcome[outcome.event], ReverseKaplanMeier.of(outcome[outcome.observed])
     events = events[np.argsort(events.time)]
     steps = events.weight / censoring.before(events.time) / (outcome.weight @ outcome.observed)
     heights = np.append(0, steps.cumsum()).clip(max=1 - 1e-9)

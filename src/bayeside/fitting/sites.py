@@ -23,7 +23,7 @@ from bayeside.fitting.proportional_odds import Intervals
 from bayeside.fitting.sample import Sample
 from bayeside.model.history import SiteSums
 from bayeside.model.outcome import Outcome
-from bayeside.model.sites import Baselines
+from bayeside.model.sites import SITE, Baselines
 from bayeside.network import AdditiveNode, Gaussian
 from bayeside.network.tables import Tables
 
@@ -46,6 +46,10 @@ class SiteCodes(NamedTuple):
     def of(cls, sites: pd.Series) -> "SiteCodes":
         codes, names = pd.factorize(sites.astype(object).fillna(""), sort=True)
         return cls(codes, tuple(names))
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> "SiteCodes":
+        return cls.of(frame.reindex(columns=[SITE])[SITE])
 
     def total(self, weights: Floats, values: Floats | None = None) -> Floats:
         """Σ weight × value within each site. `values` may be (row, column)."""

@@ -16,6 +16,7 @@ from bayeside.core.errors import DataError
 from bayeside.core.logistic import expit, logit, maximise
 from bayeside.core.messages import Message
 from bayeside.fitting.proportional_odds import Intervals, ProportionalOdds
+from bayeside.fitting.sites import SiteCodes
 from bayeside.model import RiskModel, Target
 from bayeside.model.horizons import Baseline
 from bayeside.model.outcome import Outcome
@@ -36,7 +37,9 @@ class TimedRows(NamedTuple):
     by_time: Floats
 
 
-def timed_rows(model: RiskModel, name: str, outcome: Outcome) -> TimedRows | None:
+def timed_rows(
+    model: RiskModel, batch: pd.DataFrame, name: str, outcome: Outcome
+) -> TimedRows | None:
     """Where the target has a baseline. Of the rows that are observed.
 
     An outcome with no times is the status at the first horizon.
@@ -46,17 +49,18 @@ def timed_rows(model: RiskModel, name: str, outcome: Outcome) -> TimedRows | Non
     if not (target.horizon and first.horizon and first.baseline):
         return None
     times, shifts = np.array(first.baseline.times), first.baseline.shifts_from(target.horizon.time)
-    outcome = outcome[outcome.observed]
     if outcome.horizon is None:
-        return TimedRows(Intervals.of_binary(outcome), shifts[times == first.horizon.time])
-    return TimedRows(_intervals(model, first, outcome), shifts)
+        rows = Intervals.of_binary(outcome[outcome.observed])
+        return TimedRows(rows, shifts[times == first.horizon.time])
+    return TimedRows(_intervals(model, batch, first, outcome), shifts)
 
 
-def _intervals(model: RiskModel, first: Target, outcome: Outcome) -> Intervals:
+def _intervals(model: RiskModel, batch: pd.DataFrame, first: Target, outcome: Outcome) -> Intervals:
     """A batch may end within an interval, so the model says how the risk grows there."""
     assert first.baseline
     risks = expit(overall_log_odds(model.plan(first.name)) + np.array(first.baseline.shifts))
-    return Intervals.of(outcome, np.array(first.baseline.times), risks)
+    sites = SiteCodes.of_frame(batch).codes[outcome.observed]
+    return Intervals.of(outcome[outcome.observed], np.array(first.baseline.times), risks, sites)
 
 
 def at_every_horizon(model: RiskModel, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
@@ -86,7 +90,7 @@ def with_revised_baselines(
             score = logit(model.risks(batch[y.observed], target.name))
             revised = _revised(
                 target.baseline,
-                _intervals(model, target, y[y.observed]),
+                _intervals(model, batch, target, y),
                 score,
                 target.horizon.time,
             )

@@ -14,7 +14,6 @@ from bayeside.model import RiskModel
 from bayeside.model.history import UpdateState
 from bayeside.model.monotone import constraints_of
 from bayeside.model.outcome import Outcome
-from bayeside.model.sites import SITE
 from bayeside.updating import coarsening
 from bayeside.updating.converting import (
     linearised,
@@ -50,7 +49,7 @@ def with_batch(
 ) -> UpdateState:
     """The state with one outcome's likelihood added, as it is near the model's present weights."""
     seen = Weighted.of(y.weighted(1.0) if prevalence else y)
-    timed = timed_rows(model, name, y)
+    timed = timed_rows(model, batch, name, y)
     known = y.observed if timed else seen.weight > 0
     frame = without_lone_values(batch if known.all() else batch[known])
     design, offset = linearised(model, frame, name)
@@ -58,7 +57,7 @@ def with_batch(
         offset = offset + logit(seen.mean(seen.y)) - logit(prevalence)
     sites = None
     if model.sites:
-        state, sites = with_site_sums(state), SiteCodes.of(frame.reindex(columns=[SITE])[SITE])
+        state, sites = with_site_sums(state), SiteCodes.of_frame(frame)
     constraints = constraints_of(model, name) @ state.reparameterisation
     after = add_likelihood(
         state,
