@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message
 from bayeside.fitting.bases import NONLINEAR_COLUMNS, Basis, basis_of
+from bayeside.fitting.gaps import at_averaged_risks, jensen_offsets
 from bayeside.fitting.network_error import with_network_error
 from bayeside.fitting.posterior import learn_node
 from bayeside.fitting.sample import Sample
@@ -36,7 +38,11 @@ def additive_node(
     bases = bases_of(sample, parents)
     design, masked = designs(bases, sample, tables, outcome.known)
     offset = np.broadcast_to(offset, len(outcome))[outcome.known]
-    node = learn_node(name, design, outcome[outcome.known], bases, masked, offset=offset)
+    learn = partial(learn_node, name, design, outcome[outcome.known], bases, masked)
+    node = at_averaged_risks(
+        lambda more: learn(offset=offset + more),
+        lambda node: jensen_offsets(node, tables, sample, outcome.known, design, offset),
+    )
     return with_network_error(node, tables, sample)
 
 

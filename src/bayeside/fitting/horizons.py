@@ -12,6 +12,7 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.core.logistic import expit
 from bayeside.fitting.additive import designs
 from bayeside.fitting.bases import Basis
+from bayeside.fitting.gaps import at_averaged_risks, jensen_offsets
 from bayeside.fitting.network_error import with_network_error
 from bayeside.fitting.posterior import learn_weights
 from bayeside.fitting.proportional_odds import Intervals, ProportionalOdds, time_grid
@@ -67,11 +68,30 @@ def fit_horizons(
     """
     design, masked = designs(bases, sample, tables, outcome.observed)
     offset = np.broadcast_to(offset, len(outcome))[outcome.observed]
-    outcome, ends, size = outcome[outcome.observed], list(horizons.values()), design.shape[1]
-    times = time_grid(outcome, ends)
-    likelihood = ProportionalOdds(design, rows := Intervals.of(outcome, times, sites=sites), offset)
-    weights, posterior = learn_weights(likelihood, outcome.weight, bases, masked)
-    kept, score = times <= max(ends), design[:, 1:] @ weights[1:size] + offset
+    seen, ends = outcome[outcome.observed], list(horizons.values())
+    rows = Intervals.of(seen, time_grid(seen, ends), sites=sites)
+    learn = partial(_fitted, horizons, patients=seen.weight, bases=bases, masked=masked)
+    given = tables, sample, outcome.observed, design, offset
+    found = at_averaged_risks(
+        lambda more: learn(ProportionalOdds(design, rows, offset + more)),
+        lambda found: jensen_offsets(found.fits[0].node, *given),
+    )
+    error = with_network_error(found.fits[0].node, tables, sample).network_error
+    fits = [fit._replace(node=replace(fit.node, network_error=error)) for fit in found.fits]
+    return found._replace(fits=fits)
+
+
+def _fitted(
+    horizons: Mapping[str, float],
+    likelihood: ProportionalOdds,
+    patients: Floats,
+    bases: Sequence[Basis],
+    masked: Floats | None,
+) -> HorizonFit:
+    design, rows, ends = likelihood.design, likelihood.rows, list(horizons.values())
+    times, size = rows.times, design.shape[1]
+    weights, posterior = learn_weights(likelihood, patients, bases, masked)
+    kept, score = times <= max(ends), design[:, 1:] @ weights[1:size] + likelihood.offset
     fitted = likelihood.intercepts(weights)[kept]
     intercepts = rows.recalibrated(fitted, score)
     places, terms = np.searchsorted(times, ends).tolist(), tuple(basis.term for basis in bases)
@@ -83,11 +103,7 @@ def fit_horizons(
         moved: Floats = np.eye(size)[0] * (intercepts[at] - fitted[at])
         own = Gaussian(picks @ posterior.mean + moved, picks @ posterior.covariance @ picks.T)
         nodes.append(AdditiveNode(name, BINARY, terms, picks @ weights + moved, (own,)))
-    error = with_network_error(nodes[0], tables, sample).network_error
-    risks = (np.average(expit(intercepts[at] + score), weights=outcome.weight) for at in places)
-    fits = [
-        SiteFit(replace(node, network_error=error), float(risk), None)
-        for node, risk in zip(nodes, risks, strict=True)
-    ]
+    risks = (np.average(expit(intercepts[at] + score), weights=patients) for at in places)
+    fits = [SiteFit(node, float(risk), None) for node, risk in zip(nodes, risks, strict=True)]
     shifts = intercepts - intercepts[places[0]]
     return HorizonFit(fits, Baseline.of(times[kept], shifts, rows.events[kept]))

@@ -5,9 +5,9 @@ time that is linear in their number. Gelman and Hill (2007), Data Analysis Using
 Multilevel/Hierarchical Models, chapters 12 and 14.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.logistic import MOST_STEPS, covariance_root, expit, logistic_derivatives, logit
 from bayeside.fitting.additive import additive_node, bases_of, expected_design
 from bayeside.fitting.bases import Basis
+from bayeside.fitting.gaps import jensen_offsets
 from bayeside.fitting.posterior import INTERCEPT_VARIANCE, START
 from bayeside.fitting.proportional_odds import Intervals
 from bayeside.fitting.sample import Sample
@@ -193,6 +194,8 @@ class JointFit:
     # Each site's baseline; and the same for every row of the sample.
     shifts: Floats
     offset: Floats
+    # `jensen_offsets` for these rows, given a node.
+    averaging: Callable[..., Floats]
 
     @classmethod
     def of(
@@ -219,7 +222,10 @@ class JointFit:
         )
         shifts, offset = found.means(weights), np.zeros(len(site))
         offset[observed] = shifts[sites.codes]
-        return cls(design, rows, sites, found, covariance, shifts, offset)
+        averaging = partial(
+            jensen_offsets, tables=tables, sample=sample, rows=observed, design=design
+        )
+        return cls(design, rows, sites, found, covariance, shifts, offset, averaging)
 
     def completing(self, node: AdditiveNode, by_time: Floats, observed_risk: float) -> SiteFit:
         """For a node that was fitted with `offset`, whose covariance gains what comes from not
@@ -227,6 +233,7 @@ class JointFit:
         """
         design, rows, sites, joint = self.design, self.rows, self.sites, self.intercepts
         score, weight = design @ node.weights, rows.patients
+        score += self.averaging(node, offset=self.shifts[sites.codes])
         risk = expit((score + self.shifts[sites.codes])[rows.patient] + by_time[rows.at])
         curvature = rows.by_patient(rows.weight * risk * (1 - risk)) + 1e-12
         shares = sites.total(curvature)[:, None] * sites.centres(curvature, design)
