@@ -125,7 +125,7 @@ def in_language(text: Text | None, language: Language = "en") -> str:
 
 def languages() -> tuple[Language, ...]:
     """English, then every language that has a catalogue."""
-    return ("en", *sorted(path.stem for path in LOCALES.glob("*.po")))
+    return _languages_in(LOCALES)
 
 
 def catalogue(prefix: str, language: Language) -> dict[str, str]:
@@ -220,6 +220,11 @@ def _entries(folder: str, language: Language) -> Mapping[str, _Entry]:
     english = ChainMap(*map(_read, _folders()[folder].glob("*.po")))
     translated = _read(LOCALES / f"{language}.po") if language in languages()[1:] else {}
     return {code: translated.get(code, entry) for code, entry in english.items()}
+
+
+@cache
+def _languages_in(folder: Path) -> tuple[Language, ...]:
+    return ("en", *sorted(path.stem for path in folder.glob("*.po")))
 
 
 @cache
