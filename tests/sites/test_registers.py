@@ -63,3 +63,10 @@ def test_a_site_that_follows_patients_less_long_gets_the_right_incidence(by_upda
     truth = hazard / (hazard + discharge) * -np.expm1(-30 * (hazard + discharge))
     errors = pd.Series(model.predict(frame)["risk"].to_numpy() - truth).groupby(site).mean()
     assert errors.abs().max() < 0.01
+
+
+def test_a_day_that_could_be_read_two_ways_is_only_asked_about():
+    frame = patients(50, 2)[0].assign(admitted=pd.date_range("2023-01-01", periods=100))
+    with pytest.raises(bayeside.DataError, match="which day") as raised:
+        built(frame, split="admitted", holdout="01/03/2023")
+    assert "0 patients" not in str(raised.value)

@@ -63,8 +63,8 @@ def with_design(frame: pd.DataFrame, table: Table, predictors: Sequence[str]) ->
         added[SITE] = read_sites(table, options.site).array
     else:
         _ask_about_site(table, [name for name in table.columns if name not in frame], predictors)
-    if options.split:
-        added[HELD] = _held(table, options.split, options.holdout)
+    if options.split and (held := _held(table, options.split, options.holdout)) is not None:
+        added[HELD] = held
     return frame.assign(**added)
 
 
@@ -73,7 +73,7 @@ def set_apart(
 ) -> tuple[pd.DataFrame, Integers, HeldOut | None]:
     """The patients to learn from, with their groups, and those who are held out."""
     options, held_out = CohortOptions.of(table.study), None
-    if HELD in frame and options.holdout:
+    if HELD in frame:
         held, place = frame[HELD].to_numpy(bool), table.where(options.split)
         new = held & ~np.isin(group, group[~held])
         if count := int((held & ~new).sum()):
@@ -97,8 +97,9 @@ def _is_dated(table: Table, column: str | None) -> bool:
     return table.kind(column or "") == "date"
 
 
-def _held(table: Table, column: str, holdout: str | None) -> Flags:
-    place, nobody = table.where(table.require(column)), np.zeros(len(table), bool)
+def _held(table: Table, column: str, holdout: str | None) -> Flags | None:
+    """None while it has to be asked."""
+    place = table.where(table.require(column))
     choices: tuple[Choice, ...]
     if _is_dated(table, column):
         dates = table.dates(column)
@@ -107,7 +108,7 @@ def _held(table: Table, column: str, holdout: str | None) -> Flags:
         choices = (Choice(Message("cohort.holdout.from_day"), {"cohort": {"holdout": BLANK}}),)
         middle = Message("cohort.holdout.middle", month=f"{dates.median():%Y-%m}")
         ask(Question(Message("cohort.holdout.which_day", place), choices, evidence=(middle,)))
-        return nobody
+        return None
     parts = read_sites(table, column)
     counts = parts.value_counts(sort=False)
     if holdout and (value := site_named(holdout, list(counts.index))) in counts:
@@ -120,7 +121,7 @@ def _held(table: Table, column: str, holdout: str | None) -> Flags:
         for v, n in counts.nlargest(12).sort_index().items()
     )
     ask(Question(Message("cohort.holdout.which", place), choices))
-    return nobody
+    return None
 
 
 def _first_day(typed: str) -> pd.Timestamp | None:
