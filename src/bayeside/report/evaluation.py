@@ -14,7 +14,7 @@ from bayeside.report.formatting import sentences, share_figure
 from bayeside.report.patients import flow_blocks, flow_in_words, table_one
 from bayeside.report.provenance import built_from
 from bayeside.report.verdict import SETTLED_EVENTS
-from bayeside.validation.cohort_table import cohort_table
+from bayeside.validation.cohort_table import cohort_tables
 from bayeside.validation.performance import Performance
 
 
@@ -26,8 +26,9 @@ def patients_section(
     opening, *drawn = flow_blocks(study, patients.read, patients.omitted, checked, _counted(model))
     blocks: list[Block] = [opening, _gaps(model, patients), *drawn]
     names = [name for name in model.inputs if name in frame and frame[name].count()]
+    tables = cohort_tables(frame, names, {c.outcome: patients.outcomes[c.outcome] for c in checked})
     for place, found in enumerate(checked if names else ()):
-        described = cohort_table(frame, names, patients.outcomes[found.outcome])
+        described = tables[found.outcome]
         blocks.append(table_one(study, described, found, f"_{found.outcome}" * bool(place)))
     return Section(Message("report.patients"), blocks, role="participants")
 

@@ -115,9 +115,11 @@ def _uncut(line: Words) -> str:
 
 
 def table_one(
-    study: Study, data: pd.DataFrame, found: Performance, suffix: str = ""
-) -> ReportTable:
-    """`data` is a `cohort_table`."""
+    study: Study, data: pd.DataFrame | None, found: Performance, suffix: str = ""
+) -> ReportTable | Message:
+    """`data` is one of `cohort_tables`."""
+    if data is None:
+        return Message("report.patients.too_alike", outcome=study.labels(found.outcome))
     variables = data.groupby("variable", sort=False)
     rows = (row for name, block in variables for row in _variable_rows(name, block, study))
     without = found.without + found.censored * (found.censored < FEWEST_APART)

@@ -1,13 +1,13 @@
 """The patients, described by outcome. No figure in it is one patient's extreme value."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Floats
+from bayeside.core.arrays import Flags, Floats
 from bayeside.model.outcome import Outcome
 
 # The quartiles of fewer values would all but list them.
@@ -21,6 +21,30 @@ GROUPS = ("all", "event", "no_event")
 _FIGURES = ("n", "count", "q1", "median", "q3")
 
 
+def cohort_tables(
+    frame: pd.DataFrame, names: Sequence[str], outcomes: Mapping[str, Outcome]
+) -> dict[str, pd.DataFrame | None]:
+    """None for one whose sides are an earlier table's but for a few patients, as at two close
+    horizons: subtracting the tables would describe those few.
+    """
+    tables, shown = dict[str, pd.DataFrame | None](), list[Flags]()
+    for name, outcome in outcomes.items():
+        sides = _sides(outcome)
+        differing = np.array([(sides != other).sum(axis=1) for other in shown])
+        tables[name] = None
+        if not ((differing > 0) & (differing < FEWEST_APART)).any():
+            tables[name] = cohort_table(frame, names, outcome)
+            shown.append(sides)
+    return tables
+
+
+def _sides(outcome: Outcome) -> Flags:
+    """(side, patient): with the event, without it, and on neither side."""
+    seen = outcome.at_horizon
+    spared = ~seen.event & (seen.known | (seen.censored.sum() < FEWEST_APART))
+    return np.array([seen.event, spared, ~seen.event & ~spared]) & outcome.observed
+
+
 def cohort_table(frame: pd.DataFrame, names: Sequence[str], outcome: Outcome) -> pd.DataFrame:
     """A row per measurement and per level of a category, for patients whose outcome is known.
 
@@ -28,9 +52,8 @@ def cohort_table(frame: pd.DataFrame, names: Sequence[str], outcome: Outcome) ->
     variable's test is on its first row, and `p_bonferroni` allows for the number of tests.
     Patients censored before a horizon are among `all`, but on neither side, unless they are few.
     """
-    known, seen = outcome.observed, outcome.at_horizon
-    spared = ~seen.event & (seen.known | (seen.censored.sum() < FEWEST_APART))
-    sides, rows = (seen.event[known], spared[known]), []
+    known, rows = outcome.observed, []
+    sides = _sides(outcome)[:2, known]
     for name in names:
         column = frame[name][known]
         describe = _category if column.dtype == "category" else _measurement

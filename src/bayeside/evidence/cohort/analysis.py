@@ -21,7 +21,7 @@ from bayeside.model import RiskModel
 from bayeside.model.history import History
 from bayeside.model.points import scorecard
 from bayeside.validation import bootstrap, robustness
-from bayeside.validation.cohort_table import cohort_table
+from bayeside.validation.cohort_table import cohort_tables
 from bayeside.validation.comparison import Comparison, compare
 from bayeside.validation.discrimination import Estimate
 from bayeside.validation.performance import Performance, assess
@@ -68,7 +68,7 @@ class Appraisal:
     shorter: Mapping[int, Comparison]
     subgroups: pd.DataFrame
     sample_size: SampleSize
-    patients: pd.DataFrame
+    patients: pd.DataFrame | None
     stresses: pd.DataFrame | None
     by_fold: pd.DataFrame
     bootstrap_auc: Estimate | None
@@ -152,7 +152,7 @@ def analyse(
             )
 
     groupings, described = _groupings(enrolment, model), [*recipe.inputs, *recipe.intermediates]
-    appraisals = {}
+    appraisals, tables = {}, cohort_tables(frame, described, outcomes)
     for name, own in scored.items():
         scores = {
             column: compare(own, np.tile(values[own.rows], (effort.repeats, 1)), risks=False)
@@ -169,7 +169,7 @@ def analyse(
             shorter=shorter[name],
             subgroups=by_subgroup(own, {v: g for v, g in groupings.items() if v not in parts}),
             sample_size=sample_size(_parameters(enrolment, name), own, performance[name]),
-            patients=cohort_table(frame, described, outcomes[name]),
+            patients=tables[name],
             stresses=stresses.get(name),
             by_fold=by_fold(own, folds),
             bootstrap_auc=bootstrap_auc(own, effort.bootstraps, seed) if refits else None,

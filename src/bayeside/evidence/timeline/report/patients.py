@@ -13,7 +13,7 @@ from bayeside.report.content import Block, Bullets, ReportTable, Section
 from bayeside.report.formatting import count_and_share, headed, share_figure
 from bayeside.report.names import input_name
 from bayeside.report.patients import flow_blocks, table_one
-from bayeside.validation.cohort_table import cohort_table
+from bayeside.validation.cohort_table import cohort_tables
 
 
 def patients_section(analysis: Analysis) -> Section:
@@ -55,15 +55,16 @@ def _left_out(analysis: Analysis) -> Iterator[tuple[Words, int]]:
         kept &= ~rows
 
 
-def _tables_one(analysis: Analysis) -> Iterator[ReportTable]:
+def _tables_one(analysis: Analysis) -> Iterator[Block]:
     cohort, encoder = analysis.cohort, analysis.encoder
     inputs, outcomes, *_ = landmark_sample(encoder, cohort.records, cohort.outcome, cohort.outcomes)
     origin = {column.name: column.name for column in encoder.static}
     origin |= {s.name: s.variable for s in encoder.summaries if s.how == "last"}
     frame = inputs[list(origin)].rename(columns=origin)
+    names = [name for name in frame if frame[name].count()]
+    tables = cohort_tables(frame, names, {name: outcomes[name] for name in analysis.performance})
     for name, found in analysis.performance.items():
-        data = cohort_table(frame, [n for n in frame if frame[n].count()], outcomes[name])
-        yield table_one(analysis.study, data, found, analysis.suffix(name))
+        yield table_one(analysis.study, tables[name], found, analysis.suffix(name))
 
 
 def preparation_section(analysis: Analysis) -> Section:
