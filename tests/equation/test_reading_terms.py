@@ -175,3 +175,41 @@ def test_literature_refuses_an_equation(tmp_path, text):
     with pytest.raises(DataError) as raised:
         bayeside.literature(file, 0.2)
     assert raised.value.messages[0].code == "literature.is_equation"
+
+
+@pytest.mark.parametrize("end, start", [("64", "65"), ("38,4", "38,5"), ("36", "36,1")])
+def test_bands_copied_with_their_printed_ends_leave_nobody_out(tmp_path, end, start):
+    text = f"variable;from;to;coefficient\nintercept;;;-3\nx;30;{end};0,7\nx;{start};;1,5\n"
+    message = refusal(tmp_path, text)
+    assert (message.code, message.place.rows) == ("equation.band_gap", (3,))
+    (file := tmp_path / "meant.csv").write_text(f"{text}x;{end};{start};0\n")
+    at_end = pd.DataFrame({"x": [float(end.replace(",", "."))]})
+    risk = bayeside.equation(file, "died").model.predict(at_end).risk[0]
+    assert risk == pytest.approx(1 / (1 + np.exp(3)), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "row", ["age,,per 10 years", "Âge (par tranche de 5 ans),,", "age,per decade,", "crp,,per SD"]
+)
+def test_words_do_not_pass_for_a_scale(tmp_path, row):
+    message = refusal(tmp_path, f"variable,level,unit,or\nintercept,,,0.1\n{row},1.4")
+    assert (message.code, message.place.rows) == ("equation.per_amount", (3,))
+
+
+@pytest.mark.parametrize("row", ["per 1000 cells,1", "per 1 mmol,", "per minute,"])
+def test_a_unit_may_say_per(row):
+    model = built(f"variable,unit,scale,coefficient\nintercept,,,-1\nx,{row},0.5").model
+    assert model.predict(pd.DataFrame({"x": [2]})).risk[0] == pytest.approx(0.5)
+
+
+def test_a_bare_risk_among_percentages_is_refused(tmp_path):
+    risks = {"0": "0.5", "1": "4%"}
+    message = refusal(tmp_path, "variable,level,points\ncoma,yes,1", equation={"risks": risks})
+    assert message.code == "equation.bare_risk"
+
+
+def test_literature_refuses_an_equation_before_it_asks_anything(tmp_path):
+    (file := tmp_path / "terms.csv").write_text(BARE)
+    with pytest.raises(DataError) as raised:
+        bayeside.literature(file)
+    assert [message.code for message in raised.value.messages] == ["literature.is_equation"]

@@ -28,6 +28,9 @@ def likely_units(
         values = np.array([model.median])
     values = values[:: len(values) // 5000 + 1]
     stated = declared.unit or dictionary.split_unit(model.name if model else name)[1]
+    # With no patients of its own, a model is known by its unit alone. The file may be in another.
+    if model and model.median is None and (own := unit_in(entry, stated)):
+        return entry, [own]
     units = entry.fitting_units(values[values != 0])
     if stated:
         units = [unit for unit in units if unit == unit_in(entry, stated)]

@@ -9,12 +9,12 @@ from bayeside.core.messages import Message
 from bayeside.core.questions import Choice
 from bayeside.reading.cells import Field
 from bayeside.reading.codes import NEGATIVES, NINES, ask_about_codes
-from bayeside.reading.conversions import conversion
+from bayeside.reading.conversions import conversion, unit_choices
 from bayeside.reading.faults import FaultKind
 from bayeside.reading.impossible import MOST_SLIPS, likely_units, possible_range
 from bayeside.reading.table import Table
 from bayeside.study import Column
-from bayeside.study.dictionary import Entry
+from bayeside.study.dictionary import Entry, unit_label
 
 _FEWEST_TO_JUDGE = 5
 
@@ -27,6 +27,8 @@ def check_scale(
     A declared range is trusted instead. Only a caller that `leaves_out` what is missing from the
     result may go on without an answer.
     """
+    if column.median is None:
+        values = _in_stated_unit(table, name, values, column)
     if column.usual is None or not len(values):
         return values
     low, high = column.usual
@@ -89,6 +91,21 @@ def check_scale(
                 )
             )
     return values
+
+
+def _in_stated_unit(table: Table, name: str, values: Floats, column: Column) -> Floats:
+    """A published equation knows no typical patient, so the dictionary's stands in."""
+    declared, measured = table.study.variable(name), values[np.abs(values) > 0]
+    if declared.impossible == "real" or len(measured) < _FEWEST_TO_JUDGE:
+        return values
+    entry, units = likely_units(name, declared, values, column)
+    if not entry or not (fitting := entry.fitting_units(measured)) or units[0] in fitting:
+        return values
+    field, rows = table.field(name), ~np.isnan(values)
+    real = field.choice(Message("reading.choice.real"), impossible="real")
+    message = field.describe("reading.not_model_unit", unit=unit_label(units[0]))
+    field.fault("unit", rows, message, [*unit_choices(field, fitting), real])
+    return np.full(len(values), np.nan)
 
 
 def _conversions(

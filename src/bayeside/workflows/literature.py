@@ -56,8 +56,8 @@ def literature(
     def read(study: Study) -> tuple[BuiltScore, Labelled | None]:
         study = _with_options(study, outcome, scale, undiscounted)
         options = LiteratureOptions.of(study)
-        overall = baselines(options, prevalence)
         effects = _noted(without_complements(read_effects(source, study)))
+        overall = baselines(options, prevalence)
         name, labelled = options.outcome or effects.outcome or "outcome", None
         with parallel.one_thread():
             pooling = pool_effects(effects, options)

@@ -8,7 +8,7 @@ from bayeside.core.messages import Message, listing, suggestion
 from bayeside.core.questions import collecting
 from bayeside.evidence.equation.building import total
 from bayeside.evidence.equation.options import Example
-from bayeside.evidence.equation.rows import figure, shares
+from bayeside.evidence.equation.rows import figure, last_digit, shares
 from bayeside.model import RiskModel
 from bayeside.reading.names import Names
 from bayeside.report.formatting import number
@@ -31,11 +31,10 @@ def check_example(model: RiskModel, example: Example) -> Message:
             raise DataError(Message("equation.example.other_total", None, **said))
     risk = float(model.risks(patient)[0])
     if example.risk is not None:
-        printed, digits = shares([example.risk])[0], example.risk.removesuffix("%").strip()
+        printed, digits = shares([example.risk])[0], example.risk.removesuffix("%")
         if printed is None or not 0 <= printed <= 1:
             raise DataError(Message("equation.example.no_result"))
-        last = 10.0 ** -len(digits.replace(",", ".").partition(".")[2])
-        last /= 100 if printed != figure(example.risk) else 1
+        last = last_digit(digits) / (100 if printed != figure(example.risk) else 1)
         if abs(risk - printed) > min(last / 2, COARSEST) + ALLOWANCE:
             said = {"ours": number(risk, ".1%"), "theirs": number(printed, ".1%")}
             raise DataError(Message("equation.example.other_risk", None, **said))

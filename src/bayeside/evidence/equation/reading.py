@@ -13,22 +13,20 @@ from bayeside.core.errors import DataError, Problems, refuse
 from bayeside.core.messages import Message, Place
 from bayeside.core.questions import BLANK, Choice, Question, ask
 from bayeside.evidence.equation.columns import open_terms
+from bayeside.evidence.equation.names import ask_about_unit, check_name
 from bayeside.evidence.equation.options import EquationOptions
-from bayeside.evidence.equation.rows import Row, read_rows
+from bayeside.evidence.equation.rows import Row, band_gaps, read_rows
 from bayeside.evidence.equation.scores import read_risks
 from bayeside.model.equation import Equation, EquationTerm, Predictor
 from bayeside.reading.levels import ANSWERS, is_answer, is_yes_no
 from bayeside.reading.names import study_names
 from bayeside.reading.opening import Source
 from bayeside.reading.table import Table
-from bayeside.reading.terms import heading_key, names_intercept
-from bayeside.reading.words import level_key, name_key
+from bayeside.reading.terms import names_intercept
+from bayeside.reading.words import level_key
 from bayeside.study import BINARY, YES, Study
 from bayeside.study.column import OTHER
 
-_PRODUCT = re.compile(r"\s*[*×#]\s*|\s+(?:x|by)\s+|\s*:\s*", re.IGNORECASE)
-_FORMULA = re.compile(r"^(ln|log\d*|sqrt|exp|i|rcs|ns|poly)\s*\(|[\^²³]\s*[-\d.]*$|[<>≤≥]", re.I)
-_TOTAL = re.compile(r"(score )?(total|sum|somme|maximum)( (score|points|des points))?")
 _BAND = re.compile(r"[<>≤≥]=?\s*[-\d].*|[\d.,]+\s*((-|–|to|à)\s*[\d.,]+|\+)\D*")
 _PAIRS = (
     ("male", "female"), ("m", "f"), ("man", "woman"), ("homme", "femme"), ("h", "f"),
@@ -63,7 +61,7 @@ def read_equation(source: Source, study: Study, cohort: Table | None = None) -> 
     for name, own in groups.items():
         with problems.gather():
             if not (name in study.derived or (cohort and cohort.find(name))):
-                _check_name(name, own[0].place, groups, study)
+                check_name(name, own[0].place, groups, study)
             predictors.append(_predictor(name, own, study, cohort))
     problems.refuse()
     first = intercepts[0].term if intercepts else None
@@ -74,7 +72,11 @@ def read_equation(source: Source, study: Study, cohort: Table | None = None) -> 
     elif EquationOptions.of(study).risks:
         raise DataError(Message("equation.risks_without_points", table.where()))
     has_intercept = bool(first or equation.risks)
-    return Published(equation, has_intercept, table.where(), _worded(study, groups))
+    study = _worded(study, groups)
+    for each in equation.predictors:
+        if not (each.levels or each.name in study.derived):
+            ask_about_unit(each.name, groups[each.name][0].place, study)
+    return Published(equation, has_intercept, table.where(), study)
 
 
 def _misfits(intercepts: Sequence[Row], rows: Sequence[Row], place: Place) -> Iterator[Message]:
@@ -94,25 +96,6 @@ def _misfits(intercepts: Sequence[Row], rows: Sequence[Row], place: Place) -> It
             yield Message("equation.points_and_odds", row.place)
 
 
-def _check_name(name: str, place: Place, names: Mapping[str, object], study: Study) -> None:
-    """A product, a formula or a total would be taken for a column that no file has."""
-    if study.variable(name).role == "predictor":
-        return
-    parts, keys = _PRODUCT.split(name), set(map(name_key, names))
-    if len(parts) > 1 and all(name_key(part) in keys for part in parts):
-        raise DataError(Message("equation.interaction", place, name=name))
-    doubt = None
-    if re.search(r"[^\W\d]\s*[*×]\s*[^\W\d]|[^\W\d]:[^\W\d]", name):
-        doubt = Message("equation.interaction", place, name=name)
-    elif _FORMULA.search(name):
-        doubt = Message("equation.formula", place, name=name)
-    elif _TOTAL.fullmatch(heading_key(name)):
-        doubt = Message("equation.total_row", place, name=name)
-    if doubt:
-        patch = {"variables": {name: {"role": "predictor"}}}
-        ask(Question(doubt, (Choice(Message("equation.choice.is_column"), patch),)))
-
-
 def _predictor(name: str, rows: Sequence[Row], study: Study, cohort: Table | None) -> Predictor:
     facts = {role: _only(rows, role) for role in ("min", "max", "mean", "sd")}
     if any("level" in row.texts for row in rows):
@@ -124,7 +107,7 @@ def _predictor(name: str, rows: Sequence[Row], study: Study, cohort: Table | Non
         if not row.term
         and (not counted or row.numbers.keys() - {*facts, "from", "to", "frequency"})
     )
-    refuse(_repeats(counted))
+    refuse([*_repeats(counted), *band_gaps(rows)])
     term = counted[0][1]
     plain = len(counted) == 1 and term == EquationTerm(term.coefficient, term.se, power=1.0)
     if plain and _is_finding(name, rows, facts, study, cohort):

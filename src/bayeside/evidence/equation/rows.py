@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
@@ -22,6 +22,11 @@ _SHAPE = {"centre": 0.0, "scale": 1.0, "power": 1.0}
 _REFERENCE = re.compile(r"(0 |1 )?(0+ )?(ref|reference|referent|baseline)")
 _BASELINE_SURVIVAL = re.compile(
     r"(s ?0|h ?0|baseline (survival|(cumulative )?hazard)|survie de base)( .*)?"
+)
+_PER_AMOUNT = re.compile(
+    r"\b(per|par|pour|every|each|chaque) (tranche de |augmentation de |increase of )?"
+    r"(?!1(?![\d.,]))(\d[\d.,]*|d[eé]cade|décennie|sd\b|standard dev\w+|[eé]cart.type|doubl\w+)",
+    re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
 
@@ -47,6 +52,11 @@ def figure(text: str) -> float | None:
         re.sub(r"\s", "", normalize("NFKC", text)).lower().translate(str.maketrans("−–‐·", "---."))
     )
     return float(plain.replace(",", ".")) if _NUMBER.fullmatch(plain) else None
+
+
+def last_digit(text: str) -> float:
+    """What one in a printed figure's last place is worth."""
+    return 10.0 ** -len(text.strip().replace(",", ".").partition(".")[2])
 
 
 def shares(texts: list[str]) -> list[float | None]:
@@ -139,6 +149,35 @@ def _faults(row: Row) -> Iterator[Message]:
         yield Message("equation.level_and_shape", place)
     elif banded and not shaped and 0 < len(given.keys() & _SHAPE) < len(_SHAPE):
         yield Message("equation.step_or_slope", place)
+    if given.keys() & ESTIMATES and not (banded or given.keys() & _SHAPE):
+        yield from _unscaled(row)
+
+
+def _unscaled(row: Row) -> Iterator[Message]:
+    """Words such as "per 10 years" scale nothing, so the weight would count for each year."""
+    if level := row.texts.get("level"):
+        found = [_PER_AMOUNT.match(level)]
+    else:
+        found = [_PER_AMOUNT.search(row.texts.get(role, "")) for role in _TEXTS]
+    if words := next(filter(None, found), None):
+        yield Message("equation.per_amount", row.place, words=words[0])
+
+
+def band_gaps(rows: Sequence[Row]) -> Iterator[Message]:
+    """Papers print 40-64 and then 65-74. Copied so, 64 itself would fall in no band."""
+    spans = [
+        (row, row.numbers.get("from", -math.inf), row.numbers.get("to", math.inf))
+        for row in rows
+        if row.numbers.keys() & {"from", "to"}
+    ]
+    for row, _, end in spans:
+        later = [(start, other) for other, start, _ in spans if start > end]
+        if not later or any(start <= end < stop for _, start, stop in spans):
+            continue
+        start, following = min(later, key=lambda each: each[0])
+        texts = {"end": row.texts["to"], "start": following.texts["from"]}
+        if math.isclose(start - end, min(map(last_digit, texts.values()))):
+            yield Message("equation.band_gap", row.place, other=following.number, **texts)
 
 
 def _term(row: Row) -> EquationTerm | None:

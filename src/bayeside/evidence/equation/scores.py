@@ -48,6 +48,12 @@ def read_risks(
     else:
         pairs = list(written.items())
     risks = shares([risk for _, risk in pairs])
+    # Beside 2%, a bare 0.5 may mean 0.5% as well as a half.
+    refuse(
+        Message("equation.bare_risk", totals=totals, risk=text)
+        for (totals, text), risk in zip(pairs, risks, strict=True)
+        if risk and risk == figure(text) and any("%" in other for _, other in pairs)
+    )
     bands = [_band(totals, risk) for (totals, _), risk in zip(pairs, risks, strict=True)]
     refuse(
         Message("equation.risk_entry", totals=totals, risk=risk)
