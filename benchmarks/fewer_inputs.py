@@ -46,8 +46,8 @@ def main(folder: str) -> None:
             continue
         try:
             found[file.stem] = pd.DataFrame(scores(register, seed) for seed in range(DRAWS)).mean()
-        except bayeside.DataError:
-            print(f"{file.stem}: left out, since it raises a question", file=sys.stderr)
+        except bayeside.DataError as error:
+            print(f"{file.stem} is left out. {error.messages[0]}", file=sys.stderr)
     table = pd.DataFrame(found).T
     table.loc["mean"] = table.mean()
     print(table.round(4).to_string())

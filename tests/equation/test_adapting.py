@@ -94,3 +94,10 @@ def test_an_unnamed_reference_is_no_misspelling_of_the_named_category():
     after = model.update(patients, "died", accept=True)
     assert after.inputs["race"].levels == ("other", "White")
     assert np.allclose(model.predict(patients[:2]).risk, expit([0, -1]))
+
+
+def test_with_required_inputs_the_cut_off_is_these_patients_mean_risk():
+    model, patients = built(PLAIN).model, local(200, -1, [0.8, 0.8, 0.8])
+    patients["u"] += 1.5
+    mean = pytest.approx(model.predict(patients).risk.mean(), abs=0.005)
+    assert bayeside.validate(model, patients).summary["outcomes"]["died"]["cutoff"] == mean

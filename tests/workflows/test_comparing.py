@@ -189,3 +189,21 @@ def test_equally_good_models_are_seldom_told_apart_under_censoring():
 def test_accuracy_decides_before_ranking(auc, brier, reason, use):
     found = choose(Estimate.normal(auc, 1e-4), Estimate.normal(brier, 1e-4))
     assert (found.reason, found.use) == (reason, use)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_no_twin_is_left_out_in_place_of_a_patient_whom_the_other_model_knows(shuffled):
+    register = invented(5, 900)
+    register["years"] = register["age"].round()
+    register["score"] = (register["lactate"] * 10).round()
+    first = built(register[:300], "age", "lactate")
+    second = built(register[300:600], "years", "score")
+    given = register.sample(frac=1, random_state=0) if shuffled else register
+    found = bayeside.validate(first, given, against=second).summary["against"]["died"]
+    new = register[600:]
+    if shuffled:
+        seen = set(zip(register["years"][300:600], register["score"][300:600], strict=True))
+        new = new[[pair not in seen for pair in zip(new["years"], new["score"], strict=True)]]
+    assert found["n"] == len(new) > 200
+    brier = brier_score_loss(new["died"], first.predict(new)["risk"])
+    assert found["model_brier"] == pytest.approx(brier, abs=1e-5)

@@ -124,6 +124,12 @@ def overlap(
     return Overlap(found.extent, rows, found.false_match_rate)
 
 
+def same_findings(roster: Roster, patients: Labelled, rows: Flags) -> Flags:
+    """These rows, and all others that have the findings of one of them, whatever their outcome."""
+    findings = row_codes(_cells(patients, roster.columns, roster.outcomes[0])[1:])
+    return np.isin(findings, findings[rows])
+
+
 def could_hold(rows: int, size: int) -> bool:
     """Whether a file is long enough to be a source of this size, given again."""
     return rows >= size - max(LOST_ROWS, LOST_SHARE * size)

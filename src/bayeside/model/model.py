@@ -121,11 +121,16 @@ class RiskModel:
     def plan(self, outcome: str | None = None) -> Plan:
         return self._plans[self.target(outcome).name]
 
-    def cutoff(self, outcome: str | None = None) -> float:
-        """The risk at which to flag a patient: as at the last check, else the overall risk."""
+    def cutoff(self, outcome: str | None = None, risks: Floats | None = None) -> float:
+        """The risk at which to flag a patient: as at the last check, else the overall risk.
+
+        A model with required inputs has no overall risk, so the mean of `risks` stands in.
+        """
         target = self.target(outcome)
         chosen = [check.cutoff for check in self.checks if check.outcome == target.name]
         known = [value for value in (target.cutoff, *chosen) if value]
+        if not known and target.required and risks is not None and np.isfinite(risks).any():
+            return float(np.nanmean(risks))
         return known[-1] if known else float(self.plan(outcome).overall.risk[0])
 
     def with_study(self, study: Study) -> Self:

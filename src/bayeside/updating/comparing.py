@@ -82,8 +82,9 @@ def against_previous(
         risks = np.full(len(frame), np.nan)
         for part, own in zip(later, predicted, strict=True):
             risks[parts == part] = own[name]
-        scored = Scored.of(y.only(judged), risks, previous.cutoff(name))
-        old = previous.risks(as_known(previous, frame), name)[scored.rows]
+        old = previous.risks(as_known(previous, frame), name)
+        scored = Scored.of(y.only(judged), risks, previous.cutoff(name, old))
+        old = old[scored.rows]
         pair = head_to_head(name, scored, old, ("held-out", "prospective"), risks=True)
         # Each part has its own model's baseline, which blurs the ranking: it may not decide.
         blurred = pair and pair.choice.reason in ("ranking", "ranking_only")

@@ -23,6 +23,7 @@ from bayeside.fitting.linkage import (
     identifiers_in,
     identifiers_of,
     overlap,
+    same_findings,
 )
 from bayeside.model import RiskModel
 from bayeside.model.history import Fingerprint
@@ -55,6 +56,8 @@ class Recognised(NamedTuple):
     mixed: bool = False
     # The labels of the rows that those batches held.
     relearned: tuple[Hashable, ...] = ()
+    # Rows with the very findings of a patient who was known by those alone. Either may be the one.
+    twins: Flags | bool = False
 
     @property
     def size(self) -> int:
@@ -117,15 +120,18 @@ def recognise(
         replaced.insert(0, roster)
     matched = {*whole, *(() if answer == "none" else ("some",))}
     known = {name: np.zeros(len(patients.prepared), bool) for name in patients.outcomes}
+    twins = np.zeros(len(patients.prepared), bool)
     for source in sources[: len(sources) - len(replaced)]:
         rows = source.found.rows & (source.found.extent in matched)
         if source in lost and first_new_row and table is not None:
             rows = np.asarray(patients.prepared.index < first_new_row)
         for name in known.keys() & set(source.outcomes):
             known[name] |= rows
+        if source.roster and source.found.false_match_rate:
+            twins |= same_findings(source.roster, patients, rows)
     index, undone = patients.prepared.index, sources[len(sources) - len(replaced) :]
     relearned = tuple(row for source in undone for row in index[source.found.rows])
-    return Recognised(known, tuple(replaced), mixed, relearned)
+    return Recognised(known, tuple(replaced), mixed, relearned, twins)
 
 
 def _with_retired(model: RiskModel, patients: Labelled, table: reading.Table | None) -> Labelled:
@@ -164,7 +170,8 @@ def _sources(
             found = overlap(roster, patients, ids, free)
             # Coarse rows are known again by their order.
             own = (mark for mark in marks[roster.follows :] if mark.n == roster.size)
-            if found.extent == "unknown" and (runs := _runs(own, patients, free)):
+            coarse = found.extent == "unknown" or (found.extent == "all" and found.false_match_rate)
+            if coarse and (runs := _runs(own, patients, free)):
                 found = Overlap("all", runs[0])
             if found.extent == "unknown" and roster.size > room:
                 found = Overlap("none", np.zeros(size, bool))

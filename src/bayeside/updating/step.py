@@ -67,9 +67,10 @@ def plan_step(
 def update_step(plan: Plan) -> Update:
     before, prior, frame, outcomes = plan.before, plan.prior, plan.candidates.frame, plan.outcomes
     readable = evaluation.as_known(before, frame)
+    risks = {name: before.risks(readable, name) for name in outcomes}
     performance = {
         name: assess(
-            name, Scored.of(y, before.risks(readable, name), before.cutoff(name)), "prospective"
+            name, Scored.of(y, risks[name], before.cutoff(name, risks[name])), "prospective"
         )
         for name, y in outcomes.items()
     }

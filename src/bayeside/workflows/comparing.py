@@ -20,7 +20,7 @@ from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.outcomes import declaration
 from bayeside.study.derived import derive
 from bayeside.updating.batch_answers import answers_about
-from bayeside.updating.earlier_patients import recognise
+from bayeside.updating.earlier_patients import Recognised, recognise
 from bayeside.updating.step import FEWEST_PATIENTS
 from bayeside.workflows.patients import reader_for
 
@@ -50,8 +50,12 @@ def other_model(
     request: Request,
     everyone: Labelled,
     scored: Labelled,
+    recognised: Recognised,
 ) -> OtherModel:
-    """`scored` are those of `everyone` whom `model` is checked on. Its outcomes judge both."""
+    """`scored` are those of `everyone` whom `model` is checked on. Its outcomes judge both.
+
+    `recognised` are those whom `model` has learned from.
+    """
     _require_one_clock(model, other)
     pairs, reader = _paired_targets(model, other, everyone), reader_for(other, request.patients)
     table, source, said = None, request.source, list[Message]()
@@ -82,6 +86,12 @@ def other_model(
     if earlier.mixed or (count and new < FEWEST_PATIENTS):
         return OtherModel(risks, "apparent", [*said, Message("workflows.against.all_learned")])
     said += [Message("workflows.against.learned", count=count)] * bool(count)
+    # For one model, a twin may as well be left out as the patient. For two, it matters which.
+    if earlier.size and recognised.size:
+        twins = np.logical_or(earlier.twins, recognised.twins)[rows]
+        if doubtful := int((twins & ~np.any(list(learned.values()), axis=0)).sum()):
+            said.append(Message("workflows.against.twins", count=doubtful))
+        learned = {name: each | twins for name, each in learned.items()}
     risks = {name: np.where(learned[name], np.nan, each) for name, each in risks.items()}
     return OtherModel(risks, "held-out" if count else "external", said)
 

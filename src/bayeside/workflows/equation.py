@@ -77,7 +77,8 @@ def equation(
     model, labelled, performance = found.model, found.labelled, []
     for name, values in labelled.outcomes.items() if labelled else ():
         assert labelled
-        scored = Scored.of(values, model.risks(labelled.prepared), model.cutoff())
+        risks = model.risks(labelled.prepared)
+        scored = Scored.of(values, risks, model.cutoff(name, risks))
         performance.append(assess(name, scored, "external"))
     notes = labelled.notes if labelled else ()
     report = equation_report(model, found.findings, found.local, performance, notes)

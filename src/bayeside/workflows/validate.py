@@ -138,7 +138,7 @@ def validate(
         theirs = None
         if other:
             rival = located(other._model, at if other.sites else None).with_study(study)
-            theirs = other_model(told, rival, other._rosters, request, found, new)
+            theirs = other_model(told, rival, other._rosters, request, found, new, earlier)
         scores, groups = (named_columns(told, new, table, as_names(n)) for n in (score, subgroup))
         return _Read(new, kind, said, theirs, scores, groups, share)
 
@@ -151,7 +151,7 @@ def validate(
     findings, cautions, sections, compared = [], [], [], Comparisons(model)
     for name, values in labelled.outcomes.items():
         risks = model.risks(labelled.prepared, name)
-        scored = Scored.of(values, risks, cutoff or model.cutoff(name))
+        scored = Scored.of(values, risks, cutoff or model.cutoff(name, risks))
         found = assess(name, scored, kind)
         label, suffix = model.study.labels(name), f"_{name}" if performance else ""
         performance.append(found)
