@@ -44,7 +44,7 @@ def curved_patients(n, seed=0):
             "crp": np.exp(draw.uniform(np.log(0.1), np.log(500), n)).round(2),
             "urea": np.exp(draw.uniform(np.log(2), np.log(60), n)).round(2),
             "ph": draw.uniform(6.8, 7.8, n).round(2),
-            "sbp": draw.choice([60, 89.999, 90, 100, 110.49, 110.5, 180], n),
+            "sbp": draw.choice([60, 89.9999, 90, 100, 110.49, 110.5, 180], n),
             "ward": draw.choice(["medical", "surgical", "icu"], n),
             "shock": draw.choice(["no", "yes"], n),
         }

@@ -127,3 +127,10 @@ def test_the_network_of_a_score_holds_its_table(tmp_path):
     assert model.network.gibbs(states, "died", draws=2000).probabilities[1] == pytest.approx(
         0.31, abs=0.03
     )
+
+
+def test_the_calculator_gives_no_risk_for_a_value_that_cannot_be_in_the_papers_unit(opened):  # noqa: F811
+    page = opened(papers.built("variable,or,unit\nintercept,0.1,\ncreatinine,2,mg/dL").model)
+    own, other = page.evaluate(ENTER, as_typed(pd.DataFrame({"creatinine": [1, 88]})))
+    assert float(own["results"][0]["risk"]) == pytest.approx(1 / 6, abs=1e-4)
+    assert "risk" not in other["results"][0]

@@ -13,6 +13,7 @@ import pandas as pd
 from bayeside.core.errors import DataError
 from bayeside.model import RiskModel
 from bayeside.model.encoders import Encoder, LandmarkEncoder
+from bayeside.reading.impossible import possible_range
 from bayeside.reading.levels import is_yes_no
 from bayeside.reading.words import level_key, name_key
 from bayeside.study import BINARY, YES, Column, Condition, Derived, Study
@@ -170,6 +171,11 @@ def _evident_range(column: Column, study: Study) -> tuple[float, float] | None:
     """With no range declared, a measurement that patients had from zero up cannot be negative."""
     is_age = name_key(column.name) == "age"
     if column.usual is None:
+        # An equation knows no patients, so only its unit says what cannot be.
+        declared = study.variable(column.name)
+        low, high = possible_range(column.name, declared, np.empty(0), column)
+        if column.median is None and math.isfinite(high):
+            return float(f"{low:.3g}"), float(f"{high:.3g}")
         return (0.0, math.inf) if is_age else None
     low, high = column.usual
     in_years = is_age and study.variable(column.name).unit in (None, "years")
