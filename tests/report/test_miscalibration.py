@@ -61,3 +61,17 @@ def test_no_sentence_contradicts_the_points_that_are_drawn(seed):
         for fault, side in (("low", 1), ("high", -1)):
             if f"{which} risks are too {fault}" in said or f"{which} risks too {fault}" in said:
                 assert side * points.mean() > 0
+
+
+def next_steps(*found):
+    return [said.code.removeprefix("report.advice.") for said in verdict.advice(found)]
+
+
+def test_the_advice_is_no_surer_than_the_curve():
+    right, wrong = checked(lambda x: x), checked(lambda x: x + 0.8)
+    assert (next_steps(right), next_steps(wrong)) == (["use"], ["correct"])
+    assert next_steps(right, wrong) == ["correct"]
+    few = [checked(lambda x: x, n=120, seed=seed) for seed in range(20)]
+    doubtful = [found for found in few if all(shape.endswith("maybe") for shape in shapes(found))]
+    assert {bool(shapes(found)) for found in doubtful} == {True, False}
+    assert next_steps(*doubtful) == ["unsettled"]

@@ -119,3 +119,12 @@ def test_treewidth(parents, width):
 )
 def test_bands_sort_by_value(bands):
     assert _in_order(sorted(bands)) == _in_order(sorted(bands)[::-1]) == bands
+
+
+def test_every_table_follows_the_one_ranking(results):
+    found = tables(results)
+    ranked = list(found["risk_curves"]["predictor"].unique())
+    assert ranked != list(results.model.coefficients()["variable"].unique()[1:])
+    assert list(found["odds_ratios"]["input"].unique()) == ranked
+    assert list(found["coefficients"]["variable"].unique()) == ["intercept", *ranked]
+    assert list(found["worked_patient"]["variable"]) == ["intercept", *ranked, "risk"]

@@ -6,7 +6,6 @@ from dataclasses import replace
 from bayeside import __version__
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
-from bayeside.model.explaining import risk_curves
 from bayeside.report.checklist import checklist_section
 from bayeside.report.content import Block, ReportTable, Section
 from bayeside.report.model import model_sections
@@ -14,12 +13,6 @@ from bayeside.report.provenance import NEVER_CHECKED, built_from
 from bayeside.validation.performance import Performance
 
 DATA = Message("report.borrowed.data")
-
-
-def ranking(model: RiskModel, outcome: str) -> dict[str, int]:
-    """Each input's place among the risk curves, which every table and figure follows."""
-    names = [curve.name for curve in risk_curves(model, outcome)] + list(model.inputs)
-    return {name: place for place, name in enumerate(dict.fromkeys(names))}
 
 
 def unfitted_model_sections(model: RiskModel, outcome: str) -> list[Section]:

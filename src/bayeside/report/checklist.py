@@ -58,13 +58,21 @@ def gaps_method(model: RiskModel) -> Message:
     return GAPS
 
 
-def _common_facts(model: RiskModel, checked: Sequence[Performance]) -> dict[str, Words | None]:
-    numbers, figures, cutoffs = {}, {}, {}
+def findings_by_item(model: RiskModel, checked: Sequence[Performance]) -> dict[str, Message]:
+    """How many patients there were, and how the model fared on them."""
+    numbers, figures = {}, {}
     for found in checked:
         name, slope = found.outcome, found["calibration_slope"]
         numbers[name] = Message("report.tripod.numbers", events=found.events, n=found.n)
         figures[name] = Message("report.tripod.figures", auc=found["auc"], slope=slope)
-        cutoffs[name] = Message("report.tripod.cutoff", cutoff=risk_figure(found.cutoff))
+    return {"21": by_outcome(model, numbers), "23": by_outcome(model, figures)}
+
+
+def _common_facts(model: RiskModel, checked: Sequence[Performance]) -> dict[str, Words | None]:
+    cutoffs = {
+        found.outcome: Message("report.tripod.cutoff", cutoff=risk_figure(found.cutoff))
+        for found in checked
+    }
     bare = any(node.unknown_uncertainty for node in model.network.additive.values())
     output = Message("report.tripod.output.bare" if bare else "report.tripod.output")
     in_use = "report.tripod.in_use.required" if model.target().required else "report.tripod.in_use"
@@ -76,9 +84,8 @@ def _common_facts(model: RiskModel, checked: Sequence[Performance]) -> dict[str,
         "13": Message("report.tripod.no_balancing"),
         "15": sentences(output, by_outcome(model, cutoffs)),
         "18f": Message("report.methods.software", version=__version__),
-        "21": by_outcome(model, numbers),
+        **findings_by_item(model, checked),
         "22": Message("report.tripod.specified"),
-        "23": by_outcome(model, figures),
         "24": Message("report.tripod.not_applicable"),
         "27a": Message(in_use),
     }

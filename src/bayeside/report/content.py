@@ -78,7 +78,7 @@ class Section:
     # What only a statistician needs comes last, folded away.
     appendix: bool = False
     # Its place in a manuscript. Without one, it is a result, or left out if it is in the appendix.
-    role: Literal["methods", "participants", "supplement", "checklist"] | None = None
+    role: Literal["methods", "participants", "results", "supplement", "checklist"] | None = None
 
 
 @dataclass(frozen=True)

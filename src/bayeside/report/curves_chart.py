@@ -36,7 +36,7 @@ def curves_chart(panels: Sequence[Panel], baseline: float, top: float) -> Chart:
 
     def draw(figure: "Figure") -> None:
         width, height = figure.get_size_inches()
-        margins = {"left": 0.65 / width, "right": 1 - 0.15 / width}
+        margins = {"left": 0.8 / width, "right": 1 - 0.15 / width}
         margins |= {"top": 1 - 0.42 / height, "bottom": 0.8 / height}
         grid = figure.add_gridspec(down, across, hspace=1.15, wspace=0.12, **margins)
         titles = distinct((title for title, _, _ in panels), 26)
@@ -55,7 +55,7 @@ def curves_chart(panels: Sequence[Panel], baseline: float, top: float) -> Chart:
                 in_percent(axes, "y")
                 axes.set_ylabel(worded(Message("report.chart.risk")))
 
-    return Chart(draw, width=0.8 + 2.2 * across, height=0.1 + 2.3 * down, fitted=False)
+    return Chart(draw, width=0.95 + 2.2 * across, height=0.1 + 2.3 * down, fitted=False)
 
 
 def _draw_measurement(axes: "Axes", points: pd.DataFrame, unit: Words) -> None:

@@ -26,7 +26,7 @@ def manuscript(report: Report) -> dict[str, Any]:
     """Its `parts` come one after another, each with a `kind`."""
     methods, results, supplement = (
         [section for role in roles for section in _with_role(report, role)]
-        for roles in (["methods"], ["participants", None], ["supplement", "checklist"])
+        for roles in (["methods"], ["participants", "results"], ["supplement", "checklist"])
     )
     blocks = (block for section in (*methods, *results, *supplement) for block in section.blocks)
     numbers = numbered(filter(_can_be_printed, blocks))
@@ -60,8 +60,9 @@ def _can_be_printed(block: Block) -> bool:
     )
 
 
-def _with_role(report: Report, role: str | None) -> list[Section]:
-    return [s for s in report.sections if s.role == role and (role or not s.appendix) and s.blocks]
+def _with_role(report: Report, role: str) -> list[Section]:
+    sections = (s for s in report.sections if s.blocks and (s.role or not s.appendix))
+    return [s for s in sections if (s.role or "results") == role]
 
 
 def _chapter(name: str) -> list[Part]:

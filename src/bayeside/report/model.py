@@ -70,7 +70,7 @@ def network_section(
 
 def model_sections(model: RiskModel, outcome: str, suffix: str = "") -> list[Section]:
     """What drives one outcome and, for the appendix, the rest of its model."""
-    parts = curves_section, _other_curves_section, whole_model_section
+    parts = curves_section, _odds_ratios_section, _other_curves_section, whole_model_section
     return [section for part in parts if (section := part(model, outcome, suffix))]
 
 
@@ -92,9 +92,19 @@ def curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
     points = pd.concat([curve.to_frame() for curve in curves])
     name, chart = f"risk_curves{suffix}", _curves_chart(model, curves, slice(FIRST_CURVES))
     table = ReportTable(name, what, points, on_page=False)
-    ratios = [odds_ratio_table(model, outcome, suffix)] if kind == "additive" else []
+    brief = kind == "additive" and len(curves) <= FIRST_CURVES
+    ratios = [odds_ratio_table(model, outcome, suffix)] if brief else []
     told = Narrative(driver_sentence(model, outcome, curves))
     return Section(title, [told, Figure(name, caption, chart), table, *ratios])
+
+
+def _odds_ratios_section(model: RiskModel, outcome: str, suffix: str = "") -> Section | None:
+    """Where they are too many to stand beside the curves."""
+    if outcome not in model.network.additive or len(risk_curves(model, outcome)) <= FIRST_CURVES:
+        return None
+    title = Message("report.odds_ratios.title", outcome=model.study.labels(outcome))
+    table = odds_ratio_table(model, outcome, suffix)
+    return Section(title, [table], appendix=True, role="results")
 
 
 def _other_curves_section(model: RiskModel, outcome: str, suffix: str = "") -> Section | None:

@@ -20,6 +20,8 @@ from bayeside.validation.performance import Performance
 DRIVERS_NAMED = 4
 # A curve is said to rise at an end if it climbs there by this share of its whole height.
 NOTABLE_RISE = 0.25
+# As a share of the strongest input's.
+SLIGHT_INFLUENCE = 0.25
 
 
 def with_opening(
@@ -60,10 +62,16 @@ def drivers(model: RiskModel) -> Iterator[Message]:
 
 
 def driver_sentence(model: RiskModel, outcome: str, curves: Sequence[Curve]) -> Message:
-    named = [_driver(c, model.study) for c in curves[:DRIVERS_NAMED] if c.influence > 1e-9]
+    named = [_driver(c, model.study) for c in curves[:DRIVERS_NAMED] if _drives(c, curves[0])]
     if not named:
         return Message("report.curves.none")
     return Message("report.drivers", outcome=model.study.labels(outcome), inputs=series(named))
+
+
+def _drives(curve: Curve, strongest: Curve) -> bool:
+    """A slight effect is named only if it is sure: no one risk is within all its intervals."""
+    slight = curve.influence < SLIGHT_INFLUENCE * strongest.influence
+    return bool(curve.influence > 1e-9 and (not slight or curve.low.max() > curve.high.min()))
 
 
 def _driver(curve: Curve, study: Study) -> Message:

@@ -7,9 +7,10 @@ import pandas as pd
 from bayeside.core.messages import Message, Words, series
 from bayeside.model import RiskModel
 from bayeside.report.content import Block, Figure, Narrative, ReportTable, Section
-from bayeside.report.formatting import count_and_share, headed, number, risk_figure, share_figure
+from bayeside.report.formatting import count_and_share, headed, number, risk_figure
 from bayeside.report.names import input_name
 from bayeside.report.performance_charts import calibration_chart, decision_chart, roc_chart
+from bayeside.report.verdict import is_weighted, rates
 from bayeside.validation.performance import Performance
 
 
@@ -36,6 +37,7 @@ def performance_section(found: Performance, label: Words, suffix: str = "") -> S
 def _narrative(found: Performance) -> Narrative:
     keys = "auc", "brier", "calibration_slope", "calibration_intercept"
     auc, brier, slope, intercept = (found[key] for key in keys)
+    level = "weighted_level" if is_weighted(found) else "level"
     return Narrative(
         Message(
             "report.performance.narrative",
@@ -45,8 +47,7 @@ def _narrative(found: Performance) -> Narrative:
             brier=brier,
             slope=slope,
             intercept=intercept,
-            predicted=risk_figure(found.mean_risk),
-            observed=share_figure(found.observed.value),
+            level=Message(f"report.performance.{level}", None, **rates(found)),
             sensitivity=found["sensitivity"],
             specificity=found["specificity"],
         )

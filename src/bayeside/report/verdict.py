@@ -26,16 +26,22 @@ def findings(found: Performance, label: Text, *, explained: bool = True) -> list
         opening = Message(f"report.verdict.auc.{grade}", outcome=label, auc=auc)
         meaning = Message("report.verdict.auc_meaning", auc=auc.value) if explained else None
     how = Message(f"report.verdict.how.{found.kind}")
-    counts = {"n": found.n, "events": found.events, **_rates(found)}
+    counts = {"n": found.n, "events": found.events, **rates(found)}
     if found.censored:
         counts |= {"meaning": meaning, "how": how, "count": found.censored}
         return [opening, Message("report.verdict.checked_censored", None, **counts)]
-    return [opening, Message("report.verdict.checked", meaning=meaning, how=how, **counts)]
+    code = "report.verdict.checked_weighted" if is_weighted(found) else "report.verdict.checked"
+    return [opening, Message(code, meaning=meaning, how=how, **counts)]
+
+
+def is_weighted(found: Performance) -> bool:
+    """Whether the observed risk is other than the events' share of the patients."""
+    return not math.isclose(found.observed.value * found.n, found.events, abs_tol=1e-6)
 
 
 def cautions(found: Performance) -> list[Message]:
     """What the figures say to beware of."""
-    auc, said = found["auc"], miscalibration(found, _rates(found))
+    auc, said = found["auc"], miscalibration(found, rates(found))
     if found.kind == "cross-validation" and auc.high < 0.5:
         said.append(Message("report.verdict.below_chance"))
     if (fewer := min(found.events, found.without)) < SETTLED_EVENTS:
@@ -53,7 +59,7 @@ def cautions(found: Performance) -> list[Message]:
 
 def calibration_fault(found: Performance) -> Miscalibration | None:
     """The first fault that `cautions` states as sure, as a model's record keeps it."""
-    for said in miscalibration(found, _rates(found)):
+    for said in miscalibration(found, rates(found)):
         *_, fault, extent = said.code.split(".")
         if extent in ("overall", "throughout"):
             return "too_low" if fault == "too_low" else "too_high"
@@ -65,6 +71,9 @@ def calibration_fault(found: Performance) -> Miscalibration | None:
 def advice(checked: Sequence[Performance]) -> list[Message]:
     """What to do next, given how each outcome has just fared."""
     steps = [_next_step(found) for found in checked] or ["unchecked"]
+    if {"correct", "unsettled", "chance"} & set(steps):
+        # The sentences name no outcome, so one that fares well must not vouch for the rest.
+        steps = [step for step in steps if step != "use"]
     return [Message(f"report.advice.{step}") for step in dict.fromkeys(steps)]
 
 
@@ -75,10 +84,13 @@ def _next_step(found: Performance) -> str:
         return "chance"
     if found.kind in ("cross-validation", "prospective"):
         return found.kind
-    return "correct" if miscalibration(found, _rates(found)) else "use"
+    if calibration_fault(found):
+        return "correct"
+    few = min(found.events, found.without) < SETTLED_EVENTS
+    return "unsettled" if few or miscalibration(found, rates(found)) else "use"
 
 
-def _rates(found: Performance) -> dict[str, Any]:
+def rates(found: Performance) -> dict[str, Any]:
     share = found.observed.value
     exact = number(share, ".0%")
     observed = risk_figure(share) if 0 < share < 1 else exact

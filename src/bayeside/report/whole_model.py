@@ -22,6 +22,12 @@ from bayeside.report.formatting import headed, number, ratio_between, risk_figur
 from bayeside.report.names import amount, finding_name, input_name, level_name, with_unit
 
 
+def ranking(model: RiskModel, outcome: str) -> dict[str, int]:
+    """Each input's place among the risk curves, which every table and figure follows."""
+    names = [curve.name for curve in risk_curves(model, outcome)] + list(model.inputs)
+    return {name: place for place, name in enumerate(dict.fromkeys(names))}
+
+
 def odds_ratio_table(model: RiskModel, outcome: str, suffix: str = "") -> ReportTable:
     """Of an additive outcome, in the order of its risk curves."""
     data = pd.DataFrame(
@@ -39,7 +45,8 @@ def odds_ratio_table(model: RiskModel, outcome: str, suffix: str = "") -> Report
         )
     )
     shown = headed(rows, "report.heading.input", "report.heading.comparison", "report.heading.or")
-    return ReportTable(f"odds_ratios{suffix}", Message("report.odds_ratios"), as_text(data), shown)
+    caption = Message("report.odds_ratios")
+    return ReportTable(f"odds_ratios{suffix}", caption, as_text(data), shown, whole=True)
 
 
 def as_text(data: pd.DataFrame) -> pd.DataFrame:
@@ -56,6 +63,12 @@ def comparison(model: RiskModel, name: str, value: str | float, other: str | flo
 def whole_model_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
     every = coefficients(model)
     data, name = every[every["outcome"] == outcome], f"coefficients{suffix}"
+    places = ranking(model, outcome)
+    # The intercept stays first, and the sites' baselines last.
+    order = data["variable"].map(places).fillna(len(places)).to_numpy(copy=True)
+    if outcome in model.network.additive:
+        order[0] = -1
+    data = data.iloc[order.argsort(kind="stable")]
     blocks: list[Block]
     if outcome in model.network.additive:
         table = _equation(model, data)

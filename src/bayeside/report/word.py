@@ -103,6 +103,8 @@ def _figure(document: Document, part: Mapping[str, Any]) -> None:
     picture = paragraph.add_run().add_picture(io.BytesIO(redrawn(*part["recipe"]).render("png")))
     scale = min(1, Mm(WIDTH) / picture.width, Mm(TALLEST_FIGURE) / picture.height)
     picture.width, picture.height = (Emu(round(scale * x)) for x in (picture.width, picture.height))
+    # LibreOffice would otherwise pad it, and push a wide one into the margin.
+    picture._inline.attrib.update({"distL": "0", "distR": "0"})
     picture._inline.docPr.set("descr", printable(worded(part["text"])))
     _caption(document, part)
 

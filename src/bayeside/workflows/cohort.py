@@ -15,7 +15,6 @@ from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.evidence.cohort.options import CohortOptions, ComparatorKind, Method
 from bayeside.evidence.cohort.report import cohort_report
 from bayeside.evidence.cohort.report.methods import scaled_down
-from bayeside.evidence.cohort.report.transport import with_transport
 from bayeside.evidence.cohort.transport import transport
 from bayeside.fitting.linkage import roster_of
 from bayeside.model.outcome import Labelled
@@ -98,7 +97,7 @@ def cohort(
         progress.note(note)
     performance = [found.performance for found in analysis.outcomes.values()]
     carried = transport(analysis, jobs=jobs, model_only=model_only)
-    report = with_transport(cohort_report(analysis), analysis, carried)
+    report = cohort_report(analysis, carried)
     details = _details(analysis) | carried.summary()
     with parallel.one_thread():
         model = ready_to_travel(analysis.model, enrolment.frame, enrolment.outcomes)

@@ -7,11 +7,10 @@ import pandas as pd
 
 from bayeside.core.messages import Message, Words
 from bayeside.model import RiskModel
-from bayeside.report.borrowed import ranking
 from bayeside.report.content import Block, Figure, ReportTable, Section
 from bayeside.report.formatting import headed, ratio_between, sentences
 from bayeside.report.names import amount, input_name, with_unit
-from bayeside.report.whole_model import comparison
+from bayeside.report.whole_model import comparison, ranking
 from bayeside.updating.contrasts import PRESENT, contrasts
 from bayeside.updating.figures import MARKS, odds_ratios_chart, source_name
 

@@ -13,8 +13,10 @@ from bayeside.evidence.cohort.report import (
     stability,
 )
 from bayeside.evidence.cohort.report.proportionality import proportionality_section
+from bayeside.evidence.cohort.report.transport import with_transport
 from bayeside.evidence.cohort.report.verdict import cohort_verdict
 from bayeside.evidence.cohort.report.wording import Subject, subjects
+from bayeside.evidence.cohort.transport import Transport
 from bayeside.report.content import Report, Section
 from bayeside.report.follow_up import follow_up_section
 from bayeside.report.model import model_sections
@@ -23,7 +25,7 @@ from bayeside.report.provenance import titled
 from bayeside.report.whole_model import whole_model_section
 
 
-def cohort_report(analysis: Analysis) -> Report:
+def cohort_report(analysis: Analysis, carried: Transport) -> Report:
     outcomes, study = subjects(analysis), analysis.enrolment.study
 
     # An outcome's horizons share their effects, so what is said of those is said once.
@@ -56,11 +58,12 @@ def cohort_report(analysis: Analysis) -> Report:
         ),
         network.drawing_section(analysis),
         rules.rules_section(analysis),
-        methods.methods_section(analysis),
-        methods.tripod_section(analysis),
+        methods.methods_section(analysis, carried),
+        methods.tripod_section(analysis, carried),
     ]
     title = titled(study, "report.title.cohort", outcomes[0].name)
-    return Report(title, cohort_verdict(analysis), [s for s in sections if s], study.credit)
+    report = Report(title, cohort_verdict(analysis), [s for s in sections if s], study.credit)
+    return with_transport(report, analysis, carried)
 
 
 def _follow_up(subject: Subject) -> Section | None:

@@ -7,20 +7,29 @@ from bayeside.core.messages import Message, Words, series
 from bayeside.evidence.cohort.analysis import BOOTSTRAPS, DRAWS, REPEATS, Analysis
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.report.comparison import grouping_label
-from bayeside.evidence.cohort.report.patients import gaps_in_words
+from bayeside.evidence.cohort.report.patients import gaps_in_words, studied_in_words
 from bayeside.evidence.cohort.report.verdict import event_in_words
 from bayeside.evidence.cohort.report.wording import Subject, subjects
-from bayeside.report.checklist import FOR_AUTHORS, GAPS, by_outcome, checklist_section
+from bayeside.evidence.cohort.transport import Transport
+from bayeside.report.checklist import (
+    FOR_AUTHORS,
+    GAPS,
+    by_outcome,
+    checklist_section,
+    findings_by_item,
+)
 from bayeside.report.content import Block, Bullets, Section
 from bayeside.report.formatting import sentences
-from bayeside.report.patients import flow_in_words
 from bayeside.validation.resampling import FOLDS
+from bayeside.validation.sites import MOST_FOLDS
 
 
-def methods_section(analysis: Analysis) -> Section:
+def methods_section(analysis: Analysis, carried: Transport) -> Section:
+    design = _holding_out(analysis), _sampling(analysis), _sites(analysis, carried)
     blocks: list[Block] = [
-        sentences(_each(analysis, event_in_words), _predictors(analysis), _sample_size(analysis)),
+        sentences(_events(analysis), _predictors(analysis), _sample_size(analysis)),
         _model(analysis),
+        *filter(None, design),
         GAPS,
         sentences(_validation(analysis), Message("report.methods.measures")),
     ]
@@ -38,29 +47,67 @@ def methods_section(analysis: Analysis) -> Section:
     return Section(Message("report.methods"), blocks, appendix=True, role="methods")
 
 
-def tripod_section(analysis: Analysis) -> Section:
-    enrolment, study, flow = analysis.enrolment, analysis.enrolment.study, analysis.enrolment.flow
+def tripod_section(analysis: Analysis, carried: Transport) -> Section:
+    enrolment, study = analysis.enrolment, analysis.enrolment.study
     grouped = subjects(analysis)[0].found.subgroups["variable"].unique()
     groups = series(grouping_label(name, study) for name in grouped)
     counts = {"aside": len(enrolment.set_aside), "derived": len(study.derived)}
     facts = {
         "7": Message("cohort.tripod.preparation", None, **counts),
-        "8a": sentences(_each(analysis, event_in_words), FOR_AUTHORS),
+        "8a": sentences(_events(analysis), FOR_AUTHORS),
         "9a": _predictors(analysis),
         "10": _sample_size(analysis),
         "11": sentences(gaps_in_words(analysis), GAPS),
         "12a-c": sentences(_model(analysis), _validation(analysis)),
+        "12d": _sites(analysis, carried),
         "12f-g": Message("cohort.tripod.no_updating"),
+        "13": _sampling(analysis),
         "14": Message("report.tripod.fairness", groups=groups) if len(grouped) else None,
-        "16": Message("cohort.tripod.same_patients"),
-        "20": flow_in_words(flow.read, flow.kept),
+        "16": sentences(Message("cohort.tripod.same_patients"), _holding_out(analysis)),
+        "20": studied_in_words(analysis),
     }
     checked = [found.performance for found in analysis.outcomes.values()]
+    if carried.held_out:
+        built, held = (
+            findings_by_item(analysis.model, each)
+            for each in (checked, list(carried.held_out.values()))
+        )
+        for item in built:
+            facts[item] = Message("cohort.tripod.both_parts", built=built[item], held=held[item])
     return checklist_section(analysis.model, checked, facts)
+
+
+def leaving_out(analysis: Analysis) -> Message:
+    """How the sites were left out."""
+    many = len(analysis.model.sites.names if analysis.model.sites else ()) > MOST_FOLDS
+    return Message("cohort.sites.in_groups" if many else "cohort.sites.each", most=MOST_FOLDS)
+
+
+def _sites(analysis: Analysis, carried: Transport) -> Message | None:
+    if not analysis.model.sites:
+        return None
+    how = leaving_out(analysis) if carried.left_out else None
+    return sentences(Message("cohort.design.sites"), Message("cohort.design.own_site"), how)
+
+
+def _holding_out(analysis: Analysis) -> Message | None:
+    held = analysis.enrolment.held_out
+    return Message("cohort.design.holdout", which=held.which) if held else None
+
+
+def _sampling(analysis: Analysis) -> Message | None:
+    prevalence = CohortOptions.of(analysis.enrolment.study).prevalence
+    return Message("cohort.design.case_control", prevalence=prevalence) if prevalence else None
 
 
 def _each(analysis: Analysis, say: Callable[[Subject], Words]) -> Message:
     return by_outcome(analysis.model, {s.name: say(s) for s in subjects(analysis)})
+
+
+def _events(analysis: Analysis) -> Message:
+    """Once for all the horizons of an outcome."""
+    firsts = (s for s in subjects(analysis) if s.name in analysis.model.outcomes)
+    return by_outcome(analysis.model, {s.name: event_in_words(s) for s in firsts})
 
 
 def _predictors(analysis: Analysis) -> Message:

@@ -7,7 +7,7 @@ from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.report.content import Block, Bullets, ReportTable, Section
 from bayeside.report.formatting import headed, share_figure
-from bayeside.report.patients import flow_blocks, table_one
+from bayeside.report.patients import flow_blocks, flow_in_words, table_one
 
 
 def patients_section(analysis: Analysis) -> Section:
@@ -18,12 +18,19 @@ def patients_section(analysis: Analysis) -> Section:
         *[(Message("cohort.holdout.flow"), flow.held_out)] * bool(flow.held_out),
     ]
     checked = [subject.found.performance for subject in outcomes]
-    opening, *drawn = flow_blocks(enrolment.study, flow.read, left_out, checked)
-    blocks: list[Block] = [opening, gaps_in_words(analysis), *drawn]
+    _, *drawn = flow_blocks(enrolment.study, flow.read, left_out, checked)
+    blocks: list[Block] = [studied_in_words(analysis), gaps_in_words(analysis), *drawn]
     blocks += [
         table_one(s.study, s.found.patients, s.found.performance, s.suffix) for s in outcomes
     ]
-    return Section(Message("report.patients"), blocks, role="participants")
+    return Section(Message("report.patients"), blocks, appendix=True, role="participants")
+
+
+def studied_in_words(analysis: Analysis) -> Message:
+    flow = analysis.enrolment.flow
+    if not flow.held_out:
+        return flow_in_words(flow.read, flow.kept)
+    return Message("cohort.holdout.in_words", read=flow.read, kept=flow.kept, held=flow.held_out)
 
 
 def gaps_in_words(analysis: Analysis) -> Message:

@@ -7,6 +7,7 @@ from bayeside.core.messages import Message, Words, series
 from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.heterogeneity import Differences
 from bayeside.evidence.cohort.options import CohortOptions
+from bayeside.evidence.cohort.report.methods import leaving_out
 from bayeside.evidence.cohort.transport import Contrast, Transport
 from bayeside.report import verdict
 from bayeside.report.content import Block, Figure, Report, ReportTable, Section
@@ -19,7 +20,6 @@ from bayeside.report.sites import (
     by_site_findings,
     by_site_section,
 )
-from bayeside.validation.sites import MOST_FOLDS
 
 MOST_DRAWN = 3
 
@@ -45,11 +45,7 @@ def with_transport(report: Report, analysis: Analysis, found: Transport) -> Repo
         if sites := found.left_out.get(name):
             later += by_site_findings(sites, label, left_out=True)
             cautions += by_site_cautions(sites, label)
-            many = len(analysis.model.sites.names if analysis.model.sites else ()) > MOST_FOLDS
-            how = Message(
-                "cohort.sites.in_groups" if many else "cohort.sites.each", most=MOST_FOLDS
-            )
-            sections.append(by_site_section(sites, label, suffix, how))
+            sections.append(by_site_section(sites, label, suffix, leaving_out(analysis)))
     sections.append(baselines_section(analysis.model))
     for kind, contrast in (("sites", found.between_sites), ("parts", found.between_parts)):
         if contrast and (contrast.effects or contrast.rules):
@@ -62,27 +58,14 @@ def with_transport(report: Report, analysis: Analysis, found: Transport) -> Repo
     if prevalence := CohortOptions.of(study).prevalence:
         later.insert(0, Message("cohort.weighted_to", prevalence=prevalence))
         cautions.insert(0, Message("cohort.case_control", prevalence=prevalence))
-    opening, methods = report.verdict, filter(None, [_methods(analysis)])
+    opening = report.verdict
     opening = replace(
         opening,
         findings=[*first, *opening.findings, *later],
         cautions=[*cautions, *opening.cautions],
         advice=advice,
     )
-    return replace(
-        report, verdict=opening, sections=[*filter(None, sections), *report.sections, *methods]
-    )
-
-
-def _methods(analysis: Analysis) -> Section | None:
-    said, held = [], analysis.enrolment.held_out
-    if analysis.model.sites:
-        said.append(Message("cohort.design.sites"))
-    if held:
-        said.append(Message("cohort.design.holdout", which=held.which))
-    if prevalence := CohortOptions.of(analysis.enrolment.study).prevalence:
-        said.append(Message("cohort.design.case_control", prevalence=prevalence))
-    return Section(Message("cohort.design"), said, appendix=True, role="methods") if said else None
+    return replace(report, verdict=opening, sections=[*filter(None, sections), *report.sections])
 
 
 def _contrast_section(analysis: Analysis, contrast: Contrast, kind: str) -> Section:
@@ -100,7 +83,10 @@ def _contrast_section(analysis: Analysis, contrast: Contrast, kind: str) -> Sect
         }
         caption = Message("cohort.differ.rules")
         blocks += _blocks(contrast.rules, rules, f"rules_between_{kind}", caption, kind)
-    return Section(Message(f"cohort.differ.{kind}.title"), blocks)
+    title = Message(f"cohort.differ.{kind}.title")
+    if any(len(found.differing) for found in contrast.effects.values()):
+        return Section(title, blocks)
+    return Section(title, blocks, appendix=True, role="supplement")
 
 
 def _blocks(

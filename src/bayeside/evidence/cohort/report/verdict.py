@@ -163,6 +163,8 @@ def _about_the_data(analysis: Analysis) -> Iterator[Message]:
         yield Message("cohort.verdict.repeats", rows=rows, patients=patients)
     if (lost := enrolment.flow.without_outcome) > 0.05 * enrolment.flow.read:
         yield Message("cohort.verdict.no_outcome", count=lost)
-    unused = (n for n, why in enrolment.set_aside.items() if why not in (NAMES_THE_SITE, SPLITS))
+    # What the user gave another part to play needs no warning.
+    asked = NAMES_THE_SITE, SPLITS, Message("cohort.aside.score")
+    unused = (n for n, why in enrolment.set_aside.items() if why not in asked)
     if aside := [n for n in unused if enrolment.study.variable(n).role is None]:
         yield Message("cohort.verdict.unused", columns=series(map(label, aside)))

@@ -14,11 +14,12 @@ from bayeside.evidence.experts.report import cutoffs, disagreement, risks
 from bayeside.evidence.experts.report.first_round import first_round_section, mismatches
 from bayeside.evidence.experts.signs import FirstRound
 from bayeside.model import RiskModel
-from bayeside.report.borrowed import DATA, methods_sections, ranking
+from bayeside.report.borrowed import DATA, methods_sections
 from bayeside.report.content import Bullets, Report, Section, Verdict
 from bayeside.report.formatting import risk_figure, sentences
 from bayeside.report.model import model_sections
 from bayeside.report.provenance import NEVER_CHECKED, built_from, titled
+from bayeside.report.whole_model import ranking
 
 SMALL_PANEL = 3
 
@@ -53,7 +54,9 @@ def experts_report(
         Section(DATA, [Bullets(notes)], appendix=True) if notes else None,
         *methods_sections(model, (), method),
     ]
-    findings = [*_findings(model, panel), *([cutoffs.cases_finding(check)] if check else [])]
+    findings = list(_findings(model, panel))
+    if check:
+        findings.append(cutoffs.cases_finding(check, discounted=model.sources[0].discount < 1))
     cautions = [
         *_cautions(model, asked, panel),
         *(mismatches(first, asked, study) if first else ()),

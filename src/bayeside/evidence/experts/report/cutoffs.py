@@ -95,9 +95,10 @@ def _best_cutoffs(check: CaseCheck) -> Message:
     )
 
 
-def cases_finding(check: CaseCheck) -> Message:
+def cases_finding(check: CaseCheck, *, discounted: bool) -> Message:
     return Message(
         "experts.cases_agreement",
+        scale=Message("experts.cases_scale") if discounted else None,
         cutoff=check.cutoff,
         agreed=check.confusion.tp + check.confusion.tn,
         count=check.judged,

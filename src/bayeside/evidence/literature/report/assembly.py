@@ -21,12 +21,13 @@ from bayeside.evidence.literature.report.score import as_records, validation_ext
 from bayeside.evidence.literature.score import ScoreDistribution, distribution
 from bayeside.model.outcome import Labelled
 from bayeside.report import Bullets, Report, Section, Verdict, verdict
-from bayeside.report.borrowed import DATA, methods_sections, ranking, unfitted_model_sections
+from bayeside.report.borrowed import DATA, methods_sections, unfitted_model_sections
 from bayeside.report.content import Figure
 from bayeside.report.formatting import risk_figure, sentences
 from bayeside.report.model import network_section
 from bayeside.report.performance import coverage_cautions, performance_section
 from bayeside.report.provenance import NEVER_CHECKED, titled
+from bayeside.report.whole_model import ranking
 from bayeside.study import YES, Study
 from bayeside.validation.performance import Performance
 
