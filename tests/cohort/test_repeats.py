@@ -120,10 +120,10 @@ def test_a_comparator_is_tuned_on_whole_groups(monkeypatch):
     found, splits = enrolled(CASES / "entered_twice.csv"), []
     tuned = comparators.Comparator._tuned
 
-    def watched(self, design, y, folds):
+    def watched(self, design, y, folds, *more):
         for train, test in folds.split():
             splits.append({*map(tuple, design[train])} & {*map(tuple, design[test])})
-        return tuned(self, design, y, folds)
+        return tuned(self, design, y, folds, *more)
 
     monkeypatch.setattr(comparators.Comparator, "_tuned", watched)
     study = Study.model_validate({"cohort": {"comparators": ["logistic"]}})
