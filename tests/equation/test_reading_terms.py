@@ -77,7 +77,7 @@ def test_a_faulty_term_is_refused_by_its_row(tmp_path, cells, code):
         ("variable,HR\nage,1.03\nshock,2", "cox"),
         ("variable,or\nshock,2.5", "no_intercept"),
         ("variable,coefficient,times\nintercept,1,\nage,0.1,sex", "unknown_column"),
-        ("variable,points\nshock,2", "points_need_range"),
+        ("variable,points\nmarker,2", "points_need_range"),
         (SCORE, "no_risks"),
         ("variable,level,or,frequency\nintercept,,1,\nw,a,1,70%\nw,b,2,50%", "shares_sum"),
     ],
@@ -213,3 +213,13 @@ def test_literature_refuses_an_equation_before_it_asks_anything(tmp_path):
     with pytest.raises(DataError) as raised:
         bayeside.literature(file)
     assert [message.code for message in raised.value.messages] == ["literature.is_equation"]
+
+
+def test_a_bare_coefficient_for_sex_takes_zero_and_one_but_no_other_code():
+    terms = pd.DataFrame({"variable": ["intercept", "sex"], "coefficient": [0, np.log(3)]})
+    model = bayeside.equation(terms, "death").model
+    risks = model.predict(pd.DataFrame({"sex": [0, 1]}))["risk"]
+    assert risks.tolist() == pytest.approx([0.5, 0.75], abs=1e-4)
+    with pytest.warns(bayeside.WithheldRiskWarning):
+        coded = model.predict(pd.DataFrame({"sex": [1, 2]}))
+    assert np.isnan(coded["risk"][1])

@@ -24,7 +24,7 @@ from bayeside.reading.opening import Source
 from bayeside.reading.table import Table
 from bayeside.reading.terms import names_intercept
 from bayeside.reading.words import level_key
-from bayeside.study import BINARY, YES, Study
+from bayeside.study import BINARY, YES, Study, dictionary
 from bayeside.study.column import OTHER
 
 _BAND = re.compile(r"[<>≤≥]=?\s*[-\d].*|[\d.,]+\s*((-|–|to|à)\s*[\d.,]+|\+)\D*")
@@ -169,6 +169,9 @@ def _is_finding(
         return False
     if any(value is not None for value in facts.values()):
         return False
+    # As a number, a sex coded 1 and 2 would pass unquestioned.
+    if (entry := dictionary.named(name)) and entry.kind in ("binary", "category"):
+        return True
     if cohort and (column := cohort.find(name)):
         return cohort.kind(column) == "binary"
     number, finding = (
