@@ -205,3 +205,36 @@ def test_the_calculator_asks_about_a_unit_only_once(model, opened):
     page.click("#clear")
     page.fill("[name=bili]", "18")
     assert not page.locator(".note button").count()
+
+
+@pytest.fixture(scope="module")
+def coded():
+    """Its columns have a database's codes for names, and the dictionary knows one by its label."""
+    variables = {
+        "L1": {"unit": "mg/dL", "label": "Bilirubin"},
+        "L2": {"unit": "mmol/L"},
+        "wbc": {"unit": "/µL"},
+    }
+    frame = register(600).rename(columns={"bili": "L1", "temp": "L3", "Lab.X1": "L2"})
+    frame["wbc"] = np.random.default_rng(1).normal(8000 + 900 * frame["died"], 1500).round()
+    options = {"quick": True, "model_only": True}
+    return bayeside.cohort(frame, "died", study=Study(variables=variables), **options).model
+
+
+@pytest.mark.parametrize(
+    ("heading", "value", "own"), [("L1 (µmol/L)", 17.1, {"L1": 1}), ("wbc (G/L)", 9, {"wbc": 9000})]
+)
+def test_a_headings_unit_is_converted_wherever_a_studys_would_be(coded, heading, value, own):
+    found, expected = (coded.predict(pd.DataFrame([row])) for row in ({heading: value}, own))
+    assert found["risk"].item() == pytest.approx(expected["risk"].item())
+
+
+@pytest.mark.parametrize("heading", ["L2 (mg/dL)", "L1 (mmol/L)", "wbc (%)"])
+def test_a_headings_unit_that_cannot_be_converted_is_refused(coded, heading):
+    with pytest.raises(bayeside.DataError, match="cannot be converted"):
+        coded.predict(pd.DataFrame({heading: [3.0], "L3": [37.0]}))
+
+
+def test_a_headings_unit_that_the_model_cannot_check_is_noted(coded, caplog):
+    coded.predict(pd.DataFrame({"L3 (°F)": [38.0]}))
+    assert "the model does not say which unit" in caplog.text

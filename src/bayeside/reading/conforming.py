@@ -25,7 +25,7 @@ from bayeside.reading.table import Table
 from bayeside.reading.units import check_scale
 from bayeside.study import BINARY, Column, Study, dictionary, disclosure
 from bayeside.study.dictionary import unit_label
-from bayeside.study.units import without_unit
+from bayeside.study.units import heading_unit, without_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +165,7 @@ def _measurement(table: Table, name: str, column: Column) -> Floats:
     def field() -> Field:
         return replace(table.field(name), model=column)
 
-    has_unit = name in table.headings and dictionary.split_unit(table.headings[name])[1]
+    has_unit = name in table.headings and heading_unit(table.headings[name])
     if values is None or has_unit or (column.usual and column.usual[0] > 0 and not values.all()):
         found = field()
         # A published coefficient does not say whether it is for a measurement or for a yes.

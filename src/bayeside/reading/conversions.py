@@ -16,6 +16,7 @@ from bayeside.study.dictionary import Entry, unit_label
 from bayeside.study.units import (
     SAME_UNIT,
     entry_of,
+    heading_unit,
     measurement_of,
     scale_for,
     unit_change,
@@ -33,13 +34,15 @@ _APART, _FAR_APART = 4.5, 8
 def own_unit(field: Field) -> str | None:
     """The unit that the column is to be in, as the study or its name says."""
     name = field.model.name if field.model else field.name
-    return field.declared.unit or dictionary.split_unit(name)[1]
+    return field.declared.unit or heading_unit(name)
 
 
 def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) -> Floats:
     """`found` holds the values that were typed with a unit. The others have the heading's."""
     entry = entry_of(field.name, field.place.column)
     heading = dictionary.split_unit(field.place.column or field.name)[1]
+    if field.model and (named := _new_unit(field)):
+        entry, heading = measurement_of(field.name, field.declared) or entry, named
     if stated := field.declared.written_in:
         if heading and unit_change(field.name, field.declared, heading, stated) != SAME_UNIT:
             above, told = unit_label(heading), unit_label(stated)
@@ -86,6 +89,23 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
         taken = field.describe("reading.unit_taken", unit=unit_label(unit))
         field.assume(taken, {"unit": unit, **label})
     return numbers
+
+
+def _new_unit(field: Field) -> str | None:
+    """The unit of a heading that is not the model's own name. Its numbers must be convertible."""
+    heading = field.place.column or field.name
+    if heading == field.name or not (named := heading_unit(heading)):
+        return None
+    if not (own := own_unit(field)):
+        if not entry_of(field.name):
+            field.note("reading.unit_unchecked", heading=unit_label(named))
+    elif unit_change(field.name, field.declared, named, own) is None:
+        units = {"heading": unit_label(named), "own": unit_label(own)}
+        # A unit in the study's own words may be the heading's, spelt another way.
+        if dictionary.unit_name(own):
+            raise DataError(field.describe("reading.unit_inconvertible", **units))
+        field.note("reading.unit_assumed", **units)
+    return named
 
 
 def _ask_sizes(field: Field, entry: Entry | None, foreign: Mapping[str, Flags], unit: str) -> None:

@@ -17,7 +17,7 @@ from bayeside.core.spelling import fold
 LEAST_POSSIBLE = 0.5
 TIME_UNITS = ("hours", "days", "weeks", "months", "years")
 # What follows a name in a heading, as in "Creatinine (µmol/L)" or "Weight [kg]".
-_BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*")
+BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def named(heading: str) -> Entry | None:
 
 def split_unit(heading: str) -> tuple[Entry | None, str | None]:
     """The entry and unit of a heading such as "Créatinine (µmol/l)" or "age_months"."""
-    if match := _BRACKETED.fullmatch(heading):
+    if match := BRACKETED.fullmatch(heading):
         entry = _by_name().get(_name_key(match[1]))
         unit = entry.unit(match[2]) if entry else unit_name(match[2])
         return (entry, unit) if unit else (None, None)

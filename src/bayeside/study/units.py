@@ -13,7 +13,7 @@ from bayeside.core.spelling import fold
 from bayeside.study import dictionary
 from bayeside.study.column import Column, band_names
 from bayeside.study.declarations import Condition, Derived, Variable
-from bayeside.study.dictionary import Entry
+from bayeside.study.dictionary import BRACKETED, Entry
 from bayeside.study.study import Study
 
 _LIMITS = ("above", "at_least", "below", "at_most")
@@ -46,10 +46,18 @@ def entry_of(field_name: str, heading: str | None = None) -> Entry | None:
     return entry if entry and entry.kind == "number" else None
 
 
+def heading_unit(heading: str) -> str | None:
+    """The unit that a heading names, even one that its measurement is not known to have."""
+    if (unit := dictionary.split_unit(heading)[1]) or not (parts := BRACKETED.fullmatch(heading)):
+        return unit
+    entry = entry_of(parts[1])
+    return (entry and unit_in(entry, parts[2])) or dictionary.unit_name(parts[2])
+
+
 def without_unit(heading: str) -> str:
     """A heading less its bracketed unit: "Hb (g/dL)" is "Hb"."""
-    stem = re.sub(r"\s*[(\[][^()\[\]]*[)\]]\s*$", "", heading)
-    return stem if stem and dictionary.split_unit(heading)[1] else heading
+    parts = BRACKETED.fullmatch(heading)
+    return parts[1] if parts and heading_unit(heading) else heading
 
 
 def unit_in(entry: Entry, text: str | None) -> str | None:
