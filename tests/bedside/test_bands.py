@@ -9,16 +9,18 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from bedside.kinds import model_of, questions
+from bedside.kinds import model_of, questions, register
 from bedside.test_card import independent_findings
 from bedside.test_xlsform import FUNCTIONS, converted, submissions
 from lxml import etree
 
 import bayeside
 from bayeside.bedside.formula import formula
+from bayeside.bedside.words import Words
 from bayeside.bedside.workbook import FIRST_ROW
 from bayeside.core.errors import DataError
 from bayeside.core.logistic import logit
+from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.model.format.storage import open_model
 
 BANDS = [
@@ -173,3 +175,15 @@ def test_a_finished_model_gains_and_loses_bands_and_keeps_its_risks(tmp_path):
 
 def test_no_band_is_shown_unless_the_study_declares_it(opened):
     assert opened(model_of("cohort")).locator(".band").count() == 0
+
+
+def test_a_band_for_an_unknown_outcome_is_refused_before_anything_is_fitted(monkeypatch):
+    monkeypatch.setattr(Recipe, "fit", None)
+    study = bayeside.Study(risk_bands=[{"from_percent": 5, "outcome": "dead"}])
+    with pytest.raises(DataError, match="'dead', which this model does not predict"):
+        bayeside.cohort(register("cohort", 200), "died", study=study, quick=True)
+
+
+def test_a_derived_band_is_named_in_the_readers_language():
+    words = Words(open_model(model_of("derived")), "fr")
+    assert words.level("age", ">50 to 70") == ">50 à 70"

@@ -11,9 +11,10 @@ import bayeside
 from bayeside.bedside.card_layout import PAGE_HEIGHT
 from bayeside.core.errors import LimitError
 from bayeside.model import RiskModel, Source, Target
+from bayeside.model.card_points import MOST_LINES
 from bayeside.model.format.storage import open_model
 from bayeside.model.invented import approximation_errors, invent, with_gaps
-from bayeside.model.points import MOST_LINES, scorecard
+from bayeside.model.points import scorecard
 from bayeside.model.score_tables import MOST_ENTRIES
 from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term
 from bayeside.study import BINARY, Column

@@ -1,5 +1,6 @@
 """The short score: its shape, its search against brute force, its page and its validation."""
 
+import re
 from itertools import combinations, product
 
 import numpy as np
@@ -123,3 +124,27 @@ def test_the_page_holds_the_score(results, tmp_path, bayeside_command):
     risks = [float(text.split()[0].replace(",", ".")) for text in page.xpath("//td/b/text()")]
     assert risks == pytest.approx([100 * risk for _, risk in card.table])
     assert "de 1 à 15" in bayeside_command(*command, "--items", 0).err
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_group_holds_totals_of_two_risk_bands(seed):
+    rng = np.random.default_rng(seed)
+    totals = rng.binomial(14, 0.35, 2000)
+    risks = expit(0.5 * totals - 3.5)
+    starts = np.sort(rng.choice([0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 0.9], seed % 7 + 1, False))
+    lowest, shown = np.array(risk_groups(totals, risks, starts.tolist())).T
+    exact = np.digitize([float(f"{risk:.2g}") for risk in risks], starts)
+    assert (np.digitize(shown[np.digitize(totals, lowest[1:])], starts) == exact).all()
+    assert 3 <= len(shown) <= max(5, len(set(exact)))
+
+
+def test_the_page_says_how_often_its_band_is_not_the_models(results, tmp_path):
+    bands = bayeside.Study(risk_bands=[{"from_percent": 30}])
+    model = bayeside.revise(results.model, study=bands).model
+    text = model.export("score", tmp_path / "score.html", items=2).read_text("utf-8")
+    said = re.search(r"lower band than the calculator for (\S+)%.*higher one for (\S+)%", text)
+    new = patients(4000, seed=3, gaps=0)[0]
+    ours = scorecard(model, items=2).risks(model.prepare(new)) >= 0.3
+    exact = model.predict(new)["risk"] >= 0.3
+    found = [100 * (ours < exact).mean(), 100 * (ours > exact).mean()]
+    assert list(map(float, said.groups())) == pytest.approx(found, abs=4)

@@ -19,5 +19,9 @@ def test_she_chooses_her_units_and_downloads_a_score_and_a_manuscript(visiting, 
     her.page.reload()
     score = her.download("#export-score").path().read_text("utf-8")
     assert "(mg/dL)" in score and "mmol" not in score and "Additionnez" in score
+    assert score.count("<dl>") > 1
+    her.choose("#items", "1")
+    assert "n’a pas été vérifié" in her.page.inner_text("#items-unchecked")
+    assert her.download("#export-score").path().read_text("utf-8").count("<dl>") == 1
     with her.download("#export-manuscript").path().open("rb") as paper:
         assert "Résultats" in [paragraph.text for paragraph in docx.Document(paper).paragraphs]

@@ -11,10 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from bayeside.core.arrays import Floats, Integers
-from bayeside.core.errors import refuse
-from bayeside.core.messages import Message
 from bayeside.model import RiskModel
-from bayeside.study.risk_bands import WHOLE_FROM, RiskBand, distinct
+from bayeside.study.risk_bands import WHOLE_FROM, RiskBand, by_outcome
 
 # A published risk of exactly 20% stays in the band from 20%, after any arithmetic on its log-odds.
 ROUNDING_ERROR = 1e-6
@@ -40,17 +38,8 @@ class Band:
 def bands_of(model: RiskModel, outcome: str | None = None) -> list[Band]:
     """One outcome's bands, rising. A risk below the first has none."""
     names = [target.name for target in model.targets]
-    every = [
-        b.model_copy(update={"outcome": b.outcome or names[0]}) for b in model.study.risk_bands
-    ]
-    refuse(
-        Message("bedside.risk_band.no_outcome", outcome=name, names=names)
-        for name in dict.fromkeys(band.outcome for band in every)
-        if name not in names
-    )
-    own = [band for band in distinct(every) if band.outcome == model.target(outcome).name]
-    own.sort(key=lambda band: band.from_percent)
-    edges = [*(round(band.from_percent / 100, 9) for band in own), 1.0]
+    own = by_outcome(model.study.risk_bands, names)[model.target(outcome).name]
+    edges = [*(band.low for band in own), 1.0]
     return [Band(band, *ends) for band, ends in zip(own, pairwise(edges), strict=True)]
 
 

@@ -13,8 +13,9 @@ from bayeside.bedside.words import Words
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
+from bayeside.model.card_points import CHOICES_PER_LINE
 from bayeside.model.invented import ApproximationError, approximation_errors
-from bayeside.model.points import CHOICES_PER_LINE, Finding, Scorecard, scorecard
+from bayeside.model.points import Finding, Scorecard, scorecard
 from bayeside.report.score import totals_name
 from bayeside.study import Language
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bayeside.bedside.equation_card import Line
-from bayeside.model.points import CHOICES_PER_LINE
+from bayeside.model.card_points import CHOICES_PER_LINE
 
 ENTRIES_PER_ROW = 12
 # The room that both A4 and Letter leave, less a line for the differences between browsers.

@@ -7,7 +7,8 @@ from bayeside.bedside.words import Words
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
-from bayeside.model.points import scorecard
+from bayeside.model.invented import PATIENTS_JUDGED, invent
+from bayeside.model.points import Scorecard, scorecard
 from bayeside.report.score import totals_name
 from bayeside.study import Language
 
@@ -40,8 +41,22 @@ def score(model: RiskModel, outcome: str, language: Language, items: int) -> str
         ],
         notes=[
             " ".join([words("score.not_measured"), words("card.many_gaps")]),
-            " ".join([*left_out, words("score.rougher")]),
+            " ".join([*left_out, words("score.rougher"), *_agreement(words, card)]),
             " ".join([words("card.full_model"), *words.record(outcome)]),
             " ".join(words.footer()),
         ],
     )
+
+
+def _agreement(words: Words, card: Scorecard) -> list[str]:
+    """How often the score's advice is not the calculator's."""
+    model, bands = words.model, bands_of(words.model, card.outcome)
+    if not bands:
+        return []
+    patients = invent(model, card.outcome, PATIENTS_JUDGED, seed=1)
+    ours, exact = (
+        band_numbers(bands, risks)
+        for risks in (card.risks(patients), model.risks(patients, card.outcome))
+    )
+    lower, higher = (words.percent(float(each.mean())) for each in (ours < exact, ours > exact))
+    return [words("score.other_band", lower=lower, higher=higher)]

@@ -10,14 +10,13 @@ from babel.numbers import format_decimal
 
 from bayeside.bedside.bands import Band
 from bayeside.bedside.questions import COMPARISONS, OTHER, FormField
-from bayeside.core.messages import Message, catalogue
+from bayeside.core.messages import Message, worded
 from bayeside.model import RiskModel
 from bayeside.model.invented import GAP_SHARE, PATIENTS_JUDGED, ApproximationError
 from bayeside.model.sites import AVERAGE_SITE
 from bayeside.reading.words import name_key
-from bayeside.report import provenance
+from bayeside.report import names, provenance
 from bayeside.study import NO, YES, Column, Condition, Language, in_language
-from bayeside.study.derived import gap_name
 from bayeside.study.units import SAME_UNIT, UnitChange
 
 _SIGNS = {">=": "≥", "<=": "≤"}
@@ -85,23 +84,19 @@ class Words:
         return self("risk.of", outcome=self.outcome(outcome))
 
     def label(self, name: str) -> str:
-        study = self.model.study
-        for measured in study.variables:
-            if name == gap_name(measured) and not study.variable(name).label:
-                return self("gap", label=study.label(measured, self.language))
-        return study.label(name, self.language)
+        return worded(names.input_name(self.model.study, name), self.language) or name
 
     def unit(self, name: str) -> str:
-        unit = self.model.study.variable(name).unit or ""
-        return catalogue("bedside", self.language).get(f"unit.{unit}", unit)
+        return worded(names.unit_name(self.model.study, name), self.language)
 
     def with_unit(self, name: str) -> str:
-        return f"{self.label(name)} ({self.unit(name)})" if self.unit(name) else self.label(name)
+        return worded(names.with_unit(self.model.study, name), self.language)
 
     def level(self, name: str, level: str) -> str:
-        text = self.model.study.level_label(name, level, self.language)
-        if text != level or level not in (NO, YES, OTHER):
-            return text
+        """As in a report, but for the words that stand alone on a button."""
+        study = self.model.study
+        if level not in (NO, YES, OTHER) or study.level_label(name, level, self.language) != level:
+            return worded(names.level_name(study, name, level), self.language) or level
         if level != OTHER and name_key(self.label(name)) in _SEX:
             return self("level.code", code=int(level == YES))
         return self(f"level.{level}")

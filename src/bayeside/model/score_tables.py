@@ -1,6 +1,7 @@
 """From a total of points to a risk: an entry per total, or a few risk groups."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -16,21 +17,39 @@ LEAST_GROUP = 0.04
 Table = tuple[tuple[int, float], ...]
 
 
-def risk_groups(totals: Integers, risks: Floats) -> Table:
-    """The runs of totals that tell most about the outcome, each with its patients' mean risk."""
+def risk_groups(totals: Integers, risks: Floats, thresholds: Sequence[float] = ()) -> Table:
+    """The runs of totals that tell most about the outcome, each with its patients' mean risk.
+
+    No run holds totals on both sides of one of `thresholds`, the rising risks at which a team acts.
+    """
     marks, places = np.unique(totals, return_inverse=True)
     sizes, events = (np.append(0, np.bincount(places, each).cumsum()) for each in (None, risks))
     # From each edge between totals to each later one.
     n = sizes - sizes[:, None]
     means = np.where(n > 0, (events - events[:, None]) / n.clip(1), 0.5)
     entropy = -n * (means * np.log(means) + (1 - means) * np.log1p(-means))
-    for count in range(min(MOST_GROUPS, len(marks)), 0, -1):
+    sides = _sides(np.diag(means, 1), np.diff(sizes), thresholds)
+    within = np.append(sides, -1)[:, None] == np.append(-1, sides)
+    is_border = np.diff(sides, prepend=-1, append=-1) != 0
+    whole_side, fewest = is_border & is_border[:, None], int(is_border.sum()) - 1
+    for count in range(max(fewest, min(MOST_GROUPS, len(marks))), fewest - 1, -1):
         least = max(1, LEAST_GROUP * len(totals) * (count > FEWEST_GROUPS))
-        if edges := _cheapest_path(np.where(n >= least, entropy, np.inf), count):
+        allowed = within & (n >= np.where(whole_side, 1, least))
+        if edges := _cheapest_path(np.where(allowed, entropy, np.inf), count):
             shown = [_as_printed(float(means[run])) for run in pairwise(edges)]
             if (np.diff(shown) > 0).all():
                 break
     return tuple(zip([0, *marks[edges[1:-1]].tolist()], shown, strict=True))
+
+
+def _sides(risks: Floats, sizes: Integers, thresholds: Sequence[float]) -> Integers:
+    """How many thresholds each total reaches, by its risk as that would be printed."""
+    if not thresholds:
+        return np.zeros(len(risks), int)
+    from scipy.optimize import isotonic_regression
+
+    rising = isotonic_regression(risks, weights=sizes).x
+    return np.searchsorted(thresholds, [_as_printed(risk) for risk in rising], "right")
 
 
 def _cheapest_path(costs: Floats, steps: int) -> list[int]:

@@ -23,7 +23,7 @@ from bayeside.reading.opening import Source, check_no_totals, every_row
 from bayeside.reading.rare import of_patients
 from bayeside.reading.table import Table
 from bayeside.reading.units import check_scale
-from bayeside.study import BINARY, Column, Study, dictionary, disclosure
+from bayeside.study import BINARY, Column, Study, disclosure
 from bayeside.study.dictionary import unit_label
 from bayeside.study.units import heading_unit, without_unit
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, model_validator
 
-from bayeside.core.errors import DataError
+from bayeside.core.errors import DataError, refuse
 from bayeside.core.messages import Message
 from bayeside.study.declarations import StudyTable, Text
 
@@ -22,6 +22,10 @@ class RiskBand(StudyTable):
     # By default the model's first. A later horizon is named as in `death_at_30`.
     outcome: str | None = None
 
+    @property
+    def low(self) -> float:
+        return round(self.from_percent / 100, 9)
+
     @model_validator(mode="after")
     def _can_be_shown(self) -> Self:
         start = self.from_percent
@@ -36,6 +40,18 @@ def distinct(bands: Sequence[RiskBand]) -> Sequence[RiskBand]:
         if start in starts[:at]:
             raise DataError(Message("study.risk_band.twice", start=start[1]))
     return bands
+
+
+def by_outcome(bands: Sequence[RiskBand], outcomes: Sequence[str]) -> dict[str, list[RiskBand]]:
+    """Each outcome's bands, rising. A band for any other outcome is refused."""
+    every = [band.model_copy(update={"outcome": band.outcome or outcomes[0]}) for band in bands]
+    refuse(
+        Message("study.risk_band.no_outcome", outcome=name, names=list(outcomes))
+        for name in dict.fromkeys(band.outcome for band in every)
+        if name not in outcomes
+    )
+    rising = sorted(distinct(every), key=lambda band: band.from_percent)
+    return {name: [band for band in rising if band.outcome == name] for name in outcomes}
 
 
 RiskBands = Annotated[tuple[RiskBand, ...], AfterValidator(distinct)]

@@ -47,6 +47,8 @@ class ProjectRecord(BaseModel):
     in_use: str = ""
     # By measurement: the unit that the ward's outputs are in.
     units: dict[str, str] = {}
+    # The length of the short score, once one is chosen.
+    items: int | None = None
     last_run: int = 0
 
 

@@ -28,6 +28,7 @@ from bayeside.model.encoders import Headings
 from bayeside.model.history import History
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
 from bayeside.study import Study
+from bayeside.study.risk_bands import by_outcome
 from bayeside.workflows.answering import answered
 from bayeside.workflows.results import Results
 
@@ -72,6 +73,7 @@ def timeline(
         cohort = read_longitudinal_cohort(
             long_table, headings, asked, width=slice, horizon=horizon, landmark=landmark
         )
+        by_outcome(study.risk_bands, list(cohort.outcomes))
         for note in (*long_table.notes, width_advice(cohort)):
             progress.note(note)
         return cohort, long_table.notes

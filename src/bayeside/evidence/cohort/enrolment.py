@@ -36,6 +36,7 @@ from bayeside.reading.names import Names
 from bayeside.reading.outcomes import Coding, ask_which_is_the_event, survival_is_yes
 from bayeside.reading.screening import FOLLOW_UP
 from bayeside.study import BINARY, Study, dictionary
+from bayeside.study.risk_bands import by_outcome
 from bayeside.validation.case_control import as_population
 from bayeside.validation.scores import score_values
 
@@ -161,6 +162,7 @@ def enrol(
     horizons = {name: each.horizons for name, each in register.follow_up.items()}
     targets, study = with_horizons(targets, horizons, study)
     frame, names = at_horizons(frame, targets), [target.name for target in targets]
+    by_outcome(study.risk_bands, names)
     if held_out:
         held_out = held_out._replace(frame=at_horizons(held_out.frame, targets))
     recipe = Recipe(tuple(targets), study, options.method, intermediates, options.max_inputs)

@@ -55,6 +55,7 @@ def result(visit: Visit) -> Response:
         model=model,
         sites=sites,
         units=_units(visit),
+        lengths=_score_lengths(visit) if "score" in exports else None,
         at=_chosen_site(visit, sites) if sites else "",
         export=EXPORT,
         bedside={
@@ -82,6 +83,23 @@ def choose_unit(visit: Visit) -> None:
         raise Missing(name)
     with visit.project.changing() as record:
         record.units[name] = visit.text()
+
+
+def _score_lengths(visit: Visit) -> tuple[int, int, range]:
+    """The number of items that was chosen, that of the model's study, and those on offer."""
+    from bayeside.evidence.cohort.options import CohortOptions
+    from bayeside.model.card_points import MOST_LINES
+
+    own = CohortOptions.of(saved_model(visit.run.results).study).items
+    return visit.project.record().items or own, own, range(1, MOST_LINES + 1)
+
+
+@on("POST", RUN + "/items")
+def choose_score_length(visit: Visit) -> None:
+    if not visit.run.has_model or visit.text() not in map(str, _score_lengths(visit)[2]):
+        raise Missing(visit.text())
+    with visit.project.changing() as record:
+        record.items = int(visit.text())
 
 
 def _chosen_site(visit: Visit, sites: tuple[str, ...]) -> str:
@@ -147,6 +165,8 @@ def _exported(visit: Visit, to: str) -> tuple[bytes, str]:
     values["at"] = visit.request.query_params.get("at") or None
     if to in BEDSIDE:
         values["unit"] = {name: unit for name, (unit, _) in _units(visit).items()}
+    if to == "score":
+        values["items"] = visit.project.record().items
     with visit.library.scratch() as scratch:
         written = EXPORT.run(values | {"out": scratch / EXPORT.file_name(values)})
         return written.read_bytes(), written.name
