@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bedside.kinds import model_of
 from bedside.test_calculator import risk_on
 from bedside.test_xlsform import converted, submissions
 from lxml import html
@@ -133,8 +134,23 @@ def test_an_equation_keeps_its_steps_and_curves():
     np.testing.assert_allclose(expit(total - 2), model.risks(new), atol=1e-3)
 
 
+@pytest.mark.parametrize("row_per_measurement", [False, True])
+def test_a_timelines_heading_is_converted(row_per_measurement):
+    def risks(frame):
+        if row_per_measurement:
+            frame = frame.melt(["id", "day"], var_name="variable", value_name="value")
+        return model_of("timeline").predict(frame)["risk"]
+
+    own = pd.DataFrame({"id": [1, 1, 2, 2], "day": [0, 400] * 2, "bili": [0.8, 1, 5, 12]})
+    own["albumin"] = 3.4
+    ward = own.assign(bili=own["bili"] * 17.1)
+    np.testing.assert_allclose(risks(ward.rename(columns=HEADINGS)), risks(own))
+    with pytest.raises(bayeside.DataError, match="cannot be converted"):
+        risks(ward.rename(columns={"bili": "bili (mmol/L)"}))
+
+
 def test_a_timeline_keeps_its_risks():
-    model = open_model(bayeside.demo("timeline", quick=True).model)
+    model = open_model(model_of("timeline"))
     ours = in_units(model, {"bili": "µmol/L"})
     names = [
         s.name for s in model.encoder.summaries if s.variable == "bili" and s.how != "unmeasured"

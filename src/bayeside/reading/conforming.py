@@ -17,7 +17,7 @@ from bayeside.reading.faults import Fault, FaultLog, together
 from bayeside.reading.impossible import likely_units, possible_range, without_impossible
 from bayeside.reading.kinds import kind_of
 from bayeside.reading.levels import is_yes_no, read_categories
-from bayeside.reading.names import Names
+from bayeside.reading.names import but_for_unit
 from bayeside.reading.numbers import read_numbers
 from bayeside.reading.opening import Source, check_no_totals, every_row
 from bayeside.reading.rare import of_patients
@@ -25,7 +25,7 @@ from bayeside.reading.table import Table
 from bayeside.reading.units import check_scale
 from bayeside.study import BINARY, Column, Study, disclosure
 from bayeside.study.dictionary import unit_label
-from bayeside.study.units import heading_unit, without_unit
+from bayeside.study.units import heading_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +98,8 @@ def conform(
 def _headings(table: Table, wanted: Sequence[str]) -> dict[str, str]:
     """The table's column for each name that it has, be it with another unit in its heading."""
     found = {name: table.find(name) for name in wanted}
-    if None in found.values():
-        spare = [name for name in table.columns if name not in found.values()]
-        stems = [without_unit(name) for name in spare]
-        names = Names(stem for stem in stems if stems.count(stem) == 1)
-        for name in (name for name, heading in found.items() if heading is None):
-            if stem := names.find(without_unit(name)):
-                found[name] = spare[stems.index(stem)]
+    if absent := [name for name, heading in found.items() if heading is None]:
+        found |= but_for_unit(absent, [n for n in table.columns if n not in found.values()])
     return {n: h for n, h in found.items() if h is not None and (h == n or h not in wanted)}
 
 

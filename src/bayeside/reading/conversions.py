@@ -100,11 +100,11 @@ def _new_unit(field: Field) -> str | None:
         if not entry_of(field.name):
             field.note("reading.unit_unchecked", heading=unit_label(named))
     elif unit_change(field.name, field.declared, named, own) is None:
-        units = {"heading": unit_label(named), "own": unit_label(own)}
+        given, wanted = unit_label(named), unit_label(own)
         # A unit in the study's own words may be the heading's, spelt another way.
         if dictionary.unit_name(own):
-            raise DataError(field.describe("reading.unit_inconvertible", **units))
-        field.note("reading.unit_assumed", **units)
+            raise DataError(field.describe("reading.unit_inconvertible", heading=given, own=wanted))
+        field.note("reading.unit_assumed", heading=given, own=wanted)
     return named
 
 

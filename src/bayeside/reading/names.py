@@ -1,9 +1,10 @@
 """Matching column names across spellings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bayeside.reading.words import name_key, unescaped, word
 from bayeside.study import Study
+from bayeside.study.units import without_unit
 
 
 class Names:
@@ -21,6 +22,14 @@ class Names:
         if len(near) > 1:
             near = [other for other in near if word(other) == word(name)]
         return near[0] if len(near) == 1 else None
+
+
+def but_for_unit(names: Iterable[str], headings: Sequence[str]) -> dict[str, str]:
+    """For each name, the one heading that differs from it only by a bracketed unit, if any."""
+    stems = [without_unit(heading) for heading in headings]
+    single = Names(stem for stem in stems if stems.count(stem) == 1)
+    found = {name: single.find(without_unit(name)) for name in names}
+    return {name: headings[stems.index(stem)] for name, stem in found.items() if stem}
 
 
 def mentioned(study: Study) -> list[str]:

@@ -19,11 +19,12 @@ from bayeside.model.longitudinal import Records, Track, as_floats
 from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.conforming import conform
 from bayeside.reading.faults import FaultLog, together
-from bayeside.reading.names import mentioned
+from bayeside.reading.names import but_for_unit, mentioned
 from bayeside.reading.rare import drop_rare_ticks, without_rare_text
 from bayeside.reading.screening import CONSTANT, CONSTANT_OR_BLANK, reason_to_set_aside
 from bayeside.reading.units import check_scale
 from bayeside.study import Column, Study, dictionary
+from bayeside.study.units import heading_unit
 
 # No true finding has such a rank correlation with the stay's length, in so many patients.
 LEAKING_CORRELATION, FEWEST_RANKED = 0.9, 20
@@ -104,11 +105,13 @@ def conform_records(
     tracks, table = {}, long_table.table
     entries = map(long_table.find, TimelineOptions.of(table.study).static)
     declared = {entry.name for entry in entries if entry}
+    renamed = _in_other_units(long_table, columns)
     with together(table.study) as problems:
         for column in columns:
-            if entry := long_table.find(column.name):
+            if entry := long_table.find(renamed.get(column.name, column.name)):
                 with problems.gather():
-                    series = _conformed(entry, column, flags)
+                    name = column.name if column.name in renamed else entry.name
+                    series = _conformed(entry, name, column, flags)
                     tracks[column.name] = _track(entry, series, stays, entry.name in declared)
     wanted = [column.name for column in columns]
     if not tracks:
@@ -118,22 +121,35 @@ def conform_records(
         table.note(Message("timeline.absent_variables", file=table.name, names=listing(absent, 30)))
     # What the patients file says holds from admission, even if it was repeated in training.
     timeless = {name for name, track in tracks.items() if not np.isfinite(track.time).any()}
-    timeless = {name for name in timeless if long_table.require(name).rows is None}
+    timeless = {
+        name for name in timeless if long_table.require(renamed.get(name, name)).rows is None
+    }
     return _as_records(long_table, tracks, {*static, *timeless})
 
 
-def _conformed(entry: Entry, column: Column, flags: list[Flag] | None) -> pd.Series:
+def _in_other_units(long_table: LongTable, columns: Sequence[Column]) -> dict[str, str]:
+    """The entry of each measurement of a known unit that the files name with another."""
+    study, found = long_table.table.study, {c.name: long_table.find(c.name) for c in columns}
+    absent = [n for n in found if not found[n] and (study.variable(n).unit or heading_unit(n))]
+    taken = {entry.name for entry in found.values() if entry}
+    return but_for_unit(absent, [name for name in long_table.entries if name not in taken])
+
+
+def _conformed(entry: Entry, name: str, column: Column, flags: list[Flag] | None) -> pd.Series:
     table, log = entry.table, FaultLog(asks=flags is None)
-    found = conform(table, [Column(entry.name, column.levels)], asks=log.asks)
-    series, faults = found.frame[entry.name], [(each, each.rows) for each in found.faults]
+    if name != entry.name:
+        # With a row per measurement, the unit is in its name, and not in the results' heading.
+        table = replace(table, headings={**table.headings, entry.name: entry.name})
+    found = conform(table, [Column(name, column.levels)], asks=log.asks)
+    series, faults = found.frame[name], [(each, each.rows) for each in found.faults]
     if not column.levels and series.notna().any():
         # Each patient's extremes only: one very ill patient's many values prove no other unit.
         values = pd.Series(series.to_numpy()).dropna()
         groups = values.groupby(entry.patient[values.index])
         rows = np.union1d(groups.idxmin(), groups.idxmax())
-        alone = table.subset(entry.name, rows, entry.name)
+        alone = table.subset(entry.name, rows, name)
         alone = replace(alone, name=table.name, log=log)
-        check_scale(alone, entry.name, values[rows].to_numpy(), column, leaves_out=not log.asks)
+        check_scale(alone, name, values[rows].to_numpy(), column, leaves_out=not log.asks)
         faults += [(each, rows[each.rows]) for each in log.faults]
     if flags is not None:
         # A doubted extreme is still among the values, so its patient can have no risk.
