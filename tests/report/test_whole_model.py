@@ -128,3 +128,9 @@ def test_every_table_follows_the_one_ranking(results):
     assert list(found["odds_ratios"]["input"].unique()) == ranked
     assert list(found["coefficients"]["variable"].unique()) == ["intercept", *ranked]
     assert list(found["worked_patient"]["variable"]) == ["intercept", *ranked, "risk"]
+
+
+def test_a_model_of_tables_opens_on_its_outcome_and_then_follows_the_ranking():
+    found = tables(bayeside.demo("experts"))
+    ranked = list(found["risk_curves"]["predictor"].unique())
+    assert list(found["coefficients"]["variable"].unique()) == ["death", *ranked]

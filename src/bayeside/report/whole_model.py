@@ -63,8 +63,8 @@ def comparison(model: RiskModel, name: str, value: str | float, other: str | flo
 def whole_model_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
     every = coefficients(model)
     data, name = every[every["outcome"] == outcome], f"coefficients{suffix}"
-    places = ranking(model, outcome)
-    # The intercept stays first, and the sites' baselines last.
+    places = ranking(model, outcome) | {outcome: -1}
+    # The intercept or the outcome's own table stays first, and the sites' baselines last.
     order = data["variable"].map(places).fillna(len(places)).to_numpy(copy=True)
     if outcome in model.network.additive:
         order[0] = -1
