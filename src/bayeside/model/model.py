@@ -177,7 +177,6 @@ class RiskModel:
                     table[3:, rows] = interval(new_setting=True)
             table[:, self.encoder.already_happened(prepared, target.name)] = np.nan
             table[:, self.lacking(prepared, target.name).any(axis=0)] = np.nan
-            suffix = "" if target is self.targets[0] else f"_{target.name}"
             suffix = self.suffix(target.name)
             results |= {name + suffix: row for name, row in zip(names, table, strict=True)}
         return pd.DataFrame(results, index=prepared.index)
