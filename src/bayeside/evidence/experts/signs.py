@@ -80,17 +80,17 @@ def _read_signs(source: Source, study: Study) -> FirstRound | None:
     for row, cells in records(table, columns):
         named = [name for name in ticking if _ticked(table, name, row, ticks[row], problems)]
         if expert := cells.get("expert"):
-            named.append(experts.setdefault(name_key(expert), expert))
-        factor = cells["factor"] and factors.setdefault(name_key(cells["factor"]), cells["factor"])
+            named.append(experts.setdefault(_key(expert), expert))
+        factor = cells["factor"] and factors.setdefault(_key(cells["factor"]), cells["factor"])
         if not (name := cells["sign"]):
             if factor or named:
                 problems.add(Message("experts.signs.unnamed", table.where(columns["sign"], row)))
             continue
-        known = signs.get(name_key(name), Sign(name, factor, (), ""))
+        known = signs.get(_key(name), Sign(name, factor, (), ""))
         if factor and known.factor not in ("", factor):
             place, both = table.where(columns["factor"], row), [known.factor, factor]
             problems.add(Message("experts.signs.twice", place, sign=name, factors=both))
-        signs[name_key(name)] = Sign(
+        signs[_key(name)] = Sign(
             known.name,
             known.factor or factor,
             tuple(dict.fromkeys([*known.named_by, *named])),
@@ -105,6 +105,11 @@ def grouped_signs(source: Source, study: Study) -> FirstRound:
     if (found := _read_signs(source, study)) is None or not found.factors:
         raise DataError(Message("experts.signs.ungrouped"))
     return found
+
+
+def _key(text: str) -> str:
+    """It is typed in a cell, as a category is, and may come to name a column."""
+    return name_key(level_key(text))
 
 
 def _ticked(
