@@ -105,7 +105,7 @@ def test_the_verdict_names_the_event_and_what_to_beware_of(results):
     said = str(results.report.verdict)
     assert "The event is “mortuary” in the column “fate”, as against “home”." in said
     assert "Riley's criteria ask for" in said
-    assert "Not used to predict: oracle and shock" in said
+    assert "Not used to predict: shock." in said
     assert "clearly beaten by: oracle (score)" in said
 
 
