@@ -52,3 +52,14 @@ def test_a_weight_is_a_share_in_the_posterior_mean():
     mean = np.average(beta, weights=np.exp(-misfit / 2 - 2 * tau**2))
     assert found.weights.sum() == pytest.approx(1, abs=1e-5)
     assert found.weights @ values == pytest.approx(mean, abs=1e-3)
+
+
+def test_a_long_forest_prints_every_study():
+    ratios = 1.5 + np.arange(50) / 100
+    names = [f"Study {number}" for number in range(50)]
+    table = pd.DataFrame({"study": names, "factor": "coma", "or": ratios})
+    table = table.assign(lo=ratios / 2, hi=ratios * 2)
+    files = report_files(bayeside.literature(table, prevalence=0.2, quick=True).report)
+    pages = "forest_and_funnel_coma", "forest_coma_from_46"
+    printed = {text for page in pages for text in texts(files[f"figures/{page}.svg"])}
+    assert {*names, "1.50 (0.75 to 3.00)", "1.99 (1.00 to 3.98)"} <= printed

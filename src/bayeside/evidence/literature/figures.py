@@ -11,6 +11,7 @@ from bayeside.core.logistic import Z_95
 from bayeside.core.messages import Message, Words, worded
 from bayeside.report.charts import AMBER, BLUE, GREY, RED, Chart, in_percent, label_axes
 from bayeside.report.forest import (
+    MOST_NAMED,
     PALE,
     draw_pooled,
     draw_ratios,
@@ -66,16 +67,18 @@ def pooled_forest(pooled: pd.DataFrame, labels: Sequence[Words]) -> Chart:
 
 
 @redrawable
-def studies_chart(studies: pd.DataFrame, pooled: pd.DataFrame, title: Words) -> Chart:
-    """One ratio's forest plot, above its funnel plot. `pooled` is its one row."""
-    heights = [forest_height(len(studies))]
-    heights += [1.5] * (len(studies) >= FEWEST_FOR_FUNNEL)
+def studies_chart(studies: pd.DataFrame, pooled: pd.DataFrame, title: Words, start: int) -> Chart:
+    """A page of one ratio's forest plot. The first is above its funnel plot, of every study."""
+    page = slice(start, start + MOST_NAMED)
+    heights = [forest_height(len(studies[page]))]
+    heights += [1.5] * (len(studies) >= FEWEST_FOR_FUNNEL and not start)
 
     def draw(figure: "Figure") -> None:
         shares = [heights[0] - 0.8, *(height - 0.4 for height in heights[1:])]
         panels = figure.subplots(len(heights), squeeze=False, height_ratios=shares)[:, 0]
         each, summed = _as_forest(studies), _as_forest(pooled)
-        draw_ratios(panels[0], each, summed, title)
+        draw_ratios(panels[0], each[page], summed, title)
+        ratio_axis(panels[0], each, summed)
         for funnel in panels[1:]:
             centre, widest = pooled["fixed_or"].iloc[0], 1.1 * studies["se"].max()
             edges = centre * np.exp(Z_95 * widest * np.array([-1, 0, 1]))

@@ -15,6 +15,7 @@ from bayeside.evidence.literature.meta_analysis import (
     studies_table,
 )
 from bayeside.report.content import Block, Figure, ReportTable, Section
+from bayeside.report.forest import MOST_NAMED
 from bayeside.report.formatting import headed, number, ratio_between, ratio_figure, sentences
 from bayeside.validation.meta_analysis import TauPrior
 
@@ -93,8 +94,12 @@ def _study_by_study(
             Message("literature.report.own_studies", factor=labels[term], n=len(own)),
             Message("literature.report.funnel_below") if len(own) >= FEWEST_FOR_FUNNEL else None,
         )
-        chart = studies_chart(own, pooled[pooled["factor"] == term], labels[term])
-        blocks.append(Figure(f"forest_and_funnel_{term}", caption, chart))
+        for start in range(0, len(own), MOST_NAMED):
+            chart = studies_chart(own, pooled[pooled["factor"] == term], labels[term], start)
+            if start:
+                caption = Message("literature.report.continued", factor=labels[term], n=start + 1)
+            name = f"forest_{term}_from_{start + 1}" if start else f"forest_and_funnel_{term}"
+            blocks.append(Figure(name, caption, chart))
     cut = Message("literature.report.best_studied", n=most, total=len(several))
     opening = sentences(Message("literature.report.funnels"), cut if len(several) > most else None)
     title = Message("literature.report.study_by_study")
