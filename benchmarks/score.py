@@ -1,6 +1,6 @@
 """The short score beside FasterRisk, with as many items, on identical folds.
 
-python benchmarks/score.py DATA_FOLDER [--rival PYTHON] [--cache FILE]
+python benchmarks/score.py DATA_FOLDER [PYTHON] [--cache FILE]
 
 FasterRisk 0.1.10 needs NumPy 1, so PYTHON is that of an environment of its own.
 """
@@ -40,7 +40,7 @@ def ours(cohort: Path) -> list[tuple[object, ...]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rival")
+    parser.add_argument("rival", nargs="?")
     parser.add_argument("--cache", type=Path, default=Path("fasterrisk.csv"))
     options = parser.parse_args()
     cohorts = sorted((options.data / "cohorts").glob("*.csv"))

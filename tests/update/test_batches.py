@@ -8,6 +8,7 @@ import bayeside
 from bayeside import DataError, Study
 from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
+from bayeside.report import Bullets
 
 
 def test_the_command_scores_first_and_never_overwrites(panel, outbreak, tmp_path, bayeside_command):
@@ -231,4 +232,5 @@ def test_a_check_tells_of_the_cells_that_it_left_out(hospital, wards):
     patients = wards(300, 5).astype({"crp": object})
     patients.loc[3, "crp"] = "<5"
     report = bayeside.validate(hospital, patients).report
-    assert any("crp" in str(note) for note in report.sections[-1].blocks[0].items)
+    listed = (block.items for block in report.blocks() if isinstance(block, Bullets))
+    assert any("crp" in str(note) for notes in listed for note in notes)
