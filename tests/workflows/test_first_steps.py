@@ -80,7 +80,7 @@ def test_one_format_of_figures_needs_no_list(results, tmp_path):
         (lambda results: results.model.predict({"fever": 1}), "DataFrame, not this dict"),
         (bayeside.load, "results.model"),
         (lambda results: results.save("out", figures=["jpg"]), "pdf or png"),
-        (lambda _: bayeside.demo("cohorts"), "cohort, experts"),
+        (lambda _: bayeside.demo("cohorts"), "cohort, follow-up, sites, experts"),
         (lambda _: bayeside.template("expert", "a.xlsx"), "experts or literature"),
         (lambda _: bayeside.template("experts", "a.xlsx", language="de"), "en or fr"),
         (lambda _: bayeside.literature(RATIOS, 0.2, study={"title": "x"}), "bayeside.Study"),

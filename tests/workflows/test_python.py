@@ -27,7 +27,7 @@ def test_a_users_program_is_type_checked(tmp_path):
 def test_a_model_shows_only_what_a_user_needs():
     members = {name for name in dir(bayeside.Model) if not name.startswith("_")}
     calls = {"predict", "prepare", "explain", "update", "simulate", "export", "save", "describe"}
-    assert members == calls | {"inputs", "network", "pooled"}
+    assert members == calls | {"coefficients", "inputs", "network", "pooled", "sites"}
 
 
 @pytest.mark.parametrize("kind", ["cohort", "experts", "literature", "timeline"])
