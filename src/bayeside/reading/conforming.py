@@ -53,10 +53,12 @@ def conform(
     *,
     also: Sequence[str] = (),
     asks: bool = True,
+    checks_scale: bool = True,
 ) -> Conformed:
     """Type the input as `columns` say, and the names in `also` by declaration or inference.
 
     Unless it `asks`, faulty cells are only noted, for the caller to judge row by row.
+    Rows that are one patient's many values say little of the unit: turn off `checks_scale`.
     """
     table = every_row(source, study)
     if not isinstance(source, Table | pd.DataFrame):
@@ -79,7 +81,7 @@ def conform(
                     field = replace(table.field(name, levels), model=known[name])
                     typed[name] = read_categories(field, levels)
                 else:
-                    typed[name] = _measurement(table, name, known[name])
+                    typed[name] = _measurement(table, name, known[name], checks_scale)
     # A frame with no columns at all is no wrong file: it asks about patients with nothing known.
     if wanted and table.columns and not typed:
         uses, has = listing(wanted, 30), listing(table.columns, 30)
@@ -154,7 +156,7 @@ def _clean_numbers(table: Table, name: str, kinds: str) -> Floats | None:
     return None if recoded or table.study.missing or invalid.any() else values
 
 
-def _measurement(table: Table, name: str, column: Column) -> Floats:
+def _measurement(table: Table, name: str, column: Column, checks_scale: bool) -> Floats:
     values = _clean_numbers(table, name, "fiub")
 
     def field() -> Field:
@@ -169,7 +171,8 @@ def _measurement(table: Table, name: str, column: Column) -> Floats:
             return np.where(codes < 0, np.nan, codes)
         numbers = read_numbers(found, lambda: table.shows_decimal_commas)
         values = found.cells.spread(without_zeros(found, numbers), np.nan)
-    possible = _possible(table, name, values, column, field)
+    scaled = check_scale(table, name, values, column, leaves_out=True) if checks_scale else values
+    possible = _possible(table, name, scaled, column, field)
     for fault in table.log.faults:
         if (fault.column, fault.kind) == (name, "unit"):
             _name_likely_unit(table, name, values[fault.rows], column)
@@ -186,7 +189,6 @@ def _name_likely_unit(table: Table, name: str, values: Floats, column: Column) -
 def _possible(
     table: Table, name: str, values: Floats, column: Column, field: Callable[[], Field]
 ) -> Floats:
-    values = check_scale(table, name, values, column, leaves_out=True)
     declared = table.study.variable(name)
     # A model that withholds its usual range, as the estimator does, takes numbers as they come.
     withheld = column.usual is None and column.median is not None

@@ -140,7 +140,7 @@ def _conformed(entry: Entry, name: str, column: Column, flags: list[Flag] | None
     if name != entry.name:
         # With a row per measurement, the unit is in its name, and not in the results' heading.
         table = replace(table, headings={**table.headings, entry.name: entry.name})
-    found = conform(table, [Column(name, column.levels)], asks=log.asks)
+    found = conform(table, [Column(name, column.levels)], asks=log.asks, checks_scale=False)
     series, faults = found.frame[name], [(each, each.rows) for each in found.faults]
     if not column.levels and series.notna().any():
         # Each patient's extremes only: one very ill patient's many values prove no other unit.
