@@ -26,10 +26,13 @@ class Choice:
     """One answer. Once its patch is in the study, the question must not arise again."""
 
     label: Message
+    """The answer, in words."""
     patch: Patch
+    """The keys of the study that record it."""
 
     @property
     def needs_value(self) -> bool:
+        """Whether it has a blank to fill, such as a horizon."""
         return self.filled(None).patch != self.patch
 
     def filled(self, value: object) -> "Choice":
@@ -51,9 +54,11 @@ class Question:
     """
 
     message: Message
+    """What is asked, and about which place in the file."""
     choices: tuple[Choice, ...] = ()
-    # One of the choices, if one is safe.
+    """The possible answers."""
     suggested: Choice | None = None
+    """One of the choices, if one is safe."""
     evidence: tuple[Message, ...] = ()
     blocks: bool = True
     # An assumption that a model must remember, so its suggestion goes into the study unasked.

@@ -21,13 +21,14 @@ TIE = 1e-3
 class Explanation:
     """Frames with a row per patient and a column per input."""
 
-    # Log-odds that each known finding adds to the stronger ones, with what it implies about those
-    # not yet counted; NaN where it is unknown. A row's sum leads from `starting_risk` to the risk.
     contributions: pd.DataFrame
-    # What each unknown finding would tell about the outcome, in nats; NaN where it is known.
+    """Log-odds that each known finding adds to the stronger ones, with what it implies about those
+    not yet counted; NaN where it is unknown. A row's sum leads from `starting_risk` to the risk.
+    """
     information: pd.DataFrame
-    # The overall risk, at the patient's site. It counts any required inputs.
+    """What each unknown finding would tell about the outcome, in nats; NaN where it is known."""
     starting_risk: pd.Series
+    """The overall risk, at the patient's site. It counts any required inputs."""
 
     def to_frame(self) -> pd.DataFrame:
         """What was missing, what to measure next, and each finding's contribution."""

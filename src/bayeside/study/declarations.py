@@ -36,9 +36,13 @@ class Conversion(StudyTable):
     """Values on one side of a cut are in a second unit: (value - subtract) / divide_by."""
 
     above: float | None = None
+    """Values above this are converted."""
     below: float | None = None
+    """Values below this are converted. Give this or `above`."""
     divide_by: float = Field(gt=0)
+    """As 88.4, for creatinine from µmol/L to mg/dL."""
     subtract: float = 0
+    """Taken off first, as 32 for degrees Fahrenheit."""
 
     @model_validator(mode="after")
     def _one_side(self) -> Self:
@@ -51,58 +55,90 @@ class UnitSize(StudyTable):
     """What turns a number written with some unit into the column's own."""
 
     times: float = Field(default=1, gt=0)
+    """What to multiply it by."""
     divide_by: float = Field(default=1, gt=0)
+    """What to divide it by."""
 
 
 class Variable(StudyTable):
     """One column of the user's file, or one derived variable."""
 
     label: Text | None = None
+    """Its name in reports and at the bedside."""
     unit: str | None = None
-    # The unit of one file's cells, where that is not `unit`.
+    """Shown beside its values. Cells and headings that state another unit are converted to this
+    one.
+    """
     written_in: str | None = None
+    """The unit of this file's cells, where that is not `unit`. A model does not keep it."""
     type: Literal["number", "category", "binary", "date", "text"] | None = None
-    # "predictor" overrules the checks for identifiers, follow-up and leaks.
+    """What it holds, in place of the guess."""
     role: Literal["predictor", "id", "ignore"] | None = None
+    """Rows with the same `id` are one patient's, and share a fold. `predictor` overrules the checks
+    for identifiers, follow-up and leaks.
+    """
     range: tuple[float, float] | None = None
+    """The lowest and highest possible value. Up to 0.5% of values outside it are left out and
+    listed; more raise a question. The bedside tools refuse such a value.
+    """
     missing: Cells = ()
+    """Codes that mean "not measured" in this column."""
     levels: Cells = ()
+    """The allowed categories, in order. They keep their names however few patients have them."""
     level_labels: dict[str, Text] = Field(default_factory=dict)
-    # Cut points between the network's states. A value equal to a threshold belongs above it.
+    """What to call each category."""
     thresholds: tuple[float, ...] = ()
+    """Clinical cut-offs that part the network's states. A value on one belongs above it."""
     worse: Literal["high", "low"] | None = None
-    # Binds the risk to one direction, along a measurement or along `levels` in their order.
+    """Which end is the harmful one."""
     monotone: Literal["increasing", "decreasing"] | None = None
-    # None, here and for `missing_is_informative`, means that the study does not say.
+    """The risk may go only this way along the values, or along `levels`."""
     known: Literal["baseline", "later"] | None = None
+    """`later` is not yet known when the risk is needed, and so is never evidence."""
     tier: int | None = Field(default=None, ge=0)
+    """No arc points to an earlier tier. By default 0, or 1 for what is known later."""
     missing_is_informative: bool | None = None
+    """Adds the finding "NAME not measured", which reflects local habit and often leaks the outcome.
+    """
     available: bool = True
+    """`false` for what the site cannot measure. It is then never evidence."""
     fill_down: bool = False
+    """A value is written only on the first of its rows."""
 
-    # Answers to the questions about its cells.
     read_as: dict[str, Cell] = Field(default_factory=dict)
+    """What odd cells mean: `{ "cell" = "meaning" }`."""
     unreadable: Literal["missing"] | None = None
+    """Leaves out, and lists, any cell that is not a number, date or level as the column needs."""
     unknown_unit: Literal["missing"] | None = None
+    """Leaves out, and lists, any number written in a unit that cannot be converted."""
     impossible: Literal["missing", "real"] | None = None
-    # Numbers that look like codes for "not measured", and are not.
+    """`missing` leaves out any number of impossible values. `real` turns off the dictionary's
+    range, and the check of units at prediction.
+    """
     real: tuple[float, ...] = ()
+    """Numbers that only look like codes for "not measured"."""
     zero_is_real: bool = False
+    """0 is a true value."""
     blank: Literal["no", "unknown"] | None = None
+    """What an empty tick box means."""
     keep_spellings: bool = False
+    """Keeps near spellings apart."""
     swapped_dates: bool | None = None
-    # Leaves it out of questions that are put once for several columns.
+    """Whether to swap day and month back, in a file that shows that fault."""
     ask_alone: bool = False
+    """Keeps it out of a question that is put once for several columns."""
     one_unit: bool = False
+    """Two groups of values, far apart, are in the same unit."""
     convert: Conversion | None = None
-    # By the way that cells write them, units that the dictionary cannot convert.
+    """Some values are in a second unit."""
     other_units: dict[str, UnitSize] = Field(default_factory=dict)
-    # The column that gives each value's unit, or "" where a neighbour only seems to.
+    """Units that the dictionary cannot convert, each as the cells write it."""
     unit_column: str | None = None
-    # Names for the two halves of "120/80", which replace the column.
+    """The column that gives each value's unit, or `""` where a neighbour only seems to."""
     pressures: tuple[str, str] | None = None
-    # The options that a cell may list. Each becomes a finding, "NAME: option".
+    """Names for the two halves of `120/80`, which replace the column."""
     ticks: Cells = ()
+    """The options that a cell may list. The findings `NAME: option` replace the column."""
 
     def parts(self, name: str) -> tuple[str, ...]:
         """The columns that replace the one of this name, if it is split."""
@@ -118,14 +154,20 @@ class Variable(StudyTable):
 
 
 class Condition(StudyTable):
-    """A test of one column. With no comparison, it asks whether a yes/no finding is present."""
+    """A test of one column. Its bare name asks whether a yes/no finding is present."""
 
     column: str
+    """The column to test."""
     equals: Cells = ()
+    """Its value is one of these."""
     above: float | None = None
+    """Its value is over this."""
     at_least: float | None = None
+    """Its value is this or more."""
     below: float | None = None
+    """Its value is under this."""
     at_most: float | None = None
+    """Its value is this or less."""
 
     @property
     def compares_numbers(self) -> bool:
@@ -141,10 +183,13 @@ class Bands(StudyTable):
     """A measurement cut into named bands. A value equal to a cut belongs above it."""
 
     column: str
+    """The measurement. The bands may take its name, and so replace it."""
     cuts: tuple[float, ...] = Field(min_length=1)
+    """Where the bands part, rising."""
     names: Cells = ()
-    # For bands such as "<=20", where a value equal to a cut belongs below it.
+    """One more than the cuts. By default, each band's limits."""
     upper_inclusive: bool = False
+    """A value equal to a cut belongs below it, as in "20 or less"."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -156,14 +201,20 @@ class Bands(StudyTable):
 
 
 class Derived(StudyTable):
-    """A variable worked out from others: yes/no for `any` and `all`, a number for `count`."""
+    """A variable worked out by one of `any`, `all`, `count` or `bands`. It is unknown unless the
+    known parts settle it. If the file already has that column, only its gaps are filled.
+    """
 
     any: tuple[Condition, ...] = ()
+    """Yes if any of these holds."""
     all: tuple[Condition, ...] = ()
+    """Yes if all of these hold."""
     count: tuple[Condition, ...] = ()
+    """How many of these hold."""
     bands: Bands | None = None
-    # Turns a count into yes/no, as in qSOFA of 2 or more.
+    """A category made from a measurement."""
     at_least: int | None = None
+    """Turns a count into yes or no, as in qSOFA of 2 or more."""
 
     @property
     def conditions(self) -> tuple[Condition, ...]:

@@ -13,41 +13,48 @@ from bayeside.study.declarations import Cells, Condition, StudyTable
 class FileLayout(StudyTable):
     """Answers that hold for one file only."""
 
-    # A workbook's sheet, or one of the tables in a zip file.
     sheet: str | None = None
-    # Several sheets with the same headings, read one below the other.
+    """A workbook's sheet, or one of the tables in a zip file."""
     sheets: Cells = ()
+    """Several sheets with the same headings, read one below the other."""
     header_row: int | None = Field(default=None, ge=1, le=10_000)
+    """The row of the columns' names."""
     hidden_rows: Literal["keep", "skip"] | None = None
-    # Last rows that look like totals.
+    """What to do with hidden or filtered rows."""
     totals: Literal["keep", "skip"] | None = None
-    # For REDCap columns filled at several events: these take a record's last value, not its first.
+    """What to do with last rows that look like totals."""
     last_event: Cells | None = None
+    """REDCap columns that take a record's last value, not its first."""
 
 
 class BatchAnswers(StudyTable):
     """Answers about the patients that a saved model is given, to learn from or be checked on."""
 
-    # How many of the patients that it has learned from are among them, if in doubt.
     earlier_patients: Literal["all", "some", "none"] | None = None
+    """How many of the patients that a model has learned from are in this file. It counts only where
+    there is doubt.
+    """
     first_new_row: int | None = None
-    # By outcome: it is coded as the study says, though it runs against the model's risks.
+    """Where the new patients begin, if the model's private file cannot tell."""
     coding_checked: dict[str, bool] = Field(default_factory=dict)
-    # Whether its patients were chosen as cases and controls, as the model's were.
+    """By outcome: it is right as it was read, though it runs against the model's risks."""
     case_control: bool | None = None
+    """Whether these patients were chosen as cases and controls, as the model's were."""
 
 
 class Layout(BatchAnswers, FileLayout):
     """Answers for a file that could be read in more than one way."""
 
     decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
     dates: Literal["day-first", "month-first"] | None = None
-    # REDCap's data dictionary. A relative path starts from the folder of the data.
+    """How to read a date such as 03/04/2021."""
     dictionary: str | None = None
-    # Answers that hold for one batch alone, by its checksum.
+    """REDCap's data dictionary. A relative path starts from the folder of the data."""
     batches: dict[str, BatchAnswers] = Field(default_factory=dict)
-    # For a job's second file, by its part: "patients", "cases" or "cohort".
+    """Answers for one batch alone, under the checksum that its question prints."""
     other: dict[str, FileLayout] = Field(default_factory=dict)
+    """The layout of a job's second file: `patients`, `cases` or `cohort`."""
 
     def patch(self, **answers: object) -> Patch:
         return {"file": answers}
@@ -79,8 +86,11 @@ class Exclusion(StudyTable):
     """Rows to leave out: by spreadsheet row number, or where all the conditions hold."""
 
     rows: tuple[int, ...] = ()
+    """By their numbers in the spreadsheet."""
     where: tuple[Condition, ...] = ()
+    """Those of which all these conditions hold."""
     reason: str = ""
+    """Why, for the report."""
 
     @model_validator(mode="after")
     def _chooses_rows(self) -> Self:

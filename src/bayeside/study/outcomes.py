@@ -55,24 +55,31 @@ class OutcomeDeclaration(StudyTable):
     """What is predicted, and what each value of its column means."""
 
     label: Text | None = None
+    """Its name in reports and at the bedside."""
     event: OneOrMore = ()
+    """The values that mean that the event happened."""
     no_event: Cells = ()
+    """The values that mean that it did not."""
     unknown: Cells = ()
-    # Something else happened, after which the event no longer can.
+    """The values that mean that nobody knows."""
     competing: Cells = ()
-    # No longer followed, and still at risk.
+    """The values after which the event can no longer happen."""
     censored: Cells = ()
-    # The column of when the status was reached, counted from the column `start` if there is one.
+    """The values that mean no longer followed, and still at risk."""
     time: str | None = None
+    """The column of when each status was reached."""
     start: str | None = None
-    # The risk is of the event by then, as in "5 years". A bare number is in `horizon_unit`, or
-    # else in the unit of `time`.
+    """The column that `time` is counted from."""
     horizon: Horizons = ()
+    """Predict the event by then, as in `90` or `["5 years", "1 year"]`."""
     horizon_unit: TimeUnit | None = None
-    # The statement that nobody's follow-up ended before their outcome was settled.
+    """The unit of a horizon that is a bare number. By default, that of `time`."""
     all_known: bool = False
-    # These columns, and whatever is derived from them, are never evidence for it.
+    """Every outcome is final: nobody's follow-up ended too soon."""
     defined_from: tuple[str, ...] = ()
+    """Columns that are part of its definition. Neither they, nor what they are made from, nor
+    anything derived from them is evidence for it.
+    """
 
     @property
     def placements(self) -> dict[str, Placement]:

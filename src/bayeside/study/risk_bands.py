@@ -14,13 +14,16 @@ WHOLE_FROM, HIGHEST = 10, 99
 
 
 class RiskBand(StudyTable):
-    """It runs from its own risk up to that of the outcome's next band."""
+    """A band of risk, which runs up to the outcome's next. A risk below the first has none."""
 
     from_percent: float
+    """Where it starts: a whole percentage up to 99, or with one decimal below 10."""
     label: Text | None = None
+    """Its name."""
     advice: Text | None = None
-    # By default the model's first. A later horizon is named as in `death_at_30`.
+    """What the team does for such a patient."""
     outcome: str | None = None
+    """By default the model's first. A later horizon is named as in `death_at_30`."""
 
     @property
     def low(self) -> float:

@@ -25,7 +25,9 @@ class Arcs(StudyTable):
     """(parent, child) pairs that the network must or must not have."""
 
     required: tuple[tuple[str, str], ...] = ()
+    """Arcs to keep, each as `["parent", "child"]`."""
     forbidden: tuple[tuple[str, str], ...] = ()
+    """Arcs never to draw, written in the same way."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -62,22 +64,36 @@ def _as_options(keyed: tuple[str, Any]) -> EvidenceOptions:
 
 
 class Study(StudyTable):
-    """The contents of `study.toml`. Every key is optional."""
+    """The contents of `study.toml`, as keywords. Every key is optional."""
 
     format: Literal[1] = 1
+    """The version of these keys."""
     title: Text | None = None
+    """The model's name."""
     population: Text | None = None
+    """Who the model is for. Without it, each output says that its authors have not stated this."""
     credit: Text | None = None
+    """Shown under reports and calculators."""
     missing: Cells = ()
+    """Codes that mean "not measured" in every column."""
     file: Layout = Field(default_factory=Layout)
+    """How the file is laid out."""
     rename: dict[str, str] = Field(default_factory=dict)
+    """`"name in the file" = "name to use"`. The second of two like headings is `NAME (2)`."""
     exclude: tuple[Exclusion, ...] = ()
+    """Rows to leave out."""
     variables: dict[str, Variable] = Field(default_factory=dict)
+    """What each column holds."""
     derived: dict[str, Derived] = Field(default_factory=dict)
+    """Variables worked out from others."""
     outcomes: dict[str, OutcomeDeclaration] = Field(default_factory=dict)
+    """What is predicted."""
     risk_bands: RiskBands = ()
+    """The team's advice at each level of risk."""
     arcs: Arcs = Field(default_factory=Arcs)
+    """Arcs that the network must or must not have."""
     update: UpdateOptions = Field(default_factory=UpdateOptions)
+    """Which columns may join a saved model."""
 
     # Each kind of evidence has a table of its own, such as `[cohort]`.
     model_config = ConfigDict(extra="allow")

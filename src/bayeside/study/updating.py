@@ -8,9 +8,9 @@ from bayeside.study.declarations import StudyTable
 class UpdateOptions(StudyTable):
     """Which of a batch's other columns may become inputs."""
 
-    # By column, whether it may.
     predictors: dict[str, bool] = Field(default_factory=dict)
-    # The most useful of the others join, until the model has this many inputs.
+    """By column, whether it may."""
     max_inputs: int | None = Field(default=None, ge=1)
-    # Puts a question for each column, in place of one for all.
+    """The most useful of the others join, until the model has this many inputs."""
     ask_each: bool = False
+    """Puts a question for each column, in place of one for all."""

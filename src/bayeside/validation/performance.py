@@ -30,21 +30,27 @@ ROC_CUTOFFS = np.concatenate([[np.inf], 1 / (1 + np.exp(np.linspace(-8, 8, 321))
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """Each measure is worked out within a repeat, then averaged over the repeats."""
+    """How risks fared on patients. `performance["auc"]` is one of its `measures`. Each is worked
+    out within a repeat, then averaged over the repeats.
+    """
 
     outcome: str
     kind: CheckKind
-    # Everyone, with the events seen by the horizon, and those censored before it.
     n: int
+    """Every patient scored."""
     events: int
+    """The events seen by the horizon."""
     censored: int
-    # The share who have the event. With censoring it is not events / n.
+    """The patients censored before it."""
     observed: Estimate
+    """The share who have the event. With censoring it is not events / n."""
     repeats: int
     mean_risk: float
     cutoff: float
-    # The AUC, the calibration's measures, then those of `accuracy_at` at the cut-off.
     measures: dict[str, Estimate]
+    """The AUC, the measures of calibration, then those at the cut-off. Each has a `value`, and a
+    95% interval from `low` to `high`.
+    """
     roc: pd.DataFrame
     calibration: pd.DataFrame
     decision_curve: pd.DataFrame

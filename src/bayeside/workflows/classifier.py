@@ -86,6 +86,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_`, shaped (row, class)."""
         check_is_fitted(self)
         frame = self._as_frame(X, reset=False)
         # With no usual range, a column is not checked for its unit.
@@ -99,6 +100,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: Any) -> np.ndarray:
+        """The likelier class of each row."""
         likelier = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likelier])
 

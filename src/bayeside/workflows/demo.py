@@ -55,7 +55,7 @@ _DEMOS = {
 def demo(
     kind: str = "cohort", *, out: StrPath | None = None, language: Language = "en", **options: Any
 ) -> Results:
-    """`options` are those of the job itself, such as `quick`."""
+    """Run a job on data that ship with the package. `options` are the job's, such as `quick`."""
     (file, study, usual), name = demo_inputs(kind), demo_job(kind)
     job = getattr(import_module(f"bayeside.workflows.{name}"), name)
     return job(file, out=out, language=language, **(usual | {"study": study} | options))

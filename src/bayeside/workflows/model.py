@@ -34,7 +34,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A risk model. It never changes: `update` returns a new one."""
+    """A risk model. It never changes: `update` returns a new one. It can be pickled, but only
+    `model.json` is sure to open in later releases.
+    """
 
     _model: RiskModel
     # The contents of its private file.
@@ -63,6 +65,7 @@ class Model:
 
     @property
     def network(self) -> Network:
+        """Its Bayesian network."""
         return self._model.network
 
     @property
@@ -72,7 +75,7 @@ class Model:
 
     @property
     def sites(self) -> tuple[str, ...]:
-        """Those that have a baseline of their own."""
+        """The sites that have a baseline of their own."""
         return self._model.sites.names if self._model.sites else ()
 
     def prepare(

@@ -29,8 +29,11 @@ class Results:
     """A model, its report, and how its risks fared on whichever patients were scored."""
 
     model: Model
+    """The model that was built or checked."""
     report: Report
+    """The report, as data. A notebook shows it whole."""
     performance: Mapping[str, Performance]
+    """By outcome, how its risks fared."""
     # Further entries for `results.json`.
     details: Mapping[str, Any] = field(default_factory=dict)
     # False where the model was only checked, and so is not written again.

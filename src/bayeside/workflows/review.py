@@ -19,16 +19,16 @@ from bayeside.workflows.answering import Pass, Rehearsed, read_once, rehearsing
 
 @dataclass(frozen=True, repr=False)
 class Review:
-    """It may quote cells: it is for the person at the screen."""
+    """What a job would ask and assume. It may quote cells: it is for the person at the screen."""
 
-    # What must be answered before a model is built.
     questions: tuple[Question, ...]
-    # What is taken for granted, with the choices that would change it, if there are any.
+    """What must be answered before a model is built."""
     assumptions: tuple[Question, ...]
-    # What must be mended in the file or the study, unless an answer does so.
+    """What is taken for granted, with the choices that would change it, if there are any."""
     problems: tuple[Message, ...] = ()
-    # The columns that would not be used, and why.
+    """What must be mended in the file or the study, unless an answer does so."""
     set_aside: Mapping[str, Message] = field(default_factory=dict)
+    """The columns that would not be used, and why."""
 
     def text(self, language: Language = "en") -> str:
         listed: list[Message | Question] = []

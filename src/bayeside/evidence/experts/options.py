@@ -12,25 +12,30 @@ from bayeside.study.study import EvidenceOptions
 class ExpertsOptions(EvidenceOptions):
     """Choices for `bayeside experts`."""
 
-    # What the blank workbook asks about. By default, the study's yes/no variables.
     factors: tuple[str, ...] = ()
-    # The risk at which the panel would flag a patient.
+    """What the blank workbook asks about. By default, the study's yes/no variables that are no
+    ingredient of another.
+    """
     cutoff: float | None = Field(default=None, gt=0, lt=1)
-    # Multiply the likelihood ratios as they are, as if no factors overlapped.
+    """The risk at which the panel would flag a patient, on its own undiscounted scale."""
     undiscounted: bool = False
-    # Overlapping factors that count once, under a new name: present if any of them is.
+    """Multiplies the likelihood ratios as they are, as if no factors overlapped."""
     merge: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    # How to read the answers. What a table of a row per answer calls each column:
+    """Overlapping factors that count once, as in `bleeding = ["melaena", "haematemesis"]`. It is
+    present if any of them is, and takes each expert's highest answer.
+    """
     columns: dict[Literal["expert", "factor", "outcome", "count"], str] = Field(
         default_factory=dict
     )
-    # The outcome that is predicted, where the file does not show it.
+    """What a table with a row per answer calls each column."""
     outcome: str | None = None
-    # Whether a column holds an expert's answers, and whether an expert's are probabilities.
+    """The outcome that is predicted, where the file does not show it."""
     is_expert: dict[str, bool] = Field(default_factory=dict)
+    """By column, whether it holds an expert's answers."""
     probabilities: dict[str, bool] = Field(default_factory=dict)
-    # The factor that a doubtful spelling stands for, which may be itself.
+    """By expert, whether the answers are probabilities, not counts."""
     spellings: dict[str, str] = Field(default_factory=dict)
+    """The factor that each doubtful spelling stands for, which may be itself."""
 
     @model_validator(mode="after")
     def _merges_once(self) -> Self:

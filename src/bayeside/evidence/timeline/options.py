@@ -18,13 +18,16 @@ Duration = float | str
 class States(StudyTable):
     """A variable's states in the two-slice network, where `thresholds` alone cannot say."""
 
-    # The thresholds for each level of a static variable, such as sex.
     by: str | None = None
+    """A static variable, such as sex, whose levels have their own thresholds."""
     thresholds: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    """For each level of `by`."""
     names: Cells = ()
-    # A state for patients not yet measured, of whom all the `when` conditions hold.
+    """One for each state that those thresholds make."""
     not_measured: Cell | None = None
+    """The name of a further state, for patients not yet measured."""
     when: tuple[Condition, ...] = ()
+    """Only patients of whom all these conditions hold take that state."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -44,41 +47,49 @@ class Spell(Condition):
     """A condition that holds from one time since admission until just before another."""
 
     since: Duration = 0.0
+    """When it begins: a number in the unit of the time column, or text such as `"3d"`."""
     until: Duration | None = None
+    """When it no longer holds. By default, never."""
 
 
 class Scenario(StudyTable):
     """Simulated patients who all start alike, and whose later states are observed or set."""
 
     name: Text
+    """Its name in the report."""
     baseline: tuple[Condition, ...] = ()
-    # Among patients in whom this is seen to happen.
+    """What holds at admission."""
     observe: tuple[Spell, ...] = ()
-    # If this were made to happen, whatever its usual causes.
+    """Keeps the patients in whom this is seen to happen."""
     intervene: tuple[Spell, ...] = ()
+    """Makes this happen. That is a treatment's effect only if the arrows are causes."""
 
 
 class TimelineOptions(EvidenceOptions):
     """Choices for `bayeside timeline`."""
 
-    # What the risk uses of each measurement's history, besides its last value.
     summaries: tuple[SummaryKind, ...] = ("mean",)
-    # Known at admission, on whichever row they are written.
+    """What the risk uses of each measurement's history, besides its last value."""
     static: tuple[str, ...] = ()
-    # The column that time is counted from. The column of times means the first record.
+    """Variables known at admission, on whichever row they are written."""
     start: str | None = None
-    # The column where each row stops, in a file of intervals; or "", where one only seems to.
+    """The column that time is counted from. The column of times means the first record."""
     end: str | None = None
-    # With a row per measurement, the columns of names and of results. Empty, with a row per visit.
+    """The column of when each stay, or each row's interval, ends; `""` where one only seems to."""
     measurements: Cells | None = None
-    # Values of the outcome that mean "no longer followed", all others ending the stay.
+    """With a row per measurement, the columns of names and of results. `[]` says that each row is a
+    visit.
+    """
     censored: Cells | None = None
-    # A stay this long is real, however far it is from the others.
+    """Values of the outcome that mean "no longer followed". All others end the stay."""
     longest: Duration | None = None
-    # Also learn the network with backward fill and the outcome as a static variable.
+    """A stay this long is real, however far it is from the others, as in `"400d"`."""
     descriptive: bool = False
+    """Also shows the paper's network, with backward fill and a static outcome."""
     states: dict[str, States] = Field(default_factory=dict)
+    """By variable, its states in the two-slice network."""
     scenarios: tuple[Scenario, ...] = ()
+    """Stays to simulate for the report."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
