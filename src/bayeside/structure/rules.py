@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.messages import Message
+from bayeside.core.significance import benjamini_hochberg, hypergeometric_tail
 from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
 from bayeside.structure.discrete import Data, Discrete
 from bayeside.structure.implicative import Implications
@@ -34,8 +35,6 @@ def implications(
     A rule is significant when its pair passes Fisher's one-sided test with a false discovery
     rate of `level`. With `corrected=False`, it needs only an intensity of 1 − `level`.
     """
-    from scipy.stats import false_discovery_control
-
     check_level(level)
     data = Discrete.of(data)
     findings = _findings(data, present or {})
@@ -50,7 +49,7 @@ def implications(
     rules.insert(1, "consequent", names[b])
     once = a < b  # a rule and its converse share one test
     adjusted = np.zeros(n.shape)
-    adjusted[a[once], b[once]] = false_discovery_control(rules["p"].to_numpy()[once])
+    adjusted[a[once], b[once]] = benjamini_hochberg(rules["p"].to_numpy()[once])
     rules["p_adjusted"] = (adjusted + adjusted.T)[a, b]
     passes = rules["p_adjusted"] <= level if corrected else rules["intensity"] >= 1 - level
     # On many rows intensities round to 1, and then the index tells them apart.
@@ -109,7 +108,7 @@ def rule_measures(
     The index is (k − λ) / √λ. An intensity is P(K > k) under independence; the one named by
     `intensity` enters `entropic`, `implifiance` and `cohesion`.
     """
-    from scipy import special, stats
+    from scipy import special
 
     if intensity not in INTENSITIES:
         raise DataError(
@@ -127,10 +126,10 @@ def rule_measures(
     excess = both - a * b / rows
     correlation = rows * excess / np.sqrt(a * b * (rows - a) * (rows - b))
     z_fixed_margins = correlation * np.sqrt(rows - 1)
-    fisher = stats.hypergeom.sf(both - 1, rows, np.maximum(a, b), np.minimum(a, b))
+    fisher = hypergeometric_tail(both, rows, a, b)
     intensities = {
         "poisson": special.pdtrc(k, expected),
-        "binomial": stats.binom.sf(k, rows, expected / rows),
+        "binomial": special.betainc(k + 1, rows - k, expected / rows),
         "gaussian": special.ndtr(-index),
         "hypergeometric": 1 - fisher,
         "symmetric": special.ndtr(z_fixed_margins),

@@ -13,6 +13,7 @@ import numpy as np
 from bayeside.core.arrays import Flags
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
+from bayeside.core.significance import benjamini_hochberg
 from bayeside.structure.discrete import Data, Discrete
 from bayeside.structure.graph import Arc, Pdag, Structure
 from bayeside.structure.scores import prior_for
@@ -118,13 +119,11 @@ def hybrid(
     for the number of rules in the pair, and then for false discoveries among pairs at `level`.
     `.reasons` gives what proposed each arc: "expert", "rule" and "pc".
     """
-    from scipy.stats import false_discovery_control
-
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
     log_p, rule_p = screen(known, rules=True)
     tested = np.triu(known.pairs)
     by_rule = np.zeros_like(tested)
-    by_rule[tested] = false_discovery_control(rule_p[tested]) <= level
+    by_rule[tested] = benjamini_hochberg(rule_p[tested]) <= level
     by_rule |= by_rule.T
     by_pc, _ = pc_skeleton(known, log_p, ~by_rule, level, depth, max_tests)
     arcs, score = _climb(known, by_rule | by_pc, max_parents, 0.0, tabu)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayeside.core.arrays import Flags, Floats
 from bayeside.model.outcome import Outcome
+from bayeside.validation.group_tests import independence, mann_whitney, shapiro_wilk
 
 # The quartiles of fewer values would all but list them.
 FEWEST_FOR_QUARTILES = 8
@@ -75,8 +76,6 @@ def quartiles(values: Floats) -> Floats:
 
 
 def _measurement(column: pd.Series, happened: Any, spared: Any) -> Iterator[dict[str, Any]]:
-    from scipy import stats
-
     values = column.to_numpy(float)
     recorded = ~np.isnan(values)
     parts = values[recorded], values[recorded & happened], values[recorded & spared]
@@ -87,9 +86,9 @@ def _measurement(column: pd.Series, happened: Any, spared: Any) -> Iterator[dict
     if len(parts[0]) >= FEWEST_FOR_QUARTILES and np.ptp(parts[0]) > 0:
         step = math.ceil(len(parts[0]) / MOST_FOR_NORMALITY)
         if np.ptp(thinned := np.sort(parts[0])[step // 2 :: step]) > 0:
-            row["shapiro_p"] = stats.shapiro(thinned).pvalue
+            row["shapiro_p"] = shapiro_wilk(thinned)
         if len(parts[1]) and len(parts[2]):
-            row |= {"test": "Mann-Whitney", "p": stats.mannwhitneyu(*parts[1:]).pvalue}
+            row |= {"test": "Mann-Whitney", "p": mann_whitney(*parts[1:])}
     yield row
 
 
@@ -97,23 +96,11 @@ def _category(column: pd.Series, happened: Any, spared: Any) -> Iterator[dict[st
     codes, levels = column.cat.codes.to_numpy(), column.cat.categories.tolist()
     sides = (codes[(codes >= 0) & side] for side in (True, happened, spared))
     counts = np.array([np.bincount(side, minlength=len(levels)) for side in sides])
-    test = _independence(counts[1:, counts[1:].any(axis=0)])
+    seen, test = counts[1:, counts[1:].any(axis=0)], {}
+    if seen.shape[1] > 1 and seen.any(axis=1).all():
+        test = dict(zip(("test", "p"), independence(seen), strict=True))
     for number, level in enumerate(levels):
         row = {"level": level} | (test if number == 0 else {})
         for group, part in zip(GROUPS, counts, strict=True):
             row |= {f"{group}_n": int(part.sum()), f"{group}_count": int(part[number])}
         yield row
-
-
-def _independence(counts: Any) -> dict[str, Any]:
-    from scipy import stats
-
-    if counts.shape[1] < 2 or not counts.any(axis=1).all():
-        return {}
-    if counts.shape[1] == 2:
-        return {"test": "Fisher", "p": stats.fisher_exact(counts).pvalue}
-    pearson = stats.chi2_contingency(counts)
-    if pearson.expected_freq.min() >= 5:
-        return {"test": "chi-square", "p": pearson.pvalue}
-    method = stats.MonteCarloMethod(n_resamples=9999, rng=np.random.default_rng(0))
-    return {"test": "Fisher, simulated", "p": stats.fisher_exact(counts, method=method).pvalue}
