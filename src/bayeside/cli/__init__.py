@@ -15,6 +15,7 @@ from bayeside.cli.terminal import showing_progress
 from bayeside.cli.wording import mistake
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Language, Message, languages
+from bayeside.core.process import collect_seldom
 from bayeside.jobs import every_job
 from bayeside.jobs.declaring import Values
 
@@ -24,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    collect_seldom()
     language = _language(arguments)
     app = parser([APP, *every_job().values()], language)
     try:

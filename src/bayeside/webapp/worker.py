@@ -14,6 +14,7 @@ from typing import Any
 from bayeside.core import progress
 from bayeside.core.errors import DataError, PartlyDone
 from bayeside.core.messages import Message
+from bayeside.core.process import collect_seldom
 from bayeside.jobs import every_job
 from bayeside.jobs.declaring import Values
 from bayeside.webapp.records import Problem, said
@@ -31,6 +32,7 @@ class _Cancelled(BaseException):
 
 def serve(pipe: Any, cancelled: Any) -> None:
     """Takes (job, values), and sends (event, content) until the job ends."""
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_app, args=(cancelled,), daemon=True).start()
     reporter = _Reporter(pipe, cancelled)
