@@ -1,5 +1,6 @@
 """What a report says is what was done, and what its numbers bear out."""
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from scipy.special import expit
 
 import bayeside
 from bayeside.core.messages import speaking
+from bayeside.report.curves_chart import Panel, curves_chart
 from bayeside.report.manuscript import manuscript
 
 
@@ -73,17 +75,14 @@ def test_long_tables_are_folded_on_the_page_and_are_results_in_a_paper(results):
     assert printed.index("The patients, by outcome") < printed.index("Odds ratios, each")
 
 
-def test_the_axis_of_risk_keeps_its_whole_label(results):
-    chart = next(
-        b for b in results.report.blocks() if getattr(b, "name", "") == "risk_curves"
-    ).drawing
-    with speaking("fr"):
+def test_the_axis_of_risk_keeps_its_whole_label():
+    points = pd.DataFrame({"value": [1, 2], "risk": [0.2, 0.9], "low": 0.1, "high": 1.0})
+    chart = curves_chart([Panel("Lactate", "mmol/L", points)], 0.3, 1.0)
+    with speaking("fr"), matplotlib.rc_context({"font.size": 9}):
         chart.draw(figure := Figure(figsize=(chart.width, chart.height)))
-        figure.axes[0].set(ylim=(0, 1), yticks=[0, 1])
-        figure.axes[0].tick_params(labelsize=9)
-        figure.axes[0].yaxis.label.set_size(9)
         figure.draw_without_rendering()
-    assert figure.axes[0].yaxis.label.get_window_extent().x0 > 0
+    boxes = {" ".join(text.get_text().split()): text.get_window_extent() for text in figure.texts}
+    assert 0 < boxes["Risque"].x0 < boxes["Risque"].x1 < boxes["100 %"].x0
 
 
 def test_the_event_is_defined_once_for_all_its_horizons(register):

@@ -49,12 +49,13 @@ class Chart:
     draw: "Callable[[Figure], None]"
     width: float = 4.6
     height: float = 3.8
-    # Without it, `draw` sets the margins itself, and rendering takes half as long.
+    # Without it, `draw` sets the margins itself.
     fitted: bool = True
     recipe: tuple[str, Any, Any] | None = None
 
     def render(self, kind: str) -> bytes:
         import matplotlib as mpl
+        from matplotlib.backend_bases import get_registered_canvas_class
         from matplotlib.figure import Figure
         from matplotlib.rcsetup import cycler
 
@@ -63,36 +64,37 @@ class Chart:
             # The browser draws the text, in fonts that matplotlib may not have.
             warnings.filterwarnings("ignore", "Glyph .* missing")
             size = self.width, self.height
-            figure = Figure(figsize=size, layout="constrained" if self.fitted else None)
+            figure = Figure(size, dpi=300, layout="constrained" if self.fitted else None)
+            canvas = get_registered_canvas_class(kind)(figure)
             self.draw(figure)
             for axes in figure.axes:
                 _with_local_numbers(axes.xaxis)
                 _with_local_numbers(axes.yaxis)
             buffer = io.BytesIO()
-            figure.savefig(buffer, format=kind, dpi=300, metadata=_UNDATED[kind])
+            # Not `savefig`, which draws everything twice.
+            getattr(canvas, f"print_{kind}")(buffer, metadata=_UNDATED[kind])
         return buffer.getvalue()
 
 
 def _with_local_numbers(axis: "Axis") -> None:
     """Matplotlib writes numbers for the computer's locale, which need not be the reader's."""
-    from matplotlib.ticker import ScalarFormatter, StrMethodFormatter
+    from matplotlib.ticker import ScalarFormatter
 
     class Local(ScalarFormatter):
         def __call__(self, x: float, pos: int | None = None) -> str:
             return local_number(super().__call__(x, pos))
 
-    if type(given := axis.get_major_formatter()) is ScalarFormatter:
+    if type(axis.get_major_formatter()) is ScalarFormatter:
         axis.set_major_formatter(Local(useOffset=False))
-    elif type(given) is StrMethodFormatter:
-        axis.set_major_formatter(lambda x, _: local_number(given(x)))
+
+
+def percent(share: float) -> str:
+    return worded(Message("core.percent", number=number(100 * share, ".3g")))
 
 
 def in_percent(axes: "Axes", which: str = "xy") -> None:
-    def written(share: float, _: object) -> str:
-        return worded(Message("core.percent", number=number(100 * share, ".3g")))
-
     for letter in which:
-        getattr(axes, f"{letter}axis").set_major_formatter(written)
+        getattr(axes, f"{letter}axis").set_major_formatter(lambda share, _: percent(share))
 
 
 def label_axes(axes: "Axes", x: Words = "", y: Words = "") -> None:
