@@ -6,12 +6,13 @@ can be bettered. Points are then searched as whole numbers, so nothing is lost t
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers, frozen
 
 MOST_POINTS = 4
 MOST_CANDIDATES = 20
@@ -32,18 +33,6 @@ class Candidate:
     # The first and last of the states that may score least.
     safest: tuple[int, int]
     is_measurement: bool
-
-    def allows(self, first: Floats, second: Floats, low: Integers, high: Integers) -> Flags:
-        """Whether points may step by `first` at the state `low`, and by `second` at `high`.
-
-        They only ever rise away from a state that may be the safest.
-        """
-        allowed = (first <= 0) | (second >= 0)
-        for step, cut in ((first, low), (second, high)):
-            allowed &= ((step <= 0) | (cut > self.safest[0])) & (
-                (step >= 0) | (cut <= self.safest[1])
-            )
-        return allowed
 
 
 class _Item(NamedTuple):
@@ -87,18 +76,42 @@ class _Steps:
         ends = np.cumsum([0, *map(len, steps)]).tolist()
         self.spans = dict(zip(self.candidates, map(np.arange, ends, ends[1:]), strict=True))
         design = np.vstack([*steps, centred])
-        self.shares = design.mean(axis=1)
-        design = (design - (design @ weights)[:, None]) * np.sqrt(weights)
-        self.gram = design @ design.T + 1e-10 * np.eye(len(design))
+        above = design[:-1].mean(axis=1)
+        design -= (design @ weights)[:, None]
+        design *= np.sqrt(weights)
+        self.gram = design @ design.T
+        self.gram[np.diag_indices(len(design))] += 1e-10
+
+        # For each step: its candidate and cut, and the ways that points may go there.
+        self.owners = np.repeat(np.arange(len(steps)), np.diff(ends))
+        self.cuts = np.arange(ends[-1]) - np.array(ends)[self.owners] + 1
+        facts = [(*c.safest, LEAST_BAND * c.is_measurement) for c in self.candidates.values()]
+        first, last, least = np.reshape(facts, (-1, 3))[self.owners].T
+        self.may_rise, self.may_fall = self.cuts > first, self.cuts <= last
+        self.roomy = (above >= least) & (1 - above >= least)
+        apart = (self.owners[:, None] == self.owners) & (above[:, None] - above > least)
+        self.pairs = np.nonzero(apart & self.roomy & self.roomy[:, None])
 
     def best_beside(self, chosen: list[_Item]) -> _Item | None:
-        kept = self._columns(chosen)
-        along = np.linalg.solve(self.gram[np.ix_(kept, kept)], self.gram[kept])
-        left = self.gram - self.gram[:, kept] @ along
-        taken = {item.name for item in chosen}
-        gains = [self._best_cuts(name, left) for name in self.candidates if name not in taken]
-        gain, item = max(gains, key=lambda pair: pair[0], default=(0, None))
-        return item if gain > LEAST_GAIN * self.gram[-1, -1] else None
+        """Of every single cut and every pair, in closed form."""
+        kept, (low, high), least = self._columns(chosen), self.pairs, LEAST_GAIN * self.gram[-1, -1]
+        # What is left of the covariances once the chosen steps are allowed for.
+        rows = self.gram[kept]
+        along = np.linalg.solve(rows[:, kept], rows)
+        own = (self.gram.diagonal() - (rows * along).sum(axis=0))[:-1].clip(1e-12)
+        cross = (self.gram[-1] - rows[:, -1] @ along)[:-1]
+        shared = self.gram[low, high] - np.einsum("kp,kp->p", rows[:, low], along[:, high])
+        determinant = (own[low] * own[high] - shared**2).clip(1e-12)
+        first = (own[high] * cross[low] - shared * cross[high]) / determinant
+        second = (own[low] * cross[high] - shared * cross[low]) / determinant
+        free, every = ~np.isin(self.owners, self.owners[kept]), np.arange(len(own))
+        singles = cross**2 / own * (free & self.roomy & self._allows(cross, 0.0, every, every))
+        pairs = first * cross[low] + second * cross[high] - least
+        pairs *= free[low] & self._allows(first, second, low, high)
+        if (at := int(np.concatenate([[least], singles, pairs]).argmax()) - 1) < 0:
+            return None
+        steps = [at] if at < len(own) else [low[at - len(own)], high[at - len(own)]]
+        return _Item(list(self.candidates)[self.owners[steps[0]]], tuple(self.cuts[steps].tolist()))
 
     def whole_points(self, chosen: list[_Item]) -> dict[str, Integers]:
         kept = self._columns(chosen)
@@ -108,8 +121,8 @@ class _Steps:
         tallest = max(np.ptp([0, *exact[span].cumsum()]) for span in spans)
 
         def explained(rises: Floats) -> Floats:
-            variance = np.einsum("os,os->o", rises @ gram, rises).clip(1e-12)
-            return np.asarray((rises @ cross).clip(0) ** 2 / variance)
+            variance = np.vecdot(rises @ gram, rises)
+            return np.asarray(np.maximum(rises @ cross, 0) ** 2 / np.maximum(variance, 1e-12))
 
         found = []
         for most in range(1, MOST_POINTS + 1):
@@ -131,38 +144,27 @@ class _Steps:
     def _columns(self, chosen: list[_Item]) -> list[int]:
         return [int(self.spans[name][cut - 1]) for name, cuts in chosen for cut in cuts]
 
-    def _best_cuts(self, name: str, left: Floats) -> tuple[float, _Item]:
-        """Of every single cut and every pair, in closed form."""
-        candidate, span = self.candidates[name], self.spans[name]
-        gram, cross, above = left[np.ix_(span, span)], left[span, -1], self.shares[span]
-        own, least = np.diag(gram).clip(1e-12), LEAST_BAND * candidate.is_measurement
-        cuts, roomy = np.arange(1, candidate.count), (above >= least) & (1 - above >= least)
-        singles = cross**2 / own * (roomy & candidate.allows(cross, 0 * cross, cuts, cuts))
-        best = float(singles.max()), _Item(name, (int(cuts[singles.argmax()]),))
-        low, high = np.triu_indices(len(cuts), 1)
-        if not len(low):
-            return best
-        shared = gram[low, high]
-        determinant = (own[low] * own[high] - shared**2).clip(1e-12)
-        first = (own[high] * cross[low] - shared * cross[high]) / determinant
-        second = (own[low] * cross[high] - shared * cross[low]) / determinant
-        allowed = roomy[low] & roomy[high] & (above[low] - above[high] > least)
-        allowed &= candidate.allows(first, second, cuts[low], cuts[high])
-        pairs = (first * cross[low] + second * cross[high]) * allowed
-        gain, at = float(pairs.max()) - LEAST_GAIN * self.gram[-1, -1], int(pairs.argmax())
-        return (
-            (gain, _Item(name, (int(cuts[low[at]]), int(cuts[high[at]]))))
-            if gain > best[0]
-            else best
-        )
+    def _allows(self, first: Floats, second: Floats | float, low: Any, high: Any) -> Flags:
+        """Whether points may change by `first` at the step `low`, and by `second` at `high`.
+
+        They only ever rise away from a state that may be the safest.
+        """
+        allowed = (first <= 0) | (second >= 0)
+        for change, at in ((first, low), (second, high)):
+            allowed &= ((change <= 0) | self.may_rise[at]) & ((change >= 0) | self.may_fall[at])
+        return allowed
 
     def _options(self, item: _Item, most: int) -> Floats:
         """Every way for its points to step at its cuts."""
-        heights = np.array(list(product(range(most + 1), repeat=len(item.cuts) + 1)))
-        rises = np.diff(heights[heights.min(axis=1) == 0]).astype(float)
-        second = rises[:, 1] if len(item.cuts) > 1 else 0 * rises[:, 0]
-        low, high = np.array(item.cuts)[[0, -1]]
-        return rises[self.candidates[item.name].allows(rises[:, 0], second, low, high)]
+        rises, steps = _rises(len(item.cuts), most), self._columns([item])
+        second = rises[:, 1] if len(steps) > 1 else 0.0
+        return rises[self._allows(rises[:, 0], second, steps[0], steps[-1])]
+
+
+@cache
+def _rises(cuts: int, most: int) -> Floats:
+    heights = np.array(list(product(range(most + 1), repeat=cuts + 1)))
+    return frozen(np.diff(heights[heights.min(axis=1) == 0]))
 
 
 def _climbed(
@@ -175,8 +177,9 @@ def _climbed(
     while moved:
         moved = False
         for span, own in pairs:
-            tried = np.tile(rises, (len(own), 1))
+            tried = rises[None].repeat(len(own), axis=0)
             tried[:, span] = own
-            if (fits := explained(tried)).max() > best + 1e-12:
-                best, rises, moved = fits.max(), tried[fits.argmax()], True
+            fits = explained(tried)
+            if fits[at := fits.argmax()] > best + 1e-12:
+                best, rises, moved = fits[at], tried[at], True
     return rises
