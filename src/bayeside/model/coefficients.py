@@ -20,12 +20,12 @@ _KEYS = ["outcome", "variable", "level", "value", "reference"]
 _FIGURES = ["coefficient", "odds_ratio", "low", "high"]
 
 
-def coefficients(model: RiskModel) -> pd.DataFrame:
-    """See `Model.coefficients`."""
+def coefficients(model: RiskModel, outcome: str | None = None) -> pd.DataFrame:
+    """See `Model.coefficients`. Of every outcome, unless one is named."""
     if model.equation and model.equation.risks:
         return _points(model, model.equation).assign(outcome=model.target().name)
     rows = []
-    for target in model.targets:
+    for target in [model.target(outcome)] if outcome else model.targets:
         additive = target.name in model.network.additive
         found = _terms(model, target.name) if additive else _tables(model, target.name)
         rows += [{"outcome": target.name} | row for row in found]

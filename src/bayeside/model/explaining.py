@@ -1,6 +1,8 @@
 """How the risk moves with each input, why a patient's is what it is, and what to measure next."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -120,8 +122,9 @@ class Curve:
         return pd.DataFrame({"predictor": self.name, "value": values, **figures})
 
 
-def risk_curves(model: RiskModel, outcome: str | None = None) -> list[Curve]:
-    """A curve per input, the most influential first."""
+@lru_cache(maxsize=16)
+def risk_curves(model: RiskModel, outcome: str | None = None) -> Sequence[Curve]:
+    """A curve per input, the most influential first. Most parts of a report ask for them."""
     plan, curves = model.plan(outcome), []
     for name in model.target(outcome).evidence:
         if effect := plan.effect(name):
@@ -129,4 +132,4 @@ def risk_curves(model: RiskModel, outcome: str | None = None) -> list[Curve]:
             levels = tuple(states[int(point)] for point in effect.points) if states else ()
             baseline = float(plan.overall.risk[0])
             curves.append(Curve(name, levels, *effect[:4], baseline, effect.influence))
-    return sorted(curves, key=lambda curve: (-curve.influence, curve.name))
+    return tuple(sorted(curves, key=lambda curve: (-curve.influence, curve.name)))

@@ -1,6 +1,7 @@
 """The model in full: its odds ratios, every term, and a patient worked through by hand."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from bayeside.model.sites import SITE
 from bayeside.report.content import Block, ReportTable, Section
 from bayeside.report.formatting import headed, number, ratio_between, risk_figure
 from bayeside.report.names import amount, finding_name, input_name, level_name, with_unit
+from bayeside.study import Study
 
 
 def ranking(model: RiskModel, outcome: str) -> dict[str, int]:
@@ -61,8 +63,7 @@ def comparison(model: RiskModel, name: str, value: str | float, other: str | flo
 
 
 def whole_model_section(model: RiskModel, outcome: str, suffix: str = "") -> Section:
-    every = coefficients(model)
-    data, name = every[every["outcome"] == outcome], f"coefficients{suffix}"
+    data, name = coefficients(model, outcome), f"coefficients{suffix}"
     places = ranking(model, outcome) | {outcome: -1}
     # The intercept or the outcome's own table stays first, and the sites' baselines last.
     order = data["variable"].map(places).fillna(len(places)).to_numpy(copy=True)
@@ -121,13 +122,15 @@ def _equation(model: RiskModel, data: pd.DataFrame) -> pd.DataFrame:
 def _worked_patient(
     model: RiskModel, outcome: str, data: pd.DataFrame, suffix: str
 ) -> Iterator[Block]:
-    patient, terms = _invented(model, outcome), [(INTERCEPT, "", data["coefficient"].iloc[0])]
+    patient, terms = invent(model, outcome, 1), [(INTERCEPT, "", data["coefficient"].iloc[0])]
     for name, own in data.iloc[1:].groupby("variable", sort=False):
         if name != SITE:
             value = patient[name].iloc[0]
             if own["value"].isna().all():
                 at = own["level"] == _state(model, name, value)
             else:
+                # At a point of the table, so that the term can be looked up.
+                patient[name] = value = own["value"].iloc[(own["value"] - value).abs().argmin()]
                 at = own["value"] == value
             terms.append((name, value, own.loc[at, "coefficient"].item()))
     total, risk = sum(term for _, _, term in terms), float(model.risks(patient, outcome)[0])
@@ -148,15 +151,6 @@ def _worked_patient(
     )
 
 
-def _invented(model: RiskModel, outcome: str) -> pd.DataFrame:
-    """One patient, whose measurements are at knots, so that each term can be looked up."""
-    patient = invent(model, outcome, 1)
-    for name, term in model.plan(outcome).node.curves.items():
-        points = term.points.clip(*model.study.variable(name).range or (None, np.inf))
-        patient[name] = points[np.abs(points - patient[name].item()).argmin()]
-    return patient
-
-
 def _state(model: RiskModel, name: str, value: str | float) -> str:
     column = model.inputs[name]
     return (
@@ -164,35 +158,34 @@ def _state(model: RiskModel, name: str, value: str | float) -> str:
     )
 
 
+def later_states(model: RiskModel, entries: pd.DataFrame) -> pd.DataFrame:
+    """The entries of tables but for each first state's, which has what the others leave."""
+    firsts = [model.network[name].states[0] for name in entries["variable"]]
+    return entries[entries["level"] != firsts]
+
+
+def entry_names(study: Study, entry: Any) -> tuple[Words, Words]:
+    """A table entry's finding, and what it is given."""
+    given = Message("report.list", items=[finding_name(study, *pair) for pair in entry.given])
+    return finding_name(study, entry.variable, entry.level), given
+
+
+def with_given_as_text(entries: pd.DataFrame) -> pd.DataFrame:
+    return entries.assign(given=["; ".join(map("=".join, pairs)) for pairs in entries["given"]])
+
+
 def _tables(model: RiskModel, outcome: str, data: pd.DataFrame, name: str) -> Iterator[Block]:
-    study = model.study
-    rows = (
-        (
-            finding_name(study, row.variable, row.level),
-            Message("report.list", items=[finding_name(study, *pair) for pair in row.given]),
-            number(row.probability, ".3f"),
-        )
-        # The first state has what the others leave.
-        for row in data.itertuples()
-        if row.level != model.network[row.variable].states[0]
-    )
+    study, listed = model.study, later_states(model, data).itertuples()
+    rows = ((*entry_names(study, row), number(row.probability, ".3f")) for row in listed)
     shown = headed(rows, "report.heading.finding", "report.heading.given", "report.heading.chance")
-    given = ["; ".join(map("=".join, pairs)) for pairs in data["given"]]
-    saved = data[["variable", "level", "given", "probability"]].assign(given=given)
+    saved = with_given_as_text(data[["variable", "level", "given", "probability"]])
     yield ReportTable(name, Message("report.tables.entries"), saved, shown, whole=True)
-    patient = _invented(model, outcome)
-    findings = (
-        [
-            Message(
-                "report.finding", label=input_name(study, each), value=_value(model, each, value)
-            )
-            for each, value in patient.iloc[0].items()
-        ]
-        if len(patient.columns)
-        else []
-    )
-    risk = risk_figure(float(model.risks(patient, outcome)[0]))
-    if findings:
+    patient = invent(model, outcome, 1)
+    if findings := [
+        Message("report.finding", label=input_name(study, each), value=_value(model, each, value))
+        for each, value in patient.iloc[0].items()
+    ]:
+        risk = risk_figure(float(model.risks(patient, outcome)[0]))
         yield Message("report.tables.worked", findings=findings, risk=risk)
 
 

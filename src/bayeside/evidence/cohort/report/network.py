@@ -12,7 +12,8 @@ from bayeside.evidence.cohort.report.wording import Subject, subjects
 from bayeside.report.content import Block, ReportTable, Section
 from bayeside.report.formatting import headed, number, sentences, share_figure
 from bayeside.report.model import network_section
-from bayeside.report.names import finding_name, input_name
+from bayeside.report.names import input_name
+from bayeside.report.whole_model import entry_names, later_states, with_given_as_text
 from bayeside.structure.treewidth import treewidth
 from bayeside.validation.discrimination import Estimate
 
@@ -84,22 +85,20 @@ def _survival(analysis: Analysis) -> dict[tuple[str, str], float]:
 
 
 def _entries(analysis: Analysis, entries: pd.DataFrame) -> Iterator[Block]:
-    study, network = analysis.enrolment.study, analysis.model.network
-    first = entries["level"] == [network[name].states[0] for name in entries["variable"]]
+    study, listed = analysis.enrolment.study, later_states(analysis.model, entries)
     shown = headed(
         (
             (
-                finding_name(study, row.variable, row.level),
-                Message("report.list", items=[finding_name(study, *pair) for pair in row.given]),
+                *entry_names(study, row),
                 number(Estimate(row.probability, row.low, row.high), ".2f"),
                 number(row.sd, ".3f"),
             )
-            for row in entries[~first].nlargest(MOST_LISTED, "sd").itertuples()
+            for row in listed.nlargest(MOST_LISTED, "sd").itertuples()
         ),
         *("report.heading.finding", "report.heading.given", "cohort.heading.entry"),
         "cohort.heading.sd",
     )
-    data = entries.assign(given=["; ".join(map("=".join, pairs)) for pairs in entries["given"]])
+    data = with_given_as_text(entries)
     caption = Message("cohort.network.entries", total=len(data), median=data["sd"].median())
     yield ReportTable("table_entries", caption, data, shown)
 
