@@ -1,4 +1,5 @@
 import json
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,15 @@ from network.invented_networks import additive, enumerated, random_findings, ran
 from scipy.special import expit
 
 from bayeside.core.errors import DataError, ImpossibleEvidenceError
-from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term, inference
+from bayeside.network import (
+    AdditiveNode,
+    Gaussian,
+    Network,
+    TableNode,
+    Term,
+    elimination,
+    inference,
+)
 
 
 @pytest.fixture(params=["as a table", "by the plan"])
@@ -39,6 +48,70 @@ def logistic(name, parents, weights):
 def test_tables_match_enumeration(seed):
     network = random_network(seed, size=1 + seed % 8, zeros=0.3)
     assert_enumerated(network, random_findings(network, seed), 1e-12)
+
+
+@pytest.mark.parametrize("missing", [0.1, 0.9])
+@pytest.mark.parametrize("seed", range(4))
+def test_few_or_many_gaps_match_enumeration(seed, missing):
+    network = random_network(seed, size=10, zeros=0.05)
+    assert_enumerated(network, random_findings(network, seed, 6, missing), 1e-12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_logarithms_match_enumeration(seed):
+    """Findings that are all but impossible, and say nothing, force every row into logarithms."""
+    network = random_network(seed, zeros=0.3)
+    rare = [
+        table(f"rare_{node.name}", [node.name], [[1, 1e-200]] * len(node.states))
+        for node in network.nodes
+    ]
+    frame = random_findings(network, seed)
+    exact = enumerated(network, "v2", frame)
+    possible, wider = ~np.isnan(exact[:, 0]), Network([*network.nodes, *rare])
+    frame[[node.name for node in rare]] = "yes"
+    np.testing.assert_allclose(wider.posterior("v2", frame[possible]), exact[possible], atol=1e-12)
+    for row in frame.index[~possible]:
+        with pytest.raises(ImpossibleEvidenceError):
+            wider.posterior("v2", frame.loc[[row]])
+
+
+def test_a_tangle_is_exact_for_rows_with_few_gaps():
+    """Summing out all 40 roots would take 2**40 cells."""
+    roots = [table(f"r{n}", [], [1, 1]) for n in range(40)]
+    alike = [[[4, 6], [5, 5]], [[5, 5], [4, 6]]]
+    pairs = [table(a.name + b.name, [a.name, b.name], alike) for a, b in combinations(roots, 2)]
+    network = Network([*roots, *pairs])
+    frame = pd.DataFrame("yes", range(20), network.names).drop(columns="r0")
+    for row in range(20):
+        frame.loc[row, [f"r{2 * row + 1}"]] = frame.loc[row, [f"r{max(2 * row, 2)}"]] = None
+    found = network.posterior("r0", frame)
+    assert found.attrs["method"] == "exact"
+    odds = {
+        (r0, a, b): 1.2 ** (37 * (r0 + a + b) + (r0 == a) + (r0 == b) + (a == b))
+        for r0, a, b in product((0, 1), repeat=3)
+    }
+    exact = sum(value for states, value in odds.items() if not states[0]) / sum(odds.values())
+    np.testing.assert_allclose(found["no"], exact, rtol=1e-9)
+
+
+def test_only_the_rows_past_the_limit_are_sampled(monkeypatch):
+    monkeypatch.setattr(elimination, "MOST_PRODUCTS", 6)
+    links = [table(f"v{n + 1}", [f"v{n}"], [[9, 1], [2, 8]]) for n in range(5)]
+    network = Network([table("v0", [], [1, 1]), *links])
+    frame = pd.DataFrame([["yes"] * 5, [None] * 4 + ["yes"]], columns=network.names[1:])
+    found, exact = network.posterior("v0", frame), enumerated(network, "v0", frame)
+    elimination._order.cache_clear()
+    assert found.attrs["method"] == "gibbs"
+    np.testing.assert_allclose(found.iloc[0], exact[0], atol=1e-12)
+    np.testing.assert_allclose(found.iloc[1], exact[1], atol=0.015)
+
+
+def test_a_node_with_one_state_changes_nothing():
+    only = TableNode("only", ("so",), ("a",), [[1], [1]])
+    network = Network([table("a", [], [1, 3]), only, table("b", ["only", "a"], [[[1, 1], [1, 3]]])])
+    frame = pd.DataFrame({"b": ["yes", None], "only": [None, "so"]})
+    np.testing.assert_allclose(network.posterior("a", frame)["yes"], [9 / 11, 0.75])
+    np.testing.assert_allclose(network.posterior("only", frame), 1)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -6,18 +6,16 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import ImpossibleEvidenceError, LimitError
 from bayeside.core.messages import Message
-from bayeside.network.circuit import Circuit, elimination_order
+from bayeside.network.circuit import elimination_order
+from bayeside.network.elimination import joint_with_findings
 from bayeside.network.evidence import Evidence
 from bayeside.network.nodes import AdditiveNode, Dag, Node, TableNode
 from bayeside.network.plan import AdditivePlan
 from bayeside.network.tables import MOST_PRODUCTS, Tables, blocks
 
-# Patients run side by side for as long as their workspace stays in the processor's cache.
-WORKSPACE_NUMBERS = 1 << 19
-MOST_LANES = 256
 # Up to this many rows, an additive node is cheaper as a table.
 MOST_TABLED_ROWS = 1024
 # The sum of sines errs by about 1e-9, too much to divide by an outcome rarer than this.
@@ -45,68 +43,33 @@ def exact_posteriors(network: Dag, target: str, evidence: Evidence, patients: in
         unknown = np.full(patients, -1, np.int16)
         codes = np.array([evidence.get(name, unknown) for name in tables.numbers], np.int16)
         codes = codes.reshape(len(tables.nodes), patients)
-        if wide:
-            plan = AdditivePlan(tables, wide[0])
-            if _affordable(tables, -1, MOST_PRODUCTS // len(plan.frequencies)):
-                # What the plan refuses as past its limits can still be sampled.
-                with suppress(LimitError):
-                    return _with_additive(plan, target, codes, evidence)
-        elif _affordable(tables, keep := tables.numbers[target], MOST_PRODUCTS):
-            return _among_tables(tables, tables.circuit(keep), codes)[0]
+        if not wide:
+            return joint_with_findings(tables, tables.numbers[target], codes)[0]
+        plan = AdditivePlan(tables, wide[0])
+        if _affordable(tables, MOST_PRODUCTS // len(plan.frequencies)):
+            # What the plan refuses as past its limits can still be sampled.
+            with suppress(LimitError):
+                return _with_additive(plan, target, codes, evidence)
     return np.full((patients, len(network[target].states)), np.nan)
 
 
-def _affordable(tables: Tables, keep: int, most: int) -> bool:
+def _affordable(tables: Tables, most: int) -> bool:
     """Whether elimination takes at most `most` products. Planning stops at a larger clique."""
-    order = elimination_order(tables.scopes, tables.sizes, keep)
+    order = elimination_order(tables.scopes, tables.sizes, -1)
     if any(prod(tables.sizes[other] for other in around) > most for _, around in order):
         return False
-    return tables.circuit(keep).cost <= most
-
-
-def _among_tables(tables: Tables, circuit: Circuit, codes: Integers) -> tuple[Floats, Flags]:
-    """Sum-product, each row up to a factor; and which rows underflowed and were redone in logs."""
-    from bayeside.kernels.sum_product import SAFE_ABOVE, sum_product
-
-    patients, shapes = codes.shape[1], [node.counts.shape for node in tables.nodes]
-    owners = np.repeat(np.arange(len(shapes), dtype=np.int32), list(map(prod, shapes)))
-    states = np.concatenate([np.arange(prod(s), dtype=np.int32) % s[-1] for s in shapes])
-    lanes = max(1, min(MOST_LANES, WORKSPACE_NUMBERS // circuit.size, patients))
-    chances = np.empty((patients, circuit.steps[-1].result_size))
-    unsafe = np.zeros(patients, bool)
-    work = np.empty((circuit.size, lanes))
-    sum_product(
-        tables.cells, owners, states, circuit.products, circuit.bounds, codes, work, chances, unsafe
-    )
-    unsafe |= tables.cells[tables.cells > 0].min() < SAFE_ABOVE
-    for rows in np.array_split(np.flatnonzero(unsafe), 1 + unsafe.sum() // lanes):
-        if len(rows):
-            seen = codes[:, rows][owners]
-            allowed = (seen < 0) | (seen == states[:, None])
-            chances[rows] = _in_logarithms(tables.cells[:, None] * allowed, circuit)
-    return chances, unsafe
-
-
-def _in_logarithms(cells: Floats, circuit: Circuit) -> Floats:
-    """The same circuit by log-sum-exp: slow, but it cannot underflow."""
-    work = np.full((circuit.size, cells.shape[1]), -np.inf)
-    np.log(cells, out=work[: circuit.unit], where=cells > 0)
-    work[circuit.unit] = 0.0
-    for products in np.split(circuit.products, circuit.bounds[:-1, 0]):
-        left, right, result = products.T
-        np.logaddexp.at(work, result, work[left] + work[right])
-    last = work[circuit.bounds[-1, 1] :]
-    return np.exp(last - last.max(axis=0).clip(-1e300)).T
+    return tables.circuit().cost <= most
 
 
 def _with_additive(plan: AdditivePlan, target: str, codes: Integers, evidence: Evidence) -> Floats:
     patients, is_outcome = codes.shape[1], target == plan.node.name
     outcome = evidence.get(plan.node.name, np.full(patients, -1))
     slots = slice(0, 2) if is_outcome else plan.tables.slots[plan.tables.numbers[target]]
-    totals, underflowed = _among_tables(plan.tables, plan.tables.circuit(), codes)
+    joint, underflowed = joint_with_findings(plan.tables, 0, codes)
+    possible = joint.any(axis=1)
     chances = np.zeros((patients, slots.stop - slots.start))
-    chances[underflowed & (totals[:, 0] > 0)] = np.nan
-    ordinary = np.flatnonzero(~underflowed & (totals[:, 0] > 0))
+    chances[underflowed & possible] = np.nan
+    ordinary = np.flatnonzero(~underflowed & possible)
     for block in blocks(len(ordinary)):
         rows = ordinary[block]
         # Only states are given, so each curve still varies within its state.
