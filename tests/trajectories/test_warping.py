@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 from bayeside import trajectories
 from bayeside.core.errors import DataError, LimitError
 from bayeside.trajectories import alignment, barycenter, divergence, soft_dtw, soft_dtw_values
+from bayeside.trajectories.warping import Ragged, _warp
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +82,23 @@ def test_batches_and_padding_equal_single_pairs():
         values = [divergence(one, prototype) for one in series]
         np.testing.assert_allclose(trajectories.divergences(given, prototype), values)
     assert divergence(prototype, prototype) == 0
+
+
+@pytest.mark.parametrize("count", [2, 8, 9, 21])
+def test_series_side_by_side_do_not_disturb_each_other(count):
+    lengths = np.random.default_rng(count).integers(1, 6, count)
+    prototype, *series = walks(count, (4, *lengths))
+
+    def exact(x, y):
+        return -logsumexp(-np.array(path_costs(x, y)))
+
+    values = np.array([exact(prototype, one) for one in series])
+    np.testing.assert_allclose(soft_dtw_values(series, prototype), values, rtol=1e-12)
+    own = np.array([exact(one, one) for one in series]) + exact(prototype, prototype)
+    np.testing.assert_allclose(trajectories.divergences(series, prototype), values - own / 2)
+    together = _warp(prototype, Ragged.of(series), 1.0, aligning=True).gradient
+    apart = sum(trajectories.soft_dtw_gradient(prototype, one) for one in series)
+    np.testing.assert_allclose(together, apart, atol=1e-12)
 
 
 @pytest.mark.parametrize("lengths", [(6,) * 8, (2, 9, 5, 4, 7)])

@@ -6,6 +6,7 @@ Cuturi and Blondel (2017), ICML, PMLR 70:894-903.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +15,14 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.messages import Message
 
+if TYPE_CHECKING:
+    from bayeside.kernels.warping import Batches
+
 ManySeries = np.ndarray | Sequence[ArrayLike]
 
 # Sums of squares of larger values would overflow.
 LARGEST_VALUE = 1e100
-# About 1.6 GB for one pair of series of 7,000 steps.
+# About 1.6 GB, for one pair of series of 7,000 steps. The kernel aligns several pairs at once.
 MOST_ALIGNED_CELLS = 50_000_000
 MOST_ITERATIONS = 200
 
@@ -44,6 +48,26 @@ class Ragged:
     @cached_property
     def starts(self) -> Integers:
         return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def order(self) -> Integers:
+        """Longest first, so that series side by side need little padding."""
+        return np.argsort(-self.lengths, kind="stable")
+
+    @cached_property
+    def batches(self) -> "Batches":
+        """The series in that order, as the kernel takes them."""
+        from bayeside.kernels.warping import LANES, Batches
+
+        spare = (0, -len(self.order) % LANES)
+        order = np.pad(self.order, spare).reshape(-1, LANES)
+        lengths = np.pad(self.lengths[self.order], spare).reshape(-1, LANES)
+        starts = np.cumsum(lengths[:, 0]) - lengths[:, 0]
+        batch = np.repeat(np.arange(len(starts)), lengths[:, 0])
+        places = self.starts[order[batch]] + (np.arange(len(batch)) - starts[batch])[:, None]
+        # A short series is padded with whatever follows it, which no path to its end can reach.
+        steps = self.steps.take(places, axis=0, mode="clip")
+        return Batches(np.ascontiguousarray(steps.swapaxes(1, 2)), starts, lengths)
 
     def _unpadded(self) -> "Ragged":
         """Without padding. Any other value that is not an ordinary number is refused."""
@@ -98,7 +122,7 @@ def soft_dtw(x: ArrayLike, y: ArrayLike, gamma: float = 1.0) -> float:
 
 def soft_dtw_values(series: ManySeries, prototype: ArrayLike, gamma: float = 1.0) -> Floats:
     """`soft_dtw` of each of many series against one."""
-    return _warp(Ragged.of([prototype]), Ragged.of(series), gamma)[0]
+    return _warp(Ragged.of([prototype]).steps, Ragged.of(series), gamma).values
 
 
 def divergence(x: ArrayLike, y: ArrayLike, gamma: float = 1.0) -> float:
@@ -109,49 +133,63 @@ def divergence(x: ArrayLike, y: ArrayLike, gamma: float = 1.0) -> float:
 def divergences(series: ManySeries, prototype: ArrayLike, gamma: float = 1.0) -> Floats:
     """`divergence` of each of many series from one."""
     one, many = Ragged.of([prototype]), Ragged.of(series)
-    own = _warp(one, one, gamma)[0] + _warp(many, many, gamma)[0]
-    return _warp(one, many, gamma)[0] - own / 2
+    own = _warp(None, one, gamma).values + _warp(None, many, gamma).values
+    return _warp(one.steps, many, gamma).values - own / 2
 
 
 def alignment(x: ArrayLike, y: ArrayLike, gamma: float = 1.0) -> Floats:
     """The probability that each step of `x` (row) is matched with each step of `y` (column)."""
-    return _warp(Ragged.of([x]), Ragged.of([y]), gamma, aligning=True)[1].T
+    return _warp(Ragged.of([x]).steps, Ragged.of([y]), gamma, aligning=True, whole=True).alignment
 
 
 def soft_dtw_gradient(x: ArrayLike, y: ArrayLike, gamma: float = 1.0) -> Floats:
     """The gradient of `soft_dtw` in `x`: 2 Σ_j alignment_ij (x_i − y_j), as (step, channel)."""
-    _, weights, sums = _alignment_sums(Ragged.of([x]), Ragged.of([y]), gamma)
-    return 2 * (weights * Ragged.of([x]).steps - sums)
+    return _warp(Ragged.of([x]).steps, Ragged.of([y]), gamma, aligning=True).gradient
 
 
-def _alignment_sums(
-    prototype: Ragged, series: Ragged, gamma: float
-) -> tuple[float, Floats, Floats]:
-    """The total soft-DTW, then the weight and the weighted sum of what each step is matched to."""
-    values, aligned = _warp(prototype, series, gamma, aligning=True)
-    return float(values.sum()), (np.ones(len(aligned)) @ aligned)[:, None], aligned.T @ series.steps
+class _Warped(NamedTuple):
+    values: Floats  # (series,)
+    weights: Floats  # (prototype's step, 1): how many steps it is matched to, over all series
+    gradient: Floats  # (prototype's step, channel): of the sum of the values
+    alignment: Floats
 
 
 def _warp(
-    left: Ragged, right: Ragged, gamma: float, aligning: bool = False
-) -> tuple[Floats, Floats]:
-    """`left` holds one series, or one for each in `right`."""
-    from bayeside.kernels.warping import warp
+    prototype: Floats | None,
+    series: Ragged,
+    gamma: float,
+    *,
+    aligning: bool = False,
+    whole: bool = False,
+) -> _Warped:
+    """Each series against the prototype, or without one against itself.
+
+    Only `aligning` gives more than values. `whole` keeps the alignment of a single series.
+    """
+    from bayeside.kernels.warping import LANES, Batches, warp
 
     if not 1e-300 < gamma < 1e300:
         raise DataError(Message("trajectories.gamma_range", gamma=gamma))
-    if (ours := left.steps.shape[1]) != (theirs := right.steps.shape[1]):
-        raise DataError(Message("trajectories.channel_counts", ours=ours, theirs=theirs))
-    height = int(left.lengths.max()) if aligning else 0
-    if height * len(right.steps) > MOST_ALIGNED_CELLS:
-        sizes = {"steps": height, "others": len(right.steps), "limit": MOST_ALIGNED_CELLS}
+    left = right = series.batches
+    if prototype is not None:
+        if (ours := prototype.shape[1]) != (theirs := series.steps.shape[1]):
+            raise DataError(Message("trajectories.channel_counts", ours=ours, theirs=theirs))
+        steps = prototype[..., None].repeat(LANES, axis=2)
+        left = Batches(steps, right.starts[:1], np.full((1, LANES), len(steps)))
+    height, width = len(left.steps) * aligning, int(right.lengths[0, 0])
+    lanes = min(LANES, len(series.lengths)) * aligning
+    if height * width * lanes > MOST_ALIGNED_CELLS:
+        sizes = {"steps": height, "others": width * lanes, "limit": MOST_ALIGNED_CELLS}
         raise LimitError(Message("trajectories.too_long", None, **sizes))
-    spans = np.empty((len(right.lengths), 4), np.int64)
-    spans.T[:] = np.broadcast_arrays(left.starts, left.lengths, right.starts, right.lengths)
-    values, aligned = np.empty(len(spans)), np.zeros((len(right.steps) * aligning, height))
-    shares = np.empty((height, right.lengths.max(), 3))
-    warp(left.steps, right.steps, spans, float(gamma), values, aligned, shares)
-    return values, aligned
+    row, shares = np.empty((2, width, LANES)), np.empty((height + 1, 3 * width * lanes + LANES))
+    found, sums = np.empty(right.lengths.shape), np.zeros((height, left.steps.shape[1] + 1, LANES))
+    aligned = np.empty((height, width * whole))
+    warp(left, right, float(gamma), row, shares, lanes, found, sums, aligned)
+    values = np.empty(len(series.order))
+    values[series.order] = found.ravel()[: len(values)]
+    totals = sums @ np.ones(LANES)
+    matched, weights = totals[:, :-1], totals[:, -1:]
+    return _Warped(values, weights, 2 * (weights * left.steps[:height, :, 0] - matched), aligned)
 
 
 def barycenter(
@@ -174,22 +212,19 @@ def barycenter(
     first = _stretched_mean(ragged, length) if start is None else Ragged.of([start]).steps
     if length not in (None, len(first)):
         raise DataError(Message("trajectories.start_length", count=len(first), length=length))
-    lengths = np.array([len(first)])
-    at_first = _alignment_sums(Ragged(first, lengths), ragged, gamma)
+    at_first = _warp(first, ragged, gamma, aligning=True)
     # With alignments frozen, the curvature at a step is twice its weight. Scaling that away
     # makes the first move, and so the whole search, the same in any units.
-    curvature = 2 * at_first[1]
-    gain = float(np.sum((curvature * first - 2 * at_first[2]) ** 2 / curvature))
+    curvature = 2 * at_first.weights
+    gain = float(np.sum(at_first.gradient**2 / curvature))
     if not gain > 0:
         return first
     scale = np.sqrt(gain / curvature)
 
     def objective(move: Floats) -> tuple[float, Floats]:
         steps = first + scale * move.reshape(first.shape)
-        value, weights, sums = (
-            _alignment_sums(Ragged(steps, lengths), ragged, gamma) if move.any() else at_first
-        )
-        return value / gain, (2 * (weights * steps - sums) * scale / gain).ravel()
+        found = _warp(steps, ragged, gamma, aligning=True) if move.any() else at_first
+        return found.values.sum() / gain, (found.gradient * scale / gain).ravel()
 
     options = {"maxiter": MOST_ITERATIONS, "ftol": tolerance, "gtol": 0}
     found = minimize(objective, np.zeros(first.size), jac=True, method="L-BFGS-B", options=options)
