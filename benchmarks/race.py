@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 NO_PACKAGE = 3
+PATIENCE = 0.3
 
 
 class PeerAbsentError(Exception):
@@ -25,12 +26,17 @@ class Timed:
     answer: Any
     seconds: float
 
+    def scaled(self, factor: float) -> "Timed":
+        """For a slow peer that was given a part of some repetitive work."""
+        return Timed(self.answer, self.seconds * factor)
+
 
 @dataclass(frozen=True)
 class Race:
     """`ours` and `theirs` each time themselves, so that a peer in R can leave out its start-up."""
 
     work: str
+    given: str  # the input
     peer: str
     target: float
     ours: Callable[[], Timed]
@@ -39,14 +45,23 @@ class Race:
     agree: Callable[[Any, Any], tuple[bool, str]]
 
 
-def timed(call: Callable[[], Any], repeats: int = 5) -> Timed:
-    """The best processor time of several runs, after one that warms the caches."""
-    answer, best = call(), float("inf")
-    for _ in range(repeats):
-        started = process_time()
-        call()
-        best = min(best, process_time() - started)
-    return Timed(answer, best)
+def best_of(run: Callable[[], Timed]) -> Timed:
+    """The quickest of as many runs as fit in `PATIENCE` seconds, and of one at least."""
+    deadline, best = process_time() + PATIENCE, run()
+    while process_time() < deadline:
+        best = min(best, run(), key=lambda found: found.seconds)
+    return best
+
+
+def once(call: Callable[[], Any]) -> Timed:
+    started = process_time()
+    return Timed(call(), process_time() - started)
+
+
+def timed(call: Callable[[], Any]) -> Timed:
+    """The best processor time of several runs, after one that compiles and warms the caches."""
+    call()
+    return best_of(lambda: once(call))
 
 
 def in_r(package: str, script: str, files: dict[str, str]) -> Timed:

@@ -29,7 +29,8 @@ def races(data: Path) -> Iterator[Race]:
     for name in COHORTS:
         split = next(s for s in splits(data / "cohorts" / f"{name}.csv") if "whole" in s.tests)
         yield Race(
-            work=f"Fit and predict, {name}, {len(split.train):,} × {split.train.shape[1]}",
+            work="Fit and predict",
+            given=f"{name}, {len(split.train):,} × {split.train.shape[1]}",
             peer="scikit-learn LogisticRegressionCV",
             target=3,
             ours=partial(timed, partial(_fit_and_predict, RiskClassifier, split)),

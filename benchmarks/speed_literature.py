@@ -59,10 +59,11 @@ def same_quantiles(ours, theirs):
 def races(data):
     records, study = invented_records(), Study(literature={"heterogeneity": "gamma"})
     yield Race(
-        f"{len(STUDIES_PER_FACTOR)} meta-analyses, {len(records)} records",
+        f"{len(STUDIES_PER_FACTOR)} meta-analyses",
+        f"{len(records)} invented records",
         "JAGS, 10,000 + 10,000 draws",
         10,
-        partial(timed, partial(meta_analyse, records, study=study), 20),
+        partial(timed, partial(meta_analyse, records, study=study)),
         partial(in_r, "rjags", JAGS, {"rows.csv": records.to_csv(index=False)}),
         same_quantiles,
     )

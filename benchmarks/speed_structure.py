@@ -3,29 +3,34 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from time import process_time
 
 import pandas as pd
-from race import Race, Timed, in_r, timed
+from race import Race, Timed, best_of, in_r, once, timed
+from race_networks import networks
 
-from bayeside import network, structure
+from bayeside import structure
 
+RESAMPLES = 200
+# bnlearn takes minutes over them all. It is given as many as have this many columns between
+# them, and its time is scaled.
+PEER_COLUMNS = 800
 BNLEARN = """
+options(warn = -1)  # a rare state is absent from some resamples
 rows <- read.csv("rows.csv", colClasses = "factor", check.names = FALSE, na.strings = "")
+invisible(bnlearn::mmhc(rows[1:3]))
 set.seed(0)
 seconds <- sum(system.time(answer <- bnlearn::boot.strength(
-  rows, R = 200, m = round(0.9 * nrow(rows)), algorithm = "mmhc",
+  rows, R = resamples, m = round(0.9 * nrow(rows)), algorithm = "mmhc",
   algorithm.args = list(maximize.args = list(score = "bde", iss = 1))))[1:2])
 names(answer)[1:2] <- c("parent", "child")
 """
 
 
-def pyagrum(frame, search, repeats):
+def pyagrum(frame, search):
     """Times the search alone: pyAgrum's reading of the frame is left out."""
     import pyagrum as gum
 
-    best = float("inf")
-    for _ in range(repeats):
+    def learn():
         learner = gum.BNLearner(frame)
         learner.setNumberOfThreads(1)
         if search == "pc":
@@ -35,15 +40,23 @@ def pyagrum(frame, search, repeats):
             learner.useGreedyHillClimbing()
             learner.useScoreBIC()
             learner.useNoPrior()
-        started = process_time()
-        dag = learner.learnDAG()
-        best = min(best, process_time() - started)
-    arcs = tuple((learner.nameFromId(a), learner.nameFromId(b)) for a, b in dag.arcs())
-    return Timed(structure.Structure(tuple(frame), arcs), best)
+        found = once(learner.learnDAG)
+        arcs = tuple(tuple(map(learner.nameFromId, arc)) for arc in found.answer.arcs())
+        return Timed(structure.Structure(tuple(frame), arcs), found.seconds)
+
+    return best_of(learn)
+
+
+def bnlearn(frame):
+    resamples = max(5, PEER_COLUMNS // frame.shape[1])
+    script = f"resamples <- {resamples}{BNLEARN}"
+    found = in_r("bnlearn", script, {"rows.csv": frame.to_csv(index=False)})
+    return found.scaled(RESAMPLES / resamples)
 
 
 def same_score(frame, ours, theirs):
-    rival = sum(structure.local_score(frame, *family) for family in theirs.parents.items())
+    data = structure.Discrete.of(frame)
+    rival = sum(structure.local_score(data, *family) for family in theirs.parents.items())
     return ours.score >= rival * 1.005, f"BIC {ours.score:,.0f} against {rival:,.0f}"
 
 
@@ -64,34 +77,60 @@ def as_many_true_links(truth, *answers):
     )
 
 
-def races(data: Path) -> Iterator[Race]:
+def samples(data: Path) -> Iterator[tuple[str, pd.DataFrame, list]]:
+    """20,000 rows of each network, and its arcs. ALARM's rows are bnlearn's."""
     folder = data / "networks"
-    alarm = pd.read_csv(folder / "alarm_20k.csv.gz", dtype="category")
-    truth = pd.read_csv(folder / "alarm_true_arcs.csv").to_numpy().tolist()
-    for frame, target, repeats in ((alarm, 20, 5), (alarm.head(124), 10, 30)):
+    for name, model in networks(data):
+        if name == "ALARM":
+            frame = pd.read_csv(folder / "alarm_20k.csv.gz", dtype="category")
+            yield name, frame, pd.read_csv(folder / "alarm_true_arcs.csv").to_numpy().tolist()
+        else:
+            yield name, model.sample(20_000), list(model.edges)
+
+
+def as_seen(frame: pd.DataFrame) -> pd.DataFrame:
+    """Only the states that occur, as words, and no constant column: the peers take no other."""
+    columns = {}
+    for name, column in frame.items():
+        used = column.cat.remove_unused_categories()
+        if (count := len(used.cat.categories)) > 1:
+            columns[name] = used.cat.rename_categories([f"s{state}" for state in range(count)])
+    return pd.DataFrame(columns)
+
+
+def races(data: Path) -> Iterator[Race]:
+    inputs = list(samples(data))
+    for rows, target in ((20_000, 20), (124, 10)):
+        for name, whole, _ in inputs:
+            frame = as_seen(whole.head(rows))
+            yield Race(
+                f"Hill climbing, BIC, {rows:,} rows",
+                name,
+                "pyAgrum",
+                target,
+                partial(timed, partial(structure.hill_climb, frame)),
+                partial(pyagrum, frame, "hill_climb"),
+                partial(same_score, frame),
+            )
+    for name, whole, truth in inputs:
+        frame = as_seen(whole)
         yield Race(
-            f"Hill climbing, BIC, ALARM {len(frame):,} × 37",
+            "PC-stable, 20,000 rows",
+            name,
             "pyAgrum",
-            target,
-            partial(timed, partial(structure.hill_climb, frame), repeats),
-            partial(pyagrum, frame, "hill_climb", repeats),
-            partial(same_score, frame),
+            50,
+            partial(timed, partial(structure.pc, frame)),
+            partial(pyagrum, frame, "pc"),
+            partial(as_close, truth),
         )
-    yield Race(
-        "PC-stable, ALARM 20,000 × 37",
-        "pyAgrum",
-        10,
-        partial(timed, partial(structure.pc, alarm)),
-        partial(pyagrum, alarm, "pc", 3),
-        partial(as_close, truth),
-    )
-    liver = network.read(folder / "hepar2.bif")
-    sample = liver.sample(1464, seed=0)[list(liver.order[:50])].astype("category")
-    yield Race(
-        "200 MMHC bootstraps, HEPAR II 1,464 × 50",
-        "bnlearn",
-        50,
-        partial(timed, partial(structure.bootstrap, sample), 2),
-        partial(in_r, "bnlearn", BNLEARN, {"rows.csv": sample.to_csv(index=False)}),
-        partial(as_many_true_links, liver.edges),
-    )
+    for name, whole, truth in inputs:
+        frame = as_seen(whole.head(1464))
+        yield Race(
+            f"{RESAMPLES} MMHC bootstraps, 1,464 rows",
+            name,
+            "bnlearn",
+            50,
+            partial(timed, partial(structure.bootstrap, frame, resamples=RESAMPLES)),
+            partial(bnlearn, frame),
+            partial(as_many_true_links, truth),
+        )
