@@ -29,3 +29,13 @@ def freeze(instance: object, *fields: str) -> None:
 @lru_cache(maxsize=1024)
 def category_type(levels: tuple[str, ...]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(levels, dtype="str"))
+
+
+def rank_among(marks: Floats, values: Floats) -> Integers:
+    """How many of the rising `marks` each value reaches, and 0 for NaN."""
+    if len(marks) > 100:
+        return np.searchsorted(marks, values, "right") * ~np.isnan(values)
+    # Among few marks, comparing with all is several times quicker than searching.
+    return np.add.reduce((marks[:, None] <= values).view(np.int8), axis=0, dtype=np.int8).astype(
+        np.intp
+    )

@@ -15,6 +15,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A helper of a kernel: inlined, and barred from allocating, so that passing it arrays is free.
 inlined = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+# The same, and free to reorder a sum, so that the processor takes several of its terms at once.
+in_any_order = register_jitable(
+    _nrt=False, error_model="numpy", forceinline=True, fastmath={"reassoc", "contract"}
+)
 
 
 def kernel(function: Function, *, allocates: bool = True) -> Function:

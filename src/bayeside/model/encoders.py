@@ -11,7 +11,7 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers, rank_among
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.model.dynamics import Dynamics
@@ -232,9 +232,7 @@ def code(series: pd.Series, column: Column) -> tuple[Integers, Floats]:
     """A typed column's states (-1 unknown), and its values (the states again for a category)."""
     if not column.levels:
         values = as_numbers(series, column.name)
-        codes = np.searchsorted(column.cuts, values, "right").astype(np.int16)
-        codes[np.isnan(values)] = -1
-        return codes, values
+        return rank_among(np.array(column.cuts), values).astype(np.int16) - np.isnan(values), values
     if not isinstance(series.dtype, pd.CategoricalDtype):
         series = series.astype("category")
     codes, levels = series.array.codes.astype(np.int16), series.dtype.categories.tolist()

@@ -27,6 +27,8 @@ class Elimination:
     starts: tuple[int, int, int]
     strides: tuple[tuple[int, ...], ...]
     result_size: int
+    # The variable that is summed out, or -1.
+    summed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +99,9 @@ def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], keep: int = -1)
             result = tuple(v for v in grid if v != variable or position < len(factors))
             moves = tuple(strides(part, grid, sizes) for part in (left, right, result))
             shape = tuple(sizes[v] for v in grid)
-            steps.append(Elimination(shape, (left_start, right_start, free), moves, cells(result)))
+            summed = next((v for v in grid if v not in result), -1)
+            places = left_start, right_start, free
+            steps.append(Elimination(shape, places, moves, cells(result), summed))
             left, left_start = result, free
             free += steps[-1].result_size
         if variable is not None:

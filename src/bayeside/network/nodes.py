@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from bayeside.core.arrays import Floats, freeze, frozen
+from bayeside.core.arrays import Floats, freeze, frozen, rank_among
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.logistic import expit
 from bayeside.core.messages import Message
@@ -102,24 +102,31 @@ class Term:
 
     def at(self, values: Floats) -> Floats:
         """The basis at raw measurements, or at state numbers: (patient, weight). NaN stays."""
-        knots = self.points
-        if self.basis.shape[1] == 1:
-            return np.interp(values, knots, self.basis[:, 0])[:, None]
-        # One search among the knots serves every weight.
-        places = np.interp(values, knots, np.arange(len(knots)))
-        below, (heights, slopes) = np.fmax(places, 0).astype(np.intp), self._segments
-        rows = slopes.take(below, axis=1)
-        rows *= places - below
-        rows += heights.take(below, axis=1)
+        rows = np.empty((self.basis.shape[1], len(values)))
+        self.fill(rows, values, np.nan)
         return rows.T
 
+    def fill(self, rows: Floats, values: Floats, unknown: float = 0.0) -> None:
+        """Write the basis at these values into `rows[weight, patient]`, and `unknown` at NaN."""
+        knots, heights, slopes = self._segments
+        inside = np.minimum(values, knots[-1])
+        segment = rank_among(knots, np.maximum(inside, knots[0]))
+        heights.take(segment, axis=1, out=rows, mode="clip")
+        if self.knots is not None:
+            past = np.fmax(inside - knots.take(segment - 1), 0.0)
+            rows += slopes.take(segment, axis=1) * past
+        if unknown:
+            rows[:, segment == 0] = unknown
+
     @cached_property
-    def _segments(self) -> tuple[Floats, Floats]:
-        """(weight, point): the basis, and its rise to the next point."""
-        heights = self.basis.T.copy()
-        slopes = np.zeros_like(heights)
-        slopes[:, :-1] = heights[:, 1:] - heights[:, :-1]
-        return heights, slopes
+    def _segments(self) -> tuple[Floats, Floats, Floats]:
+        """The points; and by (weight, no value and then each point), the basis and its slope."""
+        points = self.points
+        heights, slopes = np.zeros((2, self.basis.shape[1], len(points) + 1))
+        heights[:, 1:] = self.basis.T
+        widths = points[1:] - points[:-1]
+        np.divide(heights[:, 2:] - heights[:, 1:-1], widths, out=slopes[:, 1:-1], where=widths > 0)
+        return points, heights, slopes
 
     def continued(self, weights: Floats) -> "Term":
         """With a knot one `reach` past each end where the curve is heading for higher risk.

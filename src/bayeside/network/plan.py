@@ -22,8 +22,9 @@ from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.logistic import Z_95, expit, logit
 from bayeside.core.messages import Message
+from bayeside.kernels.expectations import Expectations
 from bayeside.network.nodes import AdditiveNode, Dag, TableNode
-from bayeside.network.tables import MOST_PRODUCTS, Expectations, Tables
+from bayeside.network.tables import MOST_PRODUCTS, Tables
 
 # The sum of sines is cut at this frequency, and repeats this far beyond the largest
 # possible log-odds. Each errs by about 1e-9 in risk.
@@ -176,13 +177,11 @@ class TablePlan(Plan):
 
     def evaluate(self, codes: Integers, values: Floats | None = None) -> Evaluation:
         self._check_limits()
-        coefficients = np.broadcast_to(self.amplitudes, (codes.shape[1], 2, 2))
-        means, by_state, variance = self.tables.expectations(
-            codes, codes < 0, self.factors, coefficients
-        )
-        risk = means[:, 0].clip(0, 1)
-        variance = variance.clip(0) / np.maximum(risk * (1 - risk), 1e-15) ** 2
-        return Evaluation(risk, np.zeros((len(risk), 0)), variance, by_state[:, 2], by_state[:, 0])
+        found = self.tables.expectations(codes, codes < 0, self.factors, self.amplitudes)
+        risk = found.means[:, 0].clip(0, 1)
+        variance = found.variances.clip(0) / np.maximum(risk * (1 - risk), 1e-15) ** 2
+        no_weights = np.zeros((len(risk), 0))
+        return Evaluation(risk, no_weights, variance, found.chances, found.by_state[:, 0])
 
     def contributions(self, codes: Integers, values: Floats, names: Sequence[str]) -> Floats:
         log_odds, added = logit(self.evaluate(codes).risk), np.empty((len(names), codes.shape[1]))
@@ -278,43 +277,35 @@ class AdditivePlan(Plan):
         """`offset` is added to each patient's log-odds, as a site's baseline is."""
         node, offset = self.node.continued, np.broadcast_to(offset, codes.shape[1])
         patients, unknown = codes.shape[1], np.isnan(values)
-        design = np.ones((patients, len(node.weights)), order="F")
+        # (weight, patient): first the design, with zeros for gaps, and in the end the gradient.
+        gradient, gaps = np.ones((len(node.weights), patients)), unknown[self.parent_numbers]
         for number, term, span in zip(self.parent_numbers, node.terms, node.spans, strict=True):
-            design[:, span] = np.nan if unknown[number].all() else term.at(values[number])
-        rows = np.flatnonzero(unknown[self.parent_numbers].any(axis=0))
-        if len(rows):
-            design[np.isnan(design)] = 0.0
-        log_odds = design @ node.weights + offset
-        chances = np.zeros((2, patients, len(self.tables.slot_owners)))
-        found = Evaluation(node.risk_at(log_odds), design, np.zeros(patients), *chances)
-        if not len(rows):
-            return found
+            term.fill(gradient[span], values[number])
+        log_odds = node.weights @ gradient + offset
+        risk, incomplete = node.risk_at(log_odds), gaps.any(axis=0)
+        if not incomplete.any():
+            chances = np.zeros((2, patients, len(self.tables.slot_owners)))
+            return Evaluation(risk, gradient.T, np.zeros(patients), *chances)
 
-        means, by_state, variance = self._summed_out(
-            codes[:, rows], unknown[:, rows], log_odds[rows]
-        )
-        risk, slope = means.T
+        found = self._summed_out(codes, unknown, log_odds, np.flatnonzero(incomplete))
+        mean, slope = found.means.T
         # So close to certainty, the unknown terms are simply taken at their means.
-        extreme = np.minimum(risk, 1 - risk) < SMALLEST_RISK
-        spread = np.where(extreme, 1.0, risk * (1 - risk))
-        slopes = np.where(extreme[:, None], by_state[:, 2], by_state[:, 1] / spread[:, None])
-        gradient = design[rows] * np.where(extreme, 1.0, slope / spread)[:, None]
-        parents = zip(self.parent_numbers, node.terms, node.spans, strict=True)
-        for number, term, span in parents:
-            missing = unknown[number, rows, None]
-            gradient[:, span] += missing * (
-                slopes[:, self.tables.slots[number]] @ term.basis_by_state
-            )
-        at_means = np.nan_to_num(gradient @ node.weights) + offset[rows]
-        found.risk[rows] = np.where(extreme, expit(at_means), risk)
-        found.gradient[rows] = gradient
-        found.table_variance[rows] = np.where(extreme, 0.0, variance.clip(0) / spread**2)
+        ordinary = incomplete & ~(np.minimum(mean, 1 - mean) < SMALLEST_RISK)
+        extreme, slopes = np.flatnonzero(incomplete & ~ordinary), found.by_state[:, 1]
+        slopes[extreme] = found.chances[extreme]
+        spread = np.where(ordinary, mean * (1 - mean), 1.0)
+        gradient *= np.where(ordinary, slope / spread, 1.0)
+        for place in np.flatnonzero(gaps.any(axis=1)).tolist():
+            rows, slots = np.flatnonzero(gaps[place]), self.tables.slots[self.parent_numbers[place]]
+            expected = slopes[rows, slots] @ node.terms[place].basis_by_state
+            gradient[node.spans[place], rows] = expected.T / spread[rows]
+        risk = np.where(ordinary, mean, risk)
+        risk[extreme] = expit(np.nan_to_num(node.weights @ gradient[:, extreme]) + offset[extreme])
+        variance = np.where(ordinary, found.variances.clip(0) / spread**2, 0.0)
         if node.network_error is not None:
             # Known inputs overlap in what they say of the gaps, so only the worst error counts.
-            gaps = unknown[self.parent_numbers][:, rows]
-            found.table_variance[rows] += ((node.network_error @ gaps) ** 2 * ~gaps).max(axis=0)
-        found.chances[rows], found.chances_with_event[rows] = by_state[:, 2], by_state[:, 0]
-        return found
+            variance += (np.square(node.network_error @ gaps.astype(float)) * ~gaps).max(axis=0)
+        return Evaluation(risk, gradient.T, variance, found.chances, found.by_state[:, 0])
 
     def risks(self, codes: Integers, values: Floats, offset: Floats | float = 0.0) -> Floats:
         node, unknown = self.node.continued, np.isnan(values)
@@ -326,10 +317,8 @@ class AdditivePlan(Plan):
             )
         risks = node.risk_at(log_odds)
         if len(rows := np.flatnonzero(unknown[self.parent_numbers].any(axis=0))):
-            found = self._summed_out(
-                codes[:, rows], unknown[:, rows], log_odds[rows], only_means=True
-            )
-            risks[rows] = found.means[:, 0]
+            found = self._summed_out(codes, unknown, log_odds, rows, only_means=True)
+            risks[rows] = found.means[rows, 0]
             if len(rows := rows[np.minimum(risks, 1 - risks)[rows] < SMALLEST_RISK]):
                 risks[rows] = self.evaluate(codes[:, rows], values[:, rows], offset[rows]).risk
         return risks
@@ -370,22 +359,34 @@ class AdditivePlan(Plan):
 
     def _log_odds_moments(self, found: Evaluation, new_setting: bool) -> tuple[Floats, Floats]:
         moments, gradient = self.node.moments, found.gradient
-        variance = np.einsum("pw,pw->p", gradient @ moments.covariance, gradient)
+        variance = np.einsum("wp,wp->p", moments.covariance @ gradient.T, gradient.T)
         if new_setting and self.node.new_setting_variance is not None:
             variance += gradient**2 @ self.node.new_setting_variance
         centre = logit(found.risk) + gradient @ (moments.mean - self.node.weights)
         return centre, found.table_variance + variance
 
     def _summed_out(
-        self, codes: Integers, unknown: Flags, log_odds: Floats, *, only_means: bool = False
+        self,
+        codes: Integers,
+        unknown: Flags,
+        log_odds: Floats,
+        rows: Integers,
+        *,
+        only_means: bool = False,
     ) -> Expectations:
         """The risk and its slope, averaged over the unknown terms that `log_odds` leaves out."""
         self._check_limits()
         log_odds = self.node.table.floored(log_odds) if self.node.table else log_odds
         log_odds = log_odds.clip(*self.known_limits) if self.known_limits else log_odds
-        coefficients = np.exp(1j * np.outer(log_odds, self.frequencies))[:, None] * self.amplitudes
         return self.tables.expectations(
-            codes, unknown, self.factors, coefficients, only_means=only_means
+            codes,
+            unknown,
+            self.factors,
+            self.amplitudes,
+            frequencies=self.frequencies,
+            phases=log_odds,
+            patients=rows,
+            only_means=only_means,
         )
 
     def _term_at(self, place: int, values: Floats) -> Floats:

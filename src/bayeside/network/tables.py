@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.kernels.expectations import expectations
+from bayeside.kernels.expectations import HELPERS, Expectations, Layout, Tape, Waves, expectations
 from bayeside.kernels.starting import compiled_if_needed
 from bayeside.network.circuit import Circuit, Scope, eliminate
 from bayeside.network.nodes import TableNode
@@ -16,14 +15,6 @@ from bayeside.network.nodes import TableNode
 # About 400 MB of products and workspace. Past it, exact inference is not attempted.
 MOST_PRODUCTS = 10_000_000
 PATIENTS_AT_ONCE = 4096
-
-
-class Expectations(NamedTuple):
-    """See `kernels.expectations`."""
-
-    means: Floats
-    by_state: Floats
-    variances: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,38 +90,91 @@ class Tables:
         codes: Integers,
         unknown: Flags,
         factors: np.ndarray,
-        coefficients: np.ndarray,
+        amplitudes: np.ndarray,
         *,
+        frequencies: Floats | None = None,
+        phases: Floats | None = None,
+        patients: Integers | None = None,
         only_means: bool = False,
     ) -> Expectations:
-        patients, circuit = codes.shape[1], self._whole
-        by_state = np.zeros((0 if only_means else patients, 3, len(factors)))
-        found = Expectations(np.zeros((patients, 2)), by_state, np.zeros(patients))
-        compiled_if_needed(expectations, patients * circuit.cost * (2 + factors.shape[1]))(
-            self.cells,
-            self.counts,
-            self.members,
-            self.slot_owners,
-            self.slot_states,
-            circuit.products,
-            circuit.bounds,
-            np.array(factors, np.complex128, order="C"),
-            np.array(codes, np.int16, order="C"),
-            np.array(unknown, np.bool_, order="C"),
-            np.array(coefficients, np.complex128, order="C"),
-            *found,
+        """See `kernels.expectations`. `codes` and `unknown` are shaped (variable, patient).
+
+        `factors` is (state slot, lane) and `amplitudes` (function, lane). Lane 0 is steady, with
+        factors of 1. The others are the waves, whose `frequencies` rise by equal steps.
+        """
+        count, circuit, layout = codes.shape[1], self._whole, self._layout
+        (slots, lanes), detailed = factors.shape, 0 if only_means else count
+        patients = np.arange(count) if patients is None else patients
+        found = Expectations(
+            np.zeros((count, 2)),
+            np.zeros((detailed, slots)),
+            np.zeros((detailed if lanes > 1 else 0, 2, slots)),
+            np.zeros(count),
+        )
+        # Each variable may add a product, and a node, to the chain that joins the groups of gaps.
+        nodes, unit = circuit.size + len(self.nodes) + 1, circuit.unit
+        values, slopes = np.empty((2, slots + nodes - unit, 2, lanes - 1))
+        values[:slots], values[slots] = _parts(factors[:, 1:]), [[1.0], [0.0]]
+        rising = np.zeros(2) if frequencies is None else np.append(frequencies[1:3], [0.0, 0.0])
+        steady = amplitudes[:, 0].real.astype(float)
+        waves = Waves(
+            values, slopes, _parts(amplitudes[:, 1:]), steady, rising[0], rising[1] - rising[0]
+        )
+        compiled_if_needed(expectations, len(patients) * circuit.cost * (2 + lanes), HELPERS)(
+            layout,
+            self._blank_tape(nodes),
+            waves,
+            np.zeros((3, nodes)),
+            patients.astype(np.int64),
+            np.array(codes.T, np.int16, order="C"),
+            np.array(unknown.T, np.bool_, order="C"),
+            np.zeros(count) if phases is None else np.array(phases, float),
+            found,
         )
         return found
 
     def marginals(self, codes: Integers) -> Floats:
         """Each state's probability given `codes[variable, patient]`: (patient, state slot)."""
         factors = np.ones((len(self.slot_owners), 1))
-        chances = np.empty((codes.shape[1], len(factors)))
-        for block in blocks(codes.shape[1]):
-            part = codes[:, block]
-            coefficients = np.zeros((part.shape[1], 2, 1))
-            chances[block] = self.expectations(part, part < 0, factors, coefficients).by_state[:, 2]
-        return chances
+        return self.expectations(codes, codes < 0, factors, np.zeros((2, 1))).chances
+
+    def _blank_tape(self, nodes: int) -> Tape:
+        circuit, variables = self._whole, len(self.nodes)
+        products, factors = circuit.cost + variables + 1, variables + 1 + len(circuit.steps)
+        widest = max(len(step.shape) for step in circuit.steps)
+        masses = np.ones(nodes)
+        masses[: circuit.unit] = self.cells
+        sources, starts, widths, totals = np.empty((4, factors), np.int64)
+        axes = np.empty((factors, widest, 2), np.int64)
+        triples = np.empty((products, 3), np.int32)
+        return Tape(triples, np.empty(products), masses, sources, starts, widths, axes, totals)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        steps, sizes = self._whole.steps, np.array(self.sizes)
+        lengths = np.array([node.counts.size for node in self.nodes])
+        starts = np.cumsum([0, *lengths])
+        scopes = np.full((len(sizes), max(map(len, self.scopes))), -1)
+        for row, scope in zip(scopes, self.scopes, strict=True):
+            row[: len(scope)] = scope[::-1]
+        places = np.array([step.starts for step in steps])
+        operands = np.searchsorted(np.append(starts, places[:, 2]), places[:, :2])
+        owners, first_slots = np.repeat(np.arange(len(sizes)), lengths), sizes.cumsum() - sizes
+        states = (np.arange(len(owners)) - starts[owners]) % sizes[owners]
+        rows = np.cumsum(states == 0) - 1
+        return Layout(
+            sizes,
+            first_slots,
+            starts[:-1],
+            scopes,
+            np.column_stack([operands, [step.summed for step in steps]]),
+            self.cells,
+            self.counts,
+            owners,
+            first_slots[owners] + states,
+            rows,
+            np.add.reduceat(self.counts, np.flatnonzero(states == 0)),
+        )
 
     @cached_property
     def _whole(self) -> Circuit:
@@ -141,6 +185,11 @@ def blocks(patients: int) -> Iterator[slice]:
     """Runs of patients that are short enough to keep working memory small."""
     starts = range(0, patients, PATIENTS_AT_ONCE)
     return (slice(start, start + PATIENTS_AT_ONCE) for start in starts)
+
+
+def _parts(numbers: np.ndarray) -> Floats:
+    """(row, real/imaginary, column)."""
+    return np.ascontiguousarray(np.stack([numbers.real, numbers.imag], axis=1), float)
 
 
 @lru_cache(maxsize=256)

@@ -50,7 +50,7 @@ def distribution(
     scores = np.arange(lowest, highest + 1)
     unknown = np.full((len(tables.nodes), 1), -1)
     # The first lane is the whole probability. Of the second, take the real and imaginary parts.
-    parts, waves = np.array([[[0, 1], [0, -1j]]]), []
+    parts, waves = np.array([[0, 1], [0, -1j]]), []
     for frequency in 2 * np.pi * np.fft.rfftfreq(len(scores)):
         factors = np.exp(-1j * np.outer(points, [0, frequency]))
         waves.append(complex(*tables.expectations(unknown, unknown < 0, factors, parts).means[0]))
