@@ -4,16 +4,39 @@ import logging
 import re
 import shlex
 import shutil
+from collections import Counter
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
 import bayeside
 from bayeside.jobs import every_job
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^```(\w+)(?: title=\"([^\"]+)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them of the headings, where a repeated one gets -1, -2 and so on."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    slugs = Counter(re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings)
+    return {*slugs, *(f"{slug}-{n}" for slug, count in slugs.items() for n in range(1, count))}
+
+
+def links(page):
+    """Each local link's file, and its anchor or ""."""
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / (path or page.name)).resolve(), unquote(at)) for path, at in found]
 
 
 def examples(page):
@@ -21,7 +44,7 @@ def examples(page):
     return [block for block in blocks if block[1] or block[0] in ("python", "sh")]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=name_of)
 def test_examples_run(page, tmp_path, monkeypatch, bayeside_command):
     demos = Path(bayeside.__file__).parent / "workflows" / "demos"
     shutil.copytree(
@@ -46,15 +69,19 @@ def test_examples_run(page, tmp_path, monkeypatch, bayeside_command):
                         Path(kept).write_text(ran.out, encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    prose = FENCE.sub("", page.read_text(encoding="utf-8"))
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert [path for path, _ in links(page) if not path.exists()] == []
+    assert [(path, at) for path, at in links(page) if at and at not in anchors(path)] == []
+
+
+def test_another_page_leads_to_each():
+    linked = {path for page in PAGES for path, _ in links(page) if path != page}
+    assert [name_of(page) for page in PAGES[1:] if page not in linked] == []
 
 
 def test_every_option_in_the_manual_exists(bayeside_command):
     option = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
     helps = [bayeside_command(name, "--help").out for name in ("app", *every_job())]
-    prose = [FENCE.sub("", page.read_text(encoding="utf-8")) for page in PAGES]
-    assert set(option.findall(" ".join(prose))) <= {"--help", *option.findall(" ".join(helps))}
+    named = option.findall(" ".join(map(prose, PAGES)))
+    assert set(named) <= {"--help", *option.findall(" ".join(helps))}
