@@ -33,27 +33,29 @@ def additive_node(
     tables: Tables,
     parents: Sequence[str],
     offset: Floats | float = 0.0,
+    *,
+    intervals: bool = True,
 ) -> AdditiveNode:
     """`tables` links the sample's variables, in the sample's order. `offset` is per row."""
     bases = bases_of(sample, parents)
-    design, masked = designs(bases, sample, tables, outcome.known)
+    design, masked = designs(bases, sample, tables, outcome.known, masking=intervals)
     offset = np.broadcast_to(offset, len(outcome))[outcome.known]
     learn = partial(learn_node, name, design, outcome[outcome.known], bases, masked)
     node = at_averaged_risks(
-        lambda more: learn(offset=offset + more),
+        lambda more: learn(offset=offset + more, intervals=intervals),
         lambda node: jensen_offsets(node, tables, sample, outcome.known, design, offset),
     )
-    return with_network_error(node, tables, sample)
+    return with_network_error(node, tables, sample) if intervals else node
 
 
 def designs(
-    bases: Sequence[Basis], sample: Sample, tables: Tables, rows: Flags
+    bases: Sequence[Basis], sample: Sample, tables: Tables, rows: Flags, *, masking: bool = True
 ) -> tuple[Floats, Floats | None]:
     """The design of these rows; and, if any has a rare level, the same with those masked."""
     terms, kept = tuple(basis.term for basis in bases), slice(None) if rows.all() else rows
     codes, values = sample.codes[:, kept], sample.values[:, kept]
     design, masked = expected_design(terms, tables, codes, values), None
-    if ((common := sample.without_rare_levels(codes)) != codes).any():
+    if masking and ((common := sample.without_rare_levels(codes)) != codes).any():
         masked = expected_design(terms, tables, common, values)
     return design, masked
 

@@ -40,6 +40,7 @@ def learn_node(
     *,
     power: Floats | float = 1.0,
     offset: Floats | float = 0.0,
+    intervals: bool = True,
 ) -> AdditiveNode:
     """A logistic regression, by `learn_weights`.
 
@@ -48,8 +49,11 @@ def learn_node(
     `offset` is a known part of each row's log-odds, such as its site's baseline.
     """
     likelihood = Logistic(design, outcome.y, outcome.weight * power, offset)
-    weights, posterior = learn_weights(likelihood, outcome.weight, bases, masked_design)
-    return AdditiveNode(name, BINARY, tuple(basis.term for basis in bases), weights, (posterior,))
+    weights, posterior = learn_weights(likelihood, outcome.weight, bases, masked_design, intervals)
+    terms = tuple(basis.term for basis in bases)
+    return AdditiveNode(
+        name, BINARY, terms, weights, (posterior,), unknown_uncertainty=not intervals
+    )
 
 
 def learn_weights(
@@ -57,6 +61,7 @@ def learn_weights(
     patients: Floats,
     bases: Sequence[Basis],
     masked_design: Floats | None = None,
+    intervals: bool = True,
 ) -> tuple[Floats, Gaussian]:
     """Weights with β_j ~ N(0, v_kind(j) · s_input(j)), within the bases' constraints.
 
@@ -72,6 +77,7 @@ def learn_weights(
     Shrinking makes risks accurate, but biases a strong effect by more than its posterior admits.
     So the posterior, which gives the intervals, is Laplace's under a prior that is as much vaguer
     as the events can bear. Its mean obeys the constraints, and its covariance ignores them.
+    Without `intervals` it is not worked out, and has no spread.
     """
     kinds = np.array([flag for basis in bases for flag in basis.nonlinear], np.intp)
     owners = np.repeat(np.arange(len(bases)), [len(basis.nonlinear) for basis in bases])
@@ -97,13 +103,14 @@ def learn_weights(
 
     terms, picks = tuple(basis.term for basis in bases), np.eye(len(variances))
     spans = zip(bases, weight_spans(terms), strict=True)
-    constraints = np.vstack(
-        [picks[:0], *(basis.constraints @ picks[span] for basis, span in spans)]
-    )
+    bound = (basis.constraints @ picks[span] for basis, span in spans if len(basis.constraints))
+    constraints = np.vstack([picks[:0], *bound])
     fit = partial(maximise, likelihood, tolerance=TOLERANCE, constraints=constraints)
     mode, root = fit(start, precision=1 / variances, revise=revise, revisions=LEARNING_STEPS)
     loose = np.concatenate([[INTERCEPT_VARIANCE], 2 * START[kinds]])
     weights = nearest_feasible(blended(mode, likelihood, patients, loose), root, constraints)
+    if not intervals:
+        return weights, Gaussian(weights, np.zeros_like(root))
 
     widened = np.array([basis.widened for basis in bases], bool)
     lines = np.flatnonzero((kinds == 0) & widened[owners]) + 1
@@ -139,15 +146,15 @@ def blended(
     precisions = np.einsum("p,pw,pw->w", information, design, design)
     separate = residuals @ design / (precisions + 1 / prior_variances)
     joint_score, separate_score = design @ weights[own], design @ separate
-    both = np.array([joint_score, separate_score])
-    spreads = np.sqrt(np.diag(np.cov(both, aweights=patients, ddof=0)))
+    both, shares = np.array([joint_score, separate_score]), patients / patients.sum()
+    spreads = np.sqrt((both - (both @ shares)[:, None]) ** 2 @ shares)
     if spreads.min() < 1e-9:
         return weights
     # Summed, separate links count shared evidence many times; only their direction is used.
     scale = spreads[0] / spreads[1]
     shift = scale * separate_score - joint_score
     residuals, information = likelihood.by_patient(weights)
-    level = np.average(shift, weights=information)
+    level = information @ shift / information.sum()
     deviance = information @ (shift - level) ** 2
     share = min(LARGEST_SHARE, np.sqrt(DEVIANCE_ALLOWED / max(deviance, 1e-12)))
     moved = weights.copy()

@@ -132,15 +132,15 @@ def analyse(
         repeats = effort.comparator_repeats
         comparators = trials.against_comparators(recipe, scored, rows, repeats, seed)
     shorter = trials.first(effort.short_repeats).shortened(recipe, counts, scored)
-    stresses, refits = {}, None
+    refit, stresses, refits = recipe.for_risks.fit, {}, None
     if effort.draws:
         stresses = robustness.stress(
-            recipe.fit, frame, folds[0], rows, cutoffs, draws=effort.draws, seed=seed, jobs=jobs
+            refit, frame, folds[0], rows, cutoffs, draws=effort.draws, seed=seed, jobs=jobs
         )
     if effort.bootstraps:
         with parallel.one_thread():
             refits = bootstrap.refit(
-                recipe.fit,
+                refit,
                 model,
                 frame,
                 rows,

@@ -45,6 +45,8 @@ class Recipe:
     # Variables that are never evidence, but that the tables method may reason through.
     intermediates: tuple[str, ...] = ()
     max_inputs: int | None = None
+    # Resampling needs only risks, which are the same without.
+    intervals: bool = True
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, get_args(Method))
@@ -53,6 +55,10 @@ class Recipe:
     def inputs(self) -> tuple[str, ...]:
         """The variables that may be evidence for some outcome."""
         return tuple(dict.fromkeys(name for target in self.targets for name in target.evidence))
+
+    @cached_property
+    def for_risks(self) -> "Recipe":
+        return replace(self, intervals=False)
 
     def fit(self, frame: pd.DataFrame, weight: Floats | None = None) -> RiskModel:
         """Learn from a typed frame with outcomes and derived variables. `weight` is per row."""
@@ -65,30 +71,29 @@ class Recipe:
         else:
             nodes, baselines, targets = self._additive_nodes(sample, frame)
         # Remembering an ingredient's levels and range lets a strange value be caught later.
-        parts = {part for name in self.inputs for part in made_from(name, self.study)}
         ingredients = [
             describe(frame[name], self.study.variable(name), states=1)[0]
-            for name in sorted(parts.difference(self.inputs))
+            for name in self._ingredients
             if name in frame
         ]
         first = Outcome.of(frame[self.targets[0].name])
         return RiskModel(
-            study=self.study.for_model(),
+            study=self._kept_study,
             columns=(*sample.columns[: len(self.inputs)], *ingredients),
             network=Network(tuple(nodes)),
             targets=targets,
             sources=(Source("cohort", len(frame), first.counts[0]),),
-            cautions=self._cautions(),
+            cautions=self._cautions,
             sites=Sites(CohortOptions.of(self.study).site, baselines) if SITE in frame else None,
         )
 
     def scorer(self, frame: pd.DataFrame) -> Scorer:
         """`fit`, in the form that resampling takes."""
-        return partial(_risks, self.fit(frame))
+        return partial(_risks, self.for_risks.fit(frame))
 
     def ranked(self, frame: pd.DataFrame, count: int) -> list[str]:
         """The `count` inputs that a short model would keep, best first."""
-        full = Recipe(self.targets, self.study).fit(frame)
+        full = Recipe(self.targets, self.study, intervals=False).fit(frame)
         return best_inputs(full, frame, count)
 
     def keeping(self, names: Collection[str]) -> "Recipe":
@@ -105,6 +110,16 @@ class Recipe:
             return tiered.search(self.sample(frame), self.targets, self.study)
         return input_network.search(self.sample(frame), self.study)
 
+    @cached_property
+    def _kept_study(self) -> Study:
+        return self.study.for_model()
+
+    @cached_property
+    def _ingredients(self) -> list[str]:
+        parts = {part for name in self.inputs for part in made_from(name, self.study)}
+        return sorted(parts.difference(self.inputs))
+
+    @cached_property
     def _cautions(self) -> tuple[Message, ...]:
         """A table has no weights that a direction could bind."""
         unbound = self.inputs if self.method == "tables" else ()
@@ -161,7 +176,7 @@ class Recipe:
                 fit = node_with_sites(target.name, outcome, sample, tables, parents, frame[SITE])
             else:
                 share = np.average(outcome.event, weights=outcome.weight * outcome.known)
-                node = additive_node(target.name, outcome, sample, tables, parents)
+                node = additive_node(target.name, outcome, sample, tables, parents, intervals=self.intervals)
                 fit = SiteFit(node, float(share), None)
             if prevalence:
                 node = shifted(fit.node, float(logit(prevalence) - logit(fit.prevalence)))

@@ -132,7 +132,7 @@ def _key(form: int, outcome: str) -> str:
 
 
 def _model_and_cards(recipe: Recipe, train: pd.DataFrame) -> Scorer:
-    model = recipe.fit(train)
+    model = recipe.for_risks.fit(train)
     forms: dict[str, Callable[[pd.DataFrame], Floats]] = {}
     for target in recipe.targets:
         forms[_key(0, target.name)] = partial(model.risks, outcome=target.name)
