@@ -1,8 +1,10 @@
 """The basis that each input gives its term of an additive node."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import ndtri
 
 from bayeside.core.arrays import Floats
@@ -30,7 +32,7 @@ class Basis:
 def basis_of(sample: Sample, name: str, *, nonlinear: int = NONLINEAR_COLUMNS) -> Basis:
     number = sample.numbers[name]
     if (scale := sample.scales[number]) is None:
-        term = Term(name, _indicators(sample.counts([name])))
+        term = Term(name, _indicators(sample.frequencies[name]))
     else:
         term = _curve(sample, number, scale, nonlinear)
     flags = tuple(scale is not None and at > 0 for at in range(term.basis.shape[1]))
@@ -64,12 +66,12 @@ def _curve(sample: Sample, number: int, scale: Scale, nonlinear: int) -> Term:
 def _mass(sample: Sample, number: int, knots: Floats, states: int) -> Floats:
     """Patients by state and knot, each shared between the two knots that they lie between."""
     values, codes, known = sample.values[number], sample.codes[number], sample.codes[number] >= 0
-    weight = np.ones(known.sum()) if sample.weight is None else sample.weight[known]
+    weight = None if sample.weight is None else sample.weight[known]
     places = np.interp(values[known], knots, np.arange(len(knots)))
     below = places.astype(np.intp)
     cells, size = codes[known].astype(np.intp) * len(knots) + below, states * len(knots)
-    above = np.bincount(cells, weight * (places - below), size)
-    mass = np.bincount(cells, weight, size).astype(np.float64) - above
+    above = np.bincount(cells, (places - below) * (1 if weight is None else weight), size)
+    mass = np.bincount(cells, weight, size) - above.astype(np.float64)
     mass[1:] += above[:-1]
     return mass.reshape(states, len(knots))
 
@@ -77,10 +79,10 @@ def _mass(sample: Sample, number: int, knots: Floats, states: int) -> Floats:
 def _spread(mass: Floats, knots: Floats, cuts: tuple[float, ...]) -> Floats:
     mass = mass.copy()
     # A declared state that no patient was in is put at the knot nearest to it.
-    for state in np.flatnonzero(mass.sum(axis=1) < 0.5).tolist():
+    for state in (mass.sum(axis=1) < 0.5).nonzero()[0].tolist():
         mass[state, np.abs(knots - (cuts or (0.0,))[max(state - 1, 0)]).argmin()] = 1
     # Rounded, so that it does not give away where between two knots a lone patient lies.
-    rounded = np.round(mass / mass.sum(axis=1, keepdims=True), 3)
+    rounded = (mass / mass.sum(axis=1, keepdims=True)).round(3)
     return rounded / rounded.sum(axis=1, keepdims=True)
 
 
@@ -90,21 +92,23 @@ def _curves(scale: Scale, mass: Floats, nonlinear: int) -> Floats:
     The nonlinear ones are the leading principal components of a random walk along the normal
     score, made orthogonal to the line; their variances over patients sum to 1.
     """
-    mass = (mass + 1e-6) / (mass + 1e-6).sum()
+    mass = mass + 1e-6
+    mass /= mass.sum()
     scores = ndtri(scale.ranks)
     line = scores - mass @ scores
-    line /= np.sqrt(max(mass @ line**2, 1e-300))
+    line /= math.sqrt(max(mass @ line**2, 1e-300))
     nonlinear = min(nonlinear, len(mass) - 2)
     if not nonlinear:
         return line[:, None]
     root = np.sqrt(mass)
-    away = (np.eye(len(mass)) - np.outer(root, root) - np.outer(root * line, root * line)) * root
-    walk = np.minimum.outer(scores, scores) - scores[0]
-    variances, vectors = np.linalg.eigh(away @ walk @ away.T)
-    variances = variances[: -nonlinear - 1 : -1].clip(1e-12)
-    curves = (
-        vectors[:, : -nonlinear - 1 : -1] / root[:, None] * np.sqrt(variances / variances.sum())
-    )
+    # The walk's steps, each less its regression on a constant and the line.
+    steps = (scores[:, None] >= scores[1:]) * np.sqrt(scores[1:] - scores[:-1])
+    steps -= mass @ steps
+    steps -= line[:, None] * (mass * line @ steps)
+    steps *= root[:, None]
+    found = lapack.dsyevx(steps @ steps.T, range="I", il=len(mass) - nonlinear + 1, iu=len(mass))
+    variances = np.maximum(found[0][nonlinear - 1 :: -1], 1e-12)
+    curves = found[1][:, ::-1] / root[:, None] * np.sqrt(variances / variances.sum())
     # Signed so that the first of them rises at both extremes.
     curves *= np.where((mass * line**2) @ curves < 0, -1, 1)
-    return np.column_stack([line, curves])
+    return np.concatenate([line[:, None], curves], axis=1)

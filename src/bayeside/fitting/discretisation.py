@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from statistics import NormalDist
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayeside.core.arrays import Floats
+from bayeside.core.arrays import Floats, frozen
 from bayeside.study import Column, Variable, dictionary
 
 KNOTS = 21
@@ -41,7 +42,7 @@ def describe(
         return Column(name, tuple(series.dtype.categories.tolist())), None
     values = series.to_numpy(np.float64)
     ordered = np.sort(values)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    ordered = ordered[: ordered.searchsorted(np.nan)]
     if not len(ordered):
         return Column(name, cuts=declared.thresholds), Scale(np.zeros(1), np.full(1, 0.5))
     # How many patients come before each value, and then their total.
@@ -73,17 +74,21 @@ def _quantiles(ordered: Floats, before: Floats) -> Floats:
     """Distinct quantiles that are evenly spaced in normal score, none of them an extreme."""
 
     def ranked(places: ArrayLike) -> Floats:
-        return ordered[np.searchsorted(before[1:-1], places, "right")]
+        return ordered[before[1:-1].searchsorted(places, "right")]
 
     last = max(int(before[-1]) - 1, 0)
     trim = min(max(FEWEST_BEYOND - 1, int(SHARE_BEYOND * last)), last // 2)
     if ranked(trim) == ranked(last - trim):
         # Nearly everyone has one value, and the few who differ are all there is to learn from.
         trim = min(trim, FEWEST_BEYOND - 1)
-    values = ranked(np.rint(_SHARES * last).clip(trim, last - trim))
-    values[0], values[-1] = ranked(trim), ranked(last - trim)
+    values = ranked(_places(last, trim))
     apart = values[1:] - values[:-1] > ROUNDING_ERROR * max(-values[0], values[-1])
     return values[np.concatenate([[True], apart])]
+
+
+@lru_cache(maxsize=1024)
+def _places(last: int, trim: int) -> Floats:
+    return frozen([trim, *np.rint(_SHARES[1:-1] * last).clip(trim, last - trim), last - trim])
 
 
 def _rounded(marks: Floats) -> Floats:
@@ -102,11 +107,12 @@ def _codes(ordered: Floats, before: Floats) -> Floats | None:
     changes = ordered[1:] != ordered[:-1]
     if not 2 < np.count_nonzero(changes) + 1 <= min(MOST_CODES, before[-1] / PATIENTS_PER_CODE):
         return None
-    starts = np.flatnonzero(np.append(True, changes))
-    if (ordered[starts] % 1).any():
+    edges = np.concatenate([[True], changes, [True]]).nonzero()[0]
+    distinct, below = ordered[edges[:-1]], before[edges]
+    if (distinct % 1).any():
         return None
-    common = np.flatnonzero(np.diff(before[[*starts, -1]]) >= FEWEST_BEYOND)
-    return ordered[starts[common[0] : common[-1] + 1]] if len(common) > 2 else None
+    common = (below[1:] - below[:-1] >= FEWEST_BEYOND).nonzero()[0]
+    return distinct[common[0] : common[-1] + 1] if len(common) > 2 else None
 
 
 def _has_unit(name: str, declared: Variable) -> bool:
@@ -123,10 +129,8 @@ def _is_measurement(name: str, declared: Variable, values: Floats) -> bool:
 
 def _cuts(knots: Floats, shares_below: Floats, states: int) -> tuple[float, ...]:
     """The knots that come closest to parting the patients into equal groups."""
-    usable = shares_below > 0
-    usable[0] = False
-    if not usable.any():
+    first = max(1, int(shares_below.searchsorted(0, "right")))
+    if first == len(knots):
         return ()
-    targets = np.arange(1, states)[:, None] / states
-    nearest = np.abs(shares_below[usable] - targets).argmin(axis=1)
-    return tuple(sorted(set(knots[usable][nearest].tolist())))
+    nearest = (abs(shares_below[first:] - part / states).argmin() for part in range(1, states))
+    return tuple(sorted({float(knots[first + at]) for at in nearest}))

@@ -49,9 +49,10 @@ def jensen_offsets(
     """
     plan, log_odds = AdditivePlan(tables, node), design @ node.weights + offset
     missing, variance = sample.codes[plan.parent_numbers][:, rows] < 0, np.zeros(len(design))
-    for span, gaps in zip(node.spans, missing, strict=True):
-        if gaps.any() and not gaps.all():
-            variance[gaps] += (design[:, span] @ node.weights[span])[~gaps].var()
+    for span, gaps, count in zip(node.spans, missing, missing.sum(axis=1).tolist(), strict=True):
+        if 0 < count < len(design):
+            known = (design[:, span] @ node.weights[span])[~gaps]
+            variance[gaps] += known @ known / len(known) - (known.sum() / len(known)) ** 2
     risk = expit(log_odds)
     information = risk * (1 - risk)
     if abs(information * (0.5 - risk) @ variance) <= np.sqrt(information.sum()):

@@ -49,8 +49,7 @@ def input_tables(sample: Sample, study: Study) -> list[TableNode]:
 
 def smoothed_table(sample: Sample, name: str, parents: tuple[str, ...]) -> TableNode:
     """Dirichlet counts N_jk + ROW_PRIOR · p_k, where p is the variable's overall distribution."""
-    overall = sample.counts([name])
-    overall += 1 / len(overall)
+    overall = sample.frequencies[name] + 1 / len(sample.frequencies[name])
     states = sample.columns[sample.numbers[name]].states
     if not parents:
         return TableNode(name, states, (), overall)

@@ -1,5 +1,6 @@
 """Training patients, coded once for every step that learns from them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -80,7 +81,7 @@ class Sample:
         kept = codes.copy()
         for row, column in zip(kept, self.columns, strict=True):
             if column.levels:
-                counts = self.counts([column.name])
+                counts = self.frequencies[column.name]
                 if counts.min() < FEWEST_IN_LEVEL:
                     row[np.append(counts < FEWEST_IN_LEVEL, False)[row]] = counts.argmax()
         return kept
@@ -89,12 +90,17 @@ class Sample:
         """The cross-table of the patients who have all of `names` recorded."""
         return self.tallied(*self.cells(names))
 
+    @cached_property
+    def frequencies(self) -> dict[str, Floats]:
+        """Each variable's own `counts`."""
+        return {name: self.counts([name]) for name in self.numbers}
+
     def cells(self, names: Sequence[str]) -> tuple[Integers, list[int]]:
         """Each patient's cell of a cross-table with places for gaps, and that table's shape."""
         numbers = [self.numbers[name] for name in names]
         shape = [len(self.columns[number].states) + 1 for number in numbers]
-        cells = np.zeros(self.codes.shape[1], np.intp)
-        for number, size in zip(numbers, shape, strict=True):
+        cells = self.codes[numbers[0]] + np.intp(1)
+        for number, size in zip(numbers[1:], shape[1:], strict=True):
             cells = cells * size + self.codes[number] + 1
         return cells, shape
 
@@ -103,5 +109,5 @@ class Sample:
         weight = (
             self.weight if times is None else times * (1.0 if self.weight is None else self.weight)
         )
-        table = np.bincount(cells, weight, minlength=np.prod(shape)).reshape(shape)
+        table = np.bincount(cells, weight, minlength=math.prod(shape)).reshape(shape)
         return table[(slice(1, None),) * len(shape)].astype(np.float64)

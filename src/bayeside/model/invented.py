@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers, category_type
 from bayeside.model.model import RiskModel
 from bayeside.network import Network, TableNode, Term
 from bayeside.network.sampling import draw
@@ -41,7 +41,9 @@ def invent(
     for name in sorted(model.target(outcome).evidence):
         column = model.inputs[name]
         if column.levels:
-            frame[name] = pd.Categorical.from_codes(codes[name], column.levels, validate=False)
+            frame[name] = pd.Categorical.from_codes(
+                codes[name], dtype=category_type(column.levels), validate=False
+            )
         elif name in terms:
             frame[name] = _measured(terms[name], codes[name], generator)
         else:
@@ -78,6 +80,6 @@ def _measured(term: Term, states: Integers, generator: np.random.Generator) -> F
     """A value near a knot that suits each state. Whole-numbered scales stay whole."""
     assert term.knots is not None
     which, where = generator.random((2, len(states)))
-    knots = (term.points_by_state.cumsum(axis=1)[states, :-1] <= which[:, None]).sum(axis=1)
+    knots = (term.points_by_state.T.cumsum(axis=0)[:-1].take(states, axis=1) <= which).sum(axis=0)
     values = np.interp(knots + where - 0.5, np.arange(len(term.knots)), term.knots)
     return values if (term.knots % 1).any() else values.round()

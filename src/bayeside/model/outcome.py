@@ -73,7 +73,7 @@ class Outcome:
         """From the columns of `follow_up_columns`, or else from the yes/no column itself."""
         status, time, horizon = (f"({part}) {name}" for part in _FOLLOW_UP)
         if status not in frame:
-            return cls.of(frame[name], weight=frame.get(WEIGHT, 1.0))
+            return cls.of(frame[name], weight=frame[WEIGHT] if WEIGHT in frame.columns else 1.0)
         return cls.of(frame[status], time=frame[time], horizon=float(frame[horizon].max()))
 
     def follow_up_columns(self, name: str) -> dict[str, ArrayLike]:

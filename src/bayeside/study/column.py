@@ -1,6 +1,7 @@
 """What a model remembers of a column, so as to read it again in another file."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 NO, YES = BINARY = ("no", "yes")
@@ -27,6 +28,7 @@ class Column:
         return self.levels or band_names(self.cuts)
 
 
+@lru_cache(maxsize=1024)
 def band_names(cuts: tuple[float, ...], *, upper_inclusive: bool = False) -> tuple[str, ...]:
     """A readable name for each interval between cuts."""
     if not cuts:

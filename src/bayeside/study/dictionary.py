@@ -3,7 +3,7 @@
 import re
 import tomllib
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -41,8 +41,13 @@ class Entry:
         return next((unit for unit in self.units if _unit_key(unit) == wanted), None)
 
     def converted(self, values: Any, old: str, new: str) -> Floats:
-        (scale, shift), (to_scale, to_shift) = (np.append(self.units[u], 0)[:2] for u in (old, new))
+        (scale, shift), (to_scale, to_shift) = self._lines[old], self._lines[new]
         return (np.asarray(values, float) * scale + shift - to_shift) / to_scale
+
+    @cached_property
+    def _lines(self) -> dict[str, list[float]]:
+        """Each unit's scale and shift."""
+        return {unit: np.append(given, 0)[:2].tolist() for unit, given in self.units.items()}
 
     def possible_in(self, unit: str) -> Floats:
         """The lowest and highest value that a living patient can have."""
@@ -56,15 +61,18 @@ class Entry:
 
     def fitting_units(self, values: Floats) -> list[str]:
         """The units in which these could be a cohort's values. None means that it is no match."""
-        known, fitting = values[~np.isnan(values)], []
+        known, fitting = np.sort(values[~np.isnan(values)]), []
         for unit in self.units if len(known) else ():
             standard = self.converted(known, unit, next(iter(self.units)))
-            possible = standard[(self.possible[0] <= standard) & (standard <= self.possible[1])]
-            if len(possible) >= LEAST_POSSIBLE * len(known):
-                fitting += [unit] * bool(self.typical[0] <= np.median(possible) <= self.typical[1])
+            first = int(standard.searchsorted(self.possible[0]))
+            end = int(standard.searchsorted(self.possible[1], "right"))
+            if end - first >= LEAST_POSSIBLE * len(known):
+                median = (standard[(first + end - 1) // 2] + standard[(first + end) // 2]) / 2
+                fitting += [unit] * bool(self.typical[0] <= median <= self.typical[1])
         return fitting
 
 
+@lru_cache(maxsize=4096)
 def named(heading: str) -> Entry | None:
     """The entry that a whole heading names, with or without a unit. Check that its values fit."""
     return _by_name().get(_name_key(heading)) or split_unit(heading)[0]

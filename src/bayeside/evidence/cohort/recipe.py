@@ -176,7 +176,9 @@ class Recipe:
                 fit = node_with_sites(target.name, outcome, sample, tables, parents, frame[SITE])
             else:
                 share = np.average(outcome.event, weights=outcome.weight * outcome.known)
-                node = additive_node(target.name, outcome, sample, tables, parents, intervals=self.intervals)
+                node = additive_node(
+                    target.name, outcome, sample, tables, parents, intervals=self.intervals
+                )
                 fit = SiteFit(node, float(share), None)
             if prevalence:
                 node = shifted(fit.node, float(logit(prevalence) - logit(fit.prevalence)))
