@@ -71,7 +71,7 @@ def _mass(sample: Sample, number: int, knots: Floats, states: int) -> Floats:
     below = places.astype(np.intp)
     cells, size = codes[known].astype(np.intp) * len(knots) + below, states * len(knots)
     above = np.bincount(cells, (places - below) * (1 if weight is None else weight), size)
-    mass = np.bincount(cells, weight, size) - above.astype(np.float64)
+    mass = np.bincount(cells, weight, size).astype(np.float64) - above
     mass[1:] += above[:-1]
     return mass.reshape(states, len(knots))
 

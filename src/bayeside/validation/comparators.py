@@ -11,10 +11,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFECV
 from sklearn.impute import SimpleImputer
@@ -71,14 +72,17 @@ class Comparator:
             cox = fit_cox(design, outcome[rows], numbers)
             return lambda patients: cox.risks(steps[0].transform(patients[names]))
         weights = {"sample_weight": seen.effective[rows]} if seen.censoring else {}
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
             warnings.simplefilter("ignore", ConvergenceWarning)
             if self.eliminate and design.shape[1] > 1:
-                ranker = self._forest(25, 3) if self.kind == "forest" else ridge_regression(0.3)
+                forest = RandomForestClassifier(25, min_samples_leaf=3, random_state=self.seed)
+                ranker = forest if self.kind == "forest" else ridge_regression(0.3)
                 steps.append(RFECV(ranker, step=0.15, cv=folds, scoring="roc_auc"))
                 design = steps[1].fit_transform(design, y)
             tuned = self._tuned(design, y, folds, weights)
             pipeline = make_pipeline(*steps, tuned.fit(design, y, **weights))
+        if self.kind == "forest":
+            return lambda patients: pipeline.predict(patients[names])
         return lambda patients: pipeline.predict_proba(patients[names])[:, 1]
 
     def _tuned(
@@ -93,15 +97,16 @@ class Comparator:
             regression = ridge_regression(1.0)
             return regression.set_params(**best(regression, "neg_log_loss", **{key: values}))
         if self.kind == "forest":
-            found = best(self._forest(TUNING_TREES), "neg_brier_score", min_samples_leaf=LEAF_SIZES)
+            found = best(self._forest(TUNING_TREES), "neg_mean_squared_error", min_samples_leaf=LEAF_SIZES)
             return self._forest(TREES).set_params(**found)
         machine = SVC(class_weight="balanced")
         gammas = np.array(GAMMAS) / max(design.var(axis=0).sum(), 1e-9)
         machine.set_params(**best(machine, "roc_auc", C=COSTS, gamma=gammas))
         return CalibratedClassifierCV(machine, cv=folds)
 
-    def _forest(self, trees: int, leaf: int = 1) -> RandomForestClassifier:
-        return RandomForestClassifier(trees, min_samples_leaf=leaf, random_state=self.seed)
+    def _forest(self, trees: int) -> RandomForestRegressor:
+        """On 0 and 1 it splits as a classifier does, and spares each tree a check of classes."""
+        return RandomForestRegressor(trees, max_features="sqrt", random_state=self.seed)
 
 
 def preprocessing(inputs: pd.DataFrame) -> ColumnTransformer:
