@@ -8,6 +8,7 @@ import pandas as pd
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.logistic import covariance_root, logit, nearest_feasible
 from bayeside.model.encoders import code
+from bayeside.model.indicators import covariances, most_telling
 from bayeside.model.model import RiskModel
 from bayeside.model.monotone import rises
 from bayeside.model.score_examples import PATIENTS, Examples, round_numbers
@@ -90,21 +91,12 @@ def _selected(
     A finding that stands in for others could turn round, so the study's `monotone` binds here too.
     """
     centred = log_odds - weights @ log_odds
-
-    def alone(name: str) -> float:
-        mass = np.bincount(states[name], weights)
-        return float((np.bincount(states[name], weights * centred) ** 2 / mass.clip(1e-12)).sum())
-
     names = [n for n, c in columns.items() if len(c.states) > 1 and lines_for(c) <= MOST_LINES]
-    names = sorted(names, key=alone, reverse=True)[:MOST_CANDIDATES]
+    names = most_telling({name: states[name] for name in names}, centred, weights)[:MOST_CANDIDATES]
     ends = np.cumsum([0, *(len(columns[name].states) for name in names)]).tolist()
     spans = dict(zip(names, map(slice, ends, ends[1:]), strict=True))
-    design = np.zeros((len(centred), ends[-1] + 1))
-    for name, span in spans.items():
-        design[np.arange(len(centred)), span.start + states[name]] = 1
-    design[:, -1] = centred
-    design = (design - weights @ design) * np.sqrt(weights)[:, None]
-    gram = design.T @ design + 1e-9 * np.eye(design.shape[1])
+    flags = [states[name] == np.arange(len(columns[name].states))[:, None] for name in names]
+    gram = covariances(flags, centred, weights, 1e-9)
 
     left, room, chosen = gram.copy(), MOST_LINES, []
     while fitting := [n for n in names if n not in chosen and lines_for(columns[n]) <= room]:

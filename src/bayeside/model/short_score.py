@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers, frozen
+from bayeside.model.indicators import covariances, most_telling
 
 MOST_POINTS = 4
 MOST_CANDIDATES = 20
@@ -64,23 +65,15 @@ class _Steps:
 
     def __init__(self, every: Mapping[str, Candidate], log_odds: Floats, weights: Floats) -> None:
         centred = log_odds - weights @ log_odds
-
-        def alone(name: str) -> float:
-            states = every[name].states
-            mass = np.bincount(states, weights).clip(1e-12)
-            return float((np.bincount(states, weights * centred) ** 2 / mass).sum())
-
-        names = sorted((n for n in every if every[n].count > 1), key=alone, reverse=True)
+        names = most_telling(
+            {n: c.states for n, c in every.items() if c.count > 1}, centred, weights
+        )
         self.candidates = {name: every[name] for name in names[:MOST_CANDIDATES]}
         steps = [c.states >= np.arange(1, c.count)[:, None] for c in self.candidates.values()]
         ends = np.cumsum([0, *map(len, steps)]).tolist()
         self.spans = dict(zip(self.candidates, map(np.arange, ends, ends[1:]), strict=True))
-        design = np.vstack([*steps, centred])
-        above = design[:-1].mean(axis=1)
-        design -= (design @ weights)[:, None]
-        design *= np.sqrt(weights)
-        self.gram = design @ design.T
-        self.gram[np.diag_indices(len(design))] += 1e-10
+        above = np.array([np.count_nonzero(step) for own in steps for step in own]) / len(centred)
+        self.gram = covariances(steps, centred, weights, 1e-10)
 
         # For each step: its candidate and cut, and the ways that points may go there.
         self.owners = np.repeat(np.arange(len(steps)), np.diff(ends))
