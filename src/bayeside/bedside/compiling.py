@@ -34,7 +34,10 @@ def compiled(plan: Plan) -> dict[str, Any]:
         "variables": list(tables.numbers),
         "sizes": tables.sizes,
         "scopes": tables.scopes,
-        "steps": [[s.shape, s.starts, s.strides, s.result_size] for s in circuit.steps],
+        "steps": [
+            [s.shape(tables.sizes), s.starts, s.strides(tables.sizes), s.result_size]
+            for s in circuit.steps
+        ],
         "amplitudes": [[row.real.tolist(), row.imag.tolist()] for row in plan.amplitudes],
         "z": Z_95,
         **outcome,
@@ -79,9 +82,9 @@ def _additive_outcome(plan: AdditivePlan) -> dict[str, Any]:
         "root": _packed_root(node.moments.covariance),
         "newSettingVariance": None if wider is None else rounded(wider),
         "networkError": None if node.network_error is None else _packed_error(node.network_error),
-        "frequencies": plan.frequencies.tolist(),
+        "frequencies": plan.spectrum.frequencies.tolist(),
         "smallestRisk": SMALLEST_RISK,
-        "knownLimits": plan.known_limits,
+        "knownLimits": plan.spectrum.known_limits,
         "table": node.table
         and {**vars(node.table), "risks": node.table.risks.tolist(), "slack": SLACK},
         "unknownUncertainty": node.unknown_uncertainty,

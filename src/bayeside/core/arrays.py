@@ -15,7 +15,7 @@ Flags = NDArray[np.bool_]
 def frozen(values: ArrayLike) -> Floats:
     """A read-only copy."""
     array = np.array(values, dtype=np.float64, order="C")
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 

@@ -1,7 +1,6 @@
 """An additive outcome node, learned from patients."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -119,33 +118,22 @@ def balanced(
     and the average risk drifts. Each table is multiplied by exp(tilt × its variable's effect),
     a change to any one frequency that is small beside its sampling error.
     """
-    # With nothing known no curve is read beyond its ends, and without them the plan is cheaper.
-    outcomes = [
-        (replace(node, terms=tuple(replace(term, reach=None) for term in node.terms)), prevalence)
-        for node, prevalence in outcomes
-    ]
     for _ in range(sweeps):
         before = tables
-        for node, prevalence in outcomes:
+        for node, prevalence in (pair for pair in outcomes if pair[0].terms):
             plan = AdditivePlan(tables, node)
-            found = plan.overall
-            if not node.terms or abs(shortfall := prevalence - found.risk[0]) < TOLERANCE:
+            found = plan.with_nothing_known()
+            if abs(shortfall := prevalence - (risk := found.means[0, 0])) < TOLERANCE:
                 continue
             effects = np.zeros(len(tables.slot_owners))
-            for number, term, effect in zip(
-                plan.parent_numbers, node.terms, node.effects, strict=True
-            ):
-                effects[tables.slots[number]] = term.points_by_state @ effect
+            effects[plan.parent_slots] = np.concatenate(
+                [t.points_by_state @ own for t, own in zip(node.terms, node.effects, strict=True)]
+            )
             # The slope of the risk along the tilt is the covariance of outcome and effects.
-            slope = (found.chances_with_event[0] - found.risk[0] * found.chances[0]) @ effects
+            slope = (found.by_state[0, 0] - risk * found.chances[0]) @ effects
             largest = LARGEST_CHANGE / max(np.abs(effects).max(), 1e-9)
             tilt = np.clip(shortfall / max(slope, 1e-9), -largest, largest)
-            nodes = []
-            for table, slots in zip(tables.nodes, tables.slots, strict=True):
-                counts = table.counts * np.exp(tilt * effects[slots])
-                counts *= table.counts.sum(-1, keepdims=True) / counts.sum(-1, keepdims=True)
-                nodes.append(replace(table, counts=counts))
-            tables = Tables(nodes)
+            tables = tables.tilted(np.exp(tilt * effects))
         if tables is before:
             break
     return tables

@@ -1,14 +1,11 @@
-"""Variable elimination, written out once as a list of multiplications."""
+"""Variable elimination, written out once as a list of products of tables."""
 
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from math import prod
-
-import numpy as np
-
-from bayeside.core.arrays import Integers
+from typing import NamedTuple
 
 Scope = tuple[int, ...]
 
@@ -16,19 +13,24 @@ Scope = tuple[int, ...]
 MOST_NEIGHBOURS_INSPECTED = 24
 
 
-@dataclass(frozen=True)
-class Elimination:
-    """`result += left * right` over a grid, which sums out any axis that the result lacks.
+class Elimination(NamedTuple):
+    """`result += left * right` over a grid, which sums out any variable that the result lacks.
 
     `starts` and `strides` place the left, right and result arrays in one flat workspace.
     """
 
-    shape: tuple[int, ...]
+    grid: Scope
+    scopes: tuple[Scope, Scope, Scope]
     starts: tuple[int, int, int]
-    strides: tuple[tuple[int, ...], ...]
     result_size: int
     # The variable that is summed out, or -1.
     summed: int
+
+    def shape(self, sizes: Sequence[int]) -> list[int]:
+        return [sizes[variable] for variable in self.grid]
+
+    def strides(self, sizes: Sequence[int]) -> list[tuple[int, ...]]:
+        return [strides(scope, self.grid, sizes) for scope in self.scopes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,29 +39,10 @@ class Circuit:
 
     unit: int
     steps: tuple[Elimination, ...]
-
-    @property
-    def size(self) -> int:
-        return self.steps[-1].starts[2] + self.steps[-1].result_size
-
-    @cached_property
-    def cost(self) -> int:
-        """Multiplications per patient; known before any memory is taken for them."""
-        return sum(prod(step.shape) for step in self.steps)
-
-    @cached_property
-    def products(self) -> Integers:
-        """The workspace slots of each multiplication: (product, left/right/result)."""
-        return np.concatenate(
-            [_offsets(s.shape, s.strides) + np.array(s.starts, np.int32) for s in self.steps]
-        )
-
-    @cached_property
-    def bounds(self) -> Integers:
-        """Per step: where its products end, and where its result starts and ends."""
-        ends = np.cumsum([prod(step.shape) for step in self.steps])
-        results = [(s.starts[2], s.starts[2] + s.result_size) for s in self.steps]
-        return np.column_stack([ends, results]).astype(np.int32)
+    # Of the workspace.
+    size: int
+    # Multiplications per patient; known before any memory is taken for them.
+    cost: int
 
 
 @lru_cache(maxsize=8)
@@ -71,42 +54,35 @@ def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], keep: int = -1)
     """
 
     def cells(scope: Scope) -> int:
-        return prod(sizes[variable] for variable in scope)
+        return prod([sizes[variable] for variable in scope])
 
-    starts = [0]
-    for scope in scopes:
-        starts.append(starts[-1] + cells(scope))
-    unit = starts.pop()
-    free = unit + 1
-    steps: list[Elimination] = []
     order = [variable for variable, _ in elimination_order(scopes, sizes, keep)]
-    positions = {variable: position for position, variable in enumerate(order)}
-    buckets: list[list[tuple[Scope, int]]] = [[] for _ in range(len(order) + 1)]
+    positions = dict.fromkeys([keep], len(order)) | {v: at for at, v in enumerate(order)}
+    # Each factor as its size, its start and its scope.
+    buckets: list[list[tuple[int, int, Scope]]] = [[] for _ in range(len(order) + 1)]
 
-    def place(scope: Scope, start: int) -> None:
-        first = min((positions.get(variable, len(order)) for variable in scope), default=len(order))
-        buckets[first].append((scope, start))
+    def place(size: int, start: int, scope: Scope) -> None:
+        buckets[min([len(order), *map(positions.__getitem__, scope)])].append((size, start, scope))
 
-    for scope, start in zip(scopes, starts, strict=True):
-        place(scope, start)
-    for variable, bucket in zip([*order, None], buckets, strict=True):
-        factors = sorted(bucket, key=lambda factor: cells(factor[0]))
-        while len(factors) < 2:
-            factors.append(((), unit))
-        left, left_start = factors[0]
-        for position, (right, right_start) in enumerate(factors[1:], start=2):
+    unit, cost, steps = 0, 0, list[Elimination]()
+    for scope in scopes:
+        place(size := cells(scope), unit, scope)
+        unit += size
+    free = unit + 1
+    for variable, bucket in zip([*order, -1], buckets, strict=True):
+        factors = sorted(bucket) + [(1, unit, ())] * (2 - len(bucket))
+        size, left_start, left = factors[0]
+        for position, (_, right_start, right) in enumerate(factors[1:], start=2):
             grid = tuple(dict.fromkeys(left + right))
-            result = tuple(v for v in grid if v != variable or position < len(factors))
-            moves = tuple(strides(part, grid, sizes) for part in (left, right, result))
-            shape = tuple(sizes[v] for v in grid)
-            summed = next((v for v in grid if v not in result), -1)
-            places = left_start, right_start, free
-            steps.append(Elimination(shape, places, moves, cells(result), summed))
-            left, left_start = result, free
-            free += steps[-1].result_size
-        if variable is not None:
-            place(left, left_start)
-    return Circuit(unit, tuple(steps))
+            summed = variable if position == len(factors) else -1
+            result = tuple([v for v in grid if v != summed])
+            size, starts = cells(result), (left_start, right_start, free)
+            steps.append(Elimination(grid, (left, right, result), starts, size, summed))
+            cost += size * (sizes[summed] if summed >= 0 else 1)
+            left, left_start, free = result, free, free + size
+        if variable >= 0:
+            place(size, left_start, left)
+    return Circuit(unit, tuple(steps), free, cost)
 
 
 def elimination_order(
@@ -125,8 +101,8 @@ def elimination_order(
         around = neighbours[variable]
         if len(around) > MOST_NEIGHBOURS_INSPECTED:
             return len(around) ** 2, 0, variable
-        links = sum(len(around - neighbours[other]) - 1 for other in around)
-        return links, prod(sizes[other] for other in around), variable
+        links = sum([len(around - neighbours[other]) - 1 for other in around])
+        return links, prod([sizes[other] for other in around]), variable
 
     ranks = {variable: rank(variable) for variable in neighbours if variable != keep}
     queue = sorted(ranks.values())
@@ -152,18 +128,3 @@ def strides(scope: Scope, grid: Scope, sizes: Sequence[int]) -> tuple[int, ...]:
         found[variable] = stride
         stride *= sizes[variable]
     return tuple(found.get(variable, 0) for variable in grid)
-
-
-def _offsets(shape: tuple[int, ...], strides: tuple[tuple[int, ...], ...]) -> Integers:
-    # Small patterns recur in every refit; large ones are not worth their memory.
-    expand = _expand if prod(shape) <= 1024 else _expand.__wrapped__
-    return expand(shape, strides)
-
-
-@lru_cache(maxsize=2048)
-def _expand(shape: tuple[int, ...], strides: tuple[tuple[int, ...], ...]) -> Integers:
-    offsets = np.zeros((1, 3), np.int32)
-    for size, stride in zip(shape, np.array(strides, np.int32).T, strict=True):
-        along = np.arange(size, dtype=np.int32)[:, None] * stride
-        offsets = (offsets[:, None] + along).reshape(-1, 3)
-    return offsets

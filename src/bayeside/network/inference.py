@@ -46,7 +46,7 @@ def exact_posteriors(network: Dag, target: str, evidence: Evidence, patients: in
         if not wide:
             return joint_with_findings(tables, tables.numbers[target], codes)[0]
         plan = AdditivePlan(tables, wide[0])
-        if _affordable(tables, MOST_PRODUCTS // len(plan.frequencies)):
+        if _affordable(tables, MOST_PRODUCTS // len(plan.spectrum.frequencies)):
             # What the plan refuses as past its limits can still be sampled.
             with suppress(LimitError):
                 return _with_additive(plan, target, codes, evidence)

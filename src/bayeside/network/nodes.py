@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -34,9 +35,10 @@ class TableNode:
         counts = self.counts
         if counts.ndim != len(self.parents) + 1 or counts.shape[-1] != len(self.states):
             raise DataError(Message("network.table_shape", name=self.name))
-        if not (counts.size and 0 <= counts.min() <= counts.max() < np.inf):
+        totals = counts.sum(axis=-1).ravel().tolist()
+        if not (counts.size and counts.min() >= 0 and max(totals) < np.inf):
             raise DataError(Message("network.table_entry", name=self.name))
-        if not counts.sum(axis=-1).all():
+        if not all(totals):
             raise DataError(Message("network.table_zero_row", name=self.name))
 
     @cached_property
@@ -155,7 +157,7 @@ class Term:
 
 def weight_spans(terms: Sequence[Term]) -> tuple[slice, ...]:
     """Each term's place in a vector of weights that starts with the intercept."""
-    ends = np.cumsum([1, *(term.basis.shape[1] for term in terms)]).tolist()
+    ends = list(accumulate([1, *(term.basis.shape[1] for term in terms)]))
     return tuple(map(slice, ends, ends[1:]))
 
 

@@ -1,13 +1,8 @@
 """One outcome's evaluation plan: everything that turns findings into a risk and its interval.
 
 The risk of an additive node is averaged over its unknown parents without listing their
-combinations. The logistic curve is a sum of sines,
-
-    expit(x) = 1/2 + integral over w > 0 of sin(w x) / sinh(pi w),
-
-and the mean of exp(i w x) factorises over the network, so one pass of messages per
-frequency gives the average. A table node needs two lanes of the same pass: all of the
-probability, and the part of it that comes with the event.
+combinations, in a lane for each frequency of its `Spectrum`. A table node needs two lanes of the
+same pass: all of the probability, and the part of it that comes with the event.
 """
 
 from abc import ABC, abstractmethod
@@ -24,12 +19,9 @@ from bayeside.core.logistic import Z_95, expit, logit
 from bayeside.core.messages import Message
 from bayeside.kernels.expectations import Expectations
 from bayeside.network.nodes import AdditiveNode, Dag, TableNode
+from bayeside.network.spectrum import Spectrum, factors_of, spectrum_of
 from bayeside.network.tables import MOST_PRODUCTS, Tables
 
-# The sum of sines is cut at this frequency, and repeats this far beyond the largest
-# possible log-odds. Each errs by about 1e-9 in risk.
-TOP_FREQUENCY = 6.0
-MARGIN = 21.0
 # Nearer to 0 or 1 than this, that error would swamp the interval.
 SMALLEST_RISK = 1e-7
 # A state that falls further behind another than this would underflow, and be lost for good.
@@ -74,13 +66,13 @@ class Plan(ABC):
 
     @staticmethod
     def of(network: Dag, outcome: str, evidence: Iterable[str]) -> "Plan":
-        needed = network.ancestry([outcome, *evidence])
+        needed = dict.fromkeys(network.ancestry([outcome, *evidence]))
         additive = network.additive.get(outcome)
         beyond = [name for name in needed if additive and outcome in network[name].parents]
         beyond += [name for name in needed if name in network.additive and name != outcome]
         if beyond:
             raise DataError(Message("network.two_additive", outcome=outcome, other=beyond[0]))
-        tables = Tables([network.tables[name] for name in needed if name in network.tables])
+        tables = Tables([node for name, node in network.tables.items() if name in needed])
         return AdditivePlan(tables, additive) if additive else TablePlan(tables, network[outcome])
 
     @property
@@ -220,47 +212,25 @@ class AdditivePlan(Plan):
         return self
 
     @cached_property
-    def frequencies(self) -> Floats:
-        """Zero, then the midpoints of equal steps."""
-        if self.node.table:
-            return self.node.table.frequencies
-        intercept, effects = self.node.weights[0], self.node.continued.effects
-        if self.known_limits:
-            # The known terms may sum to anything within these, and the unknown ones add to it.
-            intercept, effects = 0.0, (np.array(self.known_limits), *self.node.effects)
-        lowest = intercept + sum(min(effect.min(), 0) for effect in effects)
-        highest = intercept + sum(max(effect.max(), 0) for effect in effects)
-        step = 2 * np.pi / (max(-lowest, highest) + MARGIN)
-        return np.concatenate([[0.0], np.arange(step / 2, TOP_FREQUENCY, step)])
+    def spectrum(self) -> Spectrum:
+        return spectrum_of(self.node)
 
-    @cached_property
-    def known_limits(self) -> tuple[float, float] | None:
-        """Where a line has no end: the sums of known terms past which the outcome is certain."""
-        if not any(term.straight for term in self.node.terms):
-            return None
-        lowest = sum(min(effect.min(), 0) for effect in self.node.effects)
-        highest = sum(max(effect.max(), 0) for effect in self.node.effects)
-        return float(-MARGIN - highest), float(MARGIN - lowest)
-
-    @cached_property
+    @property
     def amplitudes(self) -> np.ndarray:
-        if self.node.table:
-            return self.node.table.amplitudes
-        waves = self.frequencies[1:]
-        heights = 2 * waves[0] / np.sinh(np.pi * waves)
-        return np.array([[0.5, *(-1j * heights)], [0.0, *(waves * heights)]])
+        return self.spectrum.amplitudes
 
     @cached_property
     def factors(self) -> np.ndarray:
         """(state slot, lane): what a state multiplies each lane by while its value is unknown."""
-        tables = self.tables
-        factors = np.ones((len(tables.slot_owners), self.amplitudes.shape[1]), complex)
-        parents = zip(self.parent_numbers, self.node.terms, self.node.effects, strict=True)
-        for number, term, effect in parents:
-            whole = self.node.table.whole(effect) if self.node.table else effect
-            waves = np.exp(1j * np.outer(whole, self.frequencies))
-            factors[tables.slots[number]] = term.points_by_state @ waves
+        factors = np.ones((len(self.tables.slot_owners), self.amplitudes.shape[1]), complex)
+        factors[self.parent_slots] = factors_of(self.node)
         return factors
+
+    @cached_property
+    def parent_slots(self) -> list[int]:
+        """The state slots of each parent in turn."""
+        spans = (self.tables.slots[number] for number in self.parent_numbers)
+        return [slot for span in spans for slot in range(span.start, span.stop)]
 
     @cached_property
     def masses(self) -> list[Floats]:
@@ -323,6 +293,11 @@ class AdditivePlan(Plan):
                 risks[rows] = self.evaluate(codes[:, rows], values[:, rows], offset[rows]).risk
         return risks
 
+    def with_nothing_known(self) -> Expectations:
+        """What `overall` rests on, for those that need no gradient."""
+        nothing = np.full((len(self.tables.nodes), 1), -1)
+        return self._summed_out(nothing, nothing < 0, self.node.weights[:1], np.arange(1))
+
     def contributions(self, codes: Integers, values: Floats, names: Sequence[str]) -> Floats:
         added = np.zeros((len(names), codes.shape[1]))
         for row, name in zip(added, names, strict=True):
@@ -377,13 +352,14 @@ class AdditivePlan(Plan):
         """The risk and its slope, averaged over the unknown terms that `log_odds` leaves out."""
         self._check_limits()
         log_odds = self.node.table.floored(log_odds) if self.node.table else log_odds
-        log_odds = log_odds.clip(*self.known_limits) if self.known_limits else log_odds
+        frequencies, _, limits = self.spectrum
+        log_odds = log_odds.clip(*limits) if limits else log_odds
         return self.tables.expectations(
             codes,
             unknown,
             self.factors,
             self.amplitudes,
-            frequencies=self.frequencies,
+            frequencies=frequencies,
             phases=log_odds,
             patients=rows,
             only_means=only_means,
@@ -391,7 +367,8 @@ class AdditivePlan(Plan):
 
     def _term_at(self, place: int, values: Floats) -> Floats:
         node = self.node.continued
-        return node.terms[place].at(values) @ node.weights[node.spans[place]]
+        found = np.interp(values, node.terms[place].points, node.effects[place])
+        return np.where(np.isnan(values), np.nan, found)
 
     @cached_property
     def _places(self) -> dict[str, int]:

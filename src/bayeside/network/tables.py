@@ -1,8 +1,9 @@
 """A set of table nodes, laid out flat for the kernels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -33,12 +34,13 @@ class Tables:
 
     @cached_property
     def scopes(self) -> tuple[Scope, ...]:
-        return tuple(tuple(self.numbers[v] for v in (*n.parents, n.name)) for n in self.nodes)
+        number = self.numbers.__getitem__
+        return tuple([(*map(number, node.parents), at) for at, node in enumerate(self.nodes)])
 
     @cached_property
     def slots(self) -> tuple[slice, ...]:
         """Where each variable's states lie among the states of all."""
-        ends = np.cumsum([0, *self.sizes]).tolist()
+        ends = [0, *accumulate(self.sizes)]
         return tuple(map(slice, ends, ends[1:]))
 
     @cached_property
@@ -51,36 +53,32 @@ class Tables:
 
     @cached_property
     def cells(self) -> Floats:
-        return np.concatenate([node.probabilities.ravel() for node in self.nodes])
-
-    @cached_property
-    def counts(self) -> Floats:
-        """Dirichlet counts by cell; infinite where a table is certain."""
-        return np.concatenate(
-            [np.full(n.counts.size, np.inf) if n.fixed else n.counts.ravel() for n in self.nodes]
-        )
-
-    @cached_property
-    def members(self) -> Integers:
-        """Each cell's state slots: its own node's, its parents', then its own again as padding."""
-        width = max(map(len, self.scopes))
-        blocks = []
-        for scope, node in zip(self.scopes, self.nodes, strict=True):
-            axes = [-1, *range(len(scope) - 1), *[-1] * (width - len(scope))]
-            starts = np.array([self.slots[scope[axis]].start for axis in axes], np.int32)
-            blocks.append(_grid(node.counts.shape)[:, axes] + starts)
-        return np.ascontiguousarray(np.concatenate(blocks))
+        """Each table's probabilities in turn."""
+        return self._flat_counts / self._row_totals(self._flat_counts)[self._rows]
 
     @cached_property
     def strongest_evidence(self) -> float:
         """A bound on the log likelihood ratio that any one variable's children can give."""
-        totals = np.zeros(len(self.nodes))
-        for scope, node in zip(self.scopes, self.nodes, strict=True):
-            if node.parents:
-                rows = node.probabilities.reshape(-1, len(node.states))
-                ratios = rows.max(axis=0) / rows.min(axis=0, where=rows > 0, initial=1)
-                totals[list(scope[:-1])] += np.log(ratios.max())
-        return float(totals.max())
+        layout, slots = self._layout, len(self.slot_owners)
+        highest, lowest = np.zeros(slots), np.ones(slots)
+        np.maximum.at(highest, layout.slots, layout.cells)
+        np.minimum.at(lowest, layout.slots, np.where(layout.cells > 0, layout.cells, 1.0))
+        ratios = np.log(np.maximum.reduceat(highest / lowest, layout.first_slots))
+        children, places = np.nonzero(layout.scopes[:, 1:] >= 0)
+        return float(np.bincount(layout.scopes[children, places + 1], ratios[children], 1).max())
+
+    def tilted(self, factors: Floats) -> "Tables":
+        """With each cell multiplied by its state slot's factor. Each row keeps its total."""
+        layout, before = self._layout, self._flat_counts
+        counts = before * factors[layout.slots]
+        counts *= (self._row_totals(before) / self._row_totals(counts))[self._rows]
+        ends = pairwise([*layout.first_cells.tolist(), len(counts)])
+        return Tables(
+            [
+                replace(node, counts=counts[start:end].reshape(node.counts.shape))
+                for node, (start, end) in zip(self.nodes, ends, strict=True)
+            ]
+        )
 
     def circuit(self, keep: int = -1) -> Circuit:
         return eliminate(self.scopes, self.sizes, keep)
@@ -141,7 +139,7 @@ class Tables:
     def _blank_tape(self, nodes: int) -> Tape:
         circuit, variables = self._whole, len(self.nodes)
         products, factors = circuit.cost + variables + 1, variables + 1 + len(circuit.steps)
-        widest = max(len(step.shape) for step in circuit.steps)
+        widest = max(len(step.grid) for step in circuit.steps)
         masses = np.ones(nodes)
         masses[: circuit.unit] = self.cells
         sources, starts, widths, totals = np.empty((4, factors), np.int64)
@@ -150,31 +148,29 @@ class Tables:
         return Tape(triples, np.empty(products), masses, sources, starts, widths, axes, totals)
 
     @cached_property
+    def _flat_counts(self) -> Floats:
+        return np.concatenate([node.counts.ravel() for node in self.nodes])
+
+    @cached_property
     def _layout(self) -> Layout:
-        steps, sizes = self._whole.steps, np.array(self.sizes)
-        lengths = np.array([node.counts.size for node in self.nodes])
-        starts = np.cumsum([0, *lengths])
-        scopes = np.full((len(sizes), max(map(len, self.scopes))), -1)
-        for row, scope in zip(scopes, self.scopes, strict=True):
-            row[: len(scope)] = scope[::-1]
-        places = np.array([step.starts for step in steps])
-        operands = np.searchsorted(np.append(starts, places[:, 2]), places[:, :2])
-        owners, first_slots = np.repeat(np.arange(len(sizes)), lengths), sizes.cumsum() - sizes
-        states = (np.arange(len(owners)) - starts[owners]) % sizes[owners]
-        rows = np.cumsum(states == 0) - 1
-        return Layout(
-            sizes,
-            first_slots,
-            starts[:-1],
-            scopes,
-            np.column_stack([operands, [step.summed for step in steps]]),
-            self.cells,
-            self.counts,
-            owners,
-            first_slots[owners] + states,
-            rows,
-            np.add.reduceat(self.counts, np.flatnonzero(states == 0)),
-        )
+        layout, counts = _blank_layout(self.scopes, self.sizes), self._flat_counts
+        # A table that is certain has, as it were, infinite counts.
+        if any(fixed := [node.fixed for node in self.nodes]):
+            counts = np.where(np.array(fixed)[layout.owners], np.inf, counts)
+        totals = self._row_totals(counts)
+        return layout._replace(cells=self.cells, counts=counts, rows=self._rows, row_counts=totals)
+
+    @cached_property
+    def _rows(self) -> Integers:
+        """Each cell's row, among those of all tables."""
+        heights = [
+            node.counts.size // size for node, size in zip(self.nodes, self.sizes, strict=True)
+        ]
+        widths = np.array(self.sizes).repeat(heights)
+        return np.arange(len(widths)).repeat(widths)
+
+    def _row_totals(self, counts: Floats) -> Floats:
+        return np.bincount(self._rows, counts).astype(float, copy=False)
 
     @cached_property
     def _whole(self) -> Circuit:
@@ -189,9 +185,23 @@ def blocks(patients: int) -> Iterator[slice]:
 
 def _parts(numbers: np.ndarray) -> Floats:
     """(row, real/imaginary, column)."""
-    return np.ascontiguousarray(np.stack([numbers.real, numbers.imag], axis=1), float)
+    parts = np.empty((len(numbers), 2, numbers.shape[1]))
+    parts[:, 0], parts[:, 1] = numbers.real, numbers.imag
+    return parts
 
 
-@lru_cache(maxsize=256)
-def _grid(shape: tuple[int, ...]) -> Integers:
-    return np.indices(shape, np.int32).reshape(len(shape), -1).T
+@lru_cache(maxsize=2)
+def _blank_layout(scopes: tuple[Scope, ...], states: tuple[int, ...]) -> Layout:
+    """What does not depend on the counts, which a fit changes several times."""
+    steps, sizes = eliminate(scopes, states, -1).steps, np.array(states)
+    widest = max(map(len, scopes))
+    padded = np.array([scope[::-1] + (-1,) * (widest - len(scope)) for scope in scopes])
+    lengths = np.append(sizes, 1)[padded].prod(axis=1)
+    starts = np.append(0, lengths.cumsum())
+    places = np.array([(*step.starts, step.summed) for step in steps])
+    places[:, :2] = np.append(starts, places[:, 2]).searchsorted(places[:, :2])
+    owners, first_slots = np.arange(len(sizes)).repeat(lengths), sizes.cumsum() - sizes
+    own = (np.arange(len(owners)) - starts[owners]) % sizes[owners]
+    moves, none = np.ascontiguousarray(places[:, [0, 1, 3]]), np.zeros(0)
+    by_cell = owners, first_slots[owners] + own, owners[:0]
+    return Layout(sizes, first_slots, starts[:-1], padded, moves, none, none, *by_cell, none)

@@ -97,7 +97,9 @@ class Comparator:
             regression = ridge_regression(1.0)
             return regression.set_params(**best(regression, "neg_log_loss", **{key: values}))
         if self.kind == "forest":
-            found = best(self._forest(TUNING_TREES), "neg_mean_squared_error", min_samples_leaf=LEAF_SIZES)
+            found = best(
+                self._forest(TUNING_TREES), "neg_mean_squared_error", min_samples_leaf=LEAF_SIZES
+            )
             return self._forest(TREES).set_params(**found)
         machine = SVC(class_weight="balanced")
         gammas = np.array(GAMMAS) / max(design.var(axis=0).sum(), 1e-9)
