@@ -2,7 +2,7 @@
 
 python benchmarks/commands.py DATA_FOLDER [WORD ...]
 
-With words, only the first run and the lines that contain one of them are timed.
+With words, only the demos and the lines that contain one of them are timed.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -46,17 +47,27 @@ COMMANDS = (
 )
 
 
+def jittered(cohort: pd.DataFrame, rows: int) -> pd.DataFrame:
+    """Rows drawn again and again, with measurements moved by up to 3%, and 3% more gaps."""
+    generator = np.random.default_rng(0)
+    drawn = cohort.iloc[generator.integers(len(cohort), size=rows)].reset_index(drop=True)
+    for name, own in cohort.drop(columns="y").items():
+        if own.dtype.kind == "f" and own.nunique() > 30:
+            moved = drawn[name] * generator.uniform(0.97, 1.03, rows)
+            drawn[name] = moved.clip(own.min(), own.max()).round(3)
+        drawn[name] = drawn[name].mask(generator.random(rows) < 0.03)
+    return drawn
+
+
 def write_inputs(data: Path) -> None:
     support = pd.read_csv(data / "cohorts" / "support2.csv")
     support.to_csv("support2.csv", index=False)
     support.head(1).to_csv("one.csv", index=False)
     support.tail(100).to_csv("batch.csv", index=False)
+    jittered(support, 1_000_000).to_csv("million.csv", index=False, float_format="%.10g")
     mexico = pd.read_csv(data / "covid_mexico_245k.csv.gz")
     mexico.to_csv("mexico.csv", index=False)
-    for name, frame, copies in (("million", support, 110), ("mexico_x10", mexico, 10)):
-        header, _, rows = frame.to_csv(index=False).partition("\n")
-        with Path(f"{name}.csv").open("w", encoding="utf-8") as file:
-            file.writelines([header, "\n", *[rows] * copies])
+    pd.concat([mexico] * 10).to_csv("mexico_x10.csv", index=False)
     generator = np.random.default_rng(0)
     for columns in (40, 500):
         severity = generator.normal(size=(124, 1))
@@ -67,18 +78,31 @@ def write_inputs(data: Path) -> None:
         invented.assign(y=died.astype(int)).to_csv(f"124x{columns}.csv", index=False)
 
 
-def measure(line: str, note: str = "") -> None:
-    """Memory is that of the largest single process."""
+class Cost(NamedTuple):
+    wall: float
+    processor: float
+    # Of the largest single process.
+    megabytes: float
+
+
+def cost(line: str, **environment: str) -> Cost:
     started = time.perf_counter()
     with tempfile.TemporaryFile() as notes:
         command = [sys.executable, "-m", "bayeside", *shlex.split(line)]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=notes)
+        process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=notes, env=os.environ | environment
+        )
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             notes.seek(0)
             sys.exit(f"bayeside {line} failed:\n{notes.read().decode()}")
-    seconds = time.perf_counter() - started
-    print(f"| `{line}`{note} | {seconds:.3g} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
+    wall = time.perf_counter() - started
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def measure(line: str) -> None:
+    found = cost(line)
+    print(f"| `{line}` | {found.wall:.3g} | {found.megabytes:.0f} |", flush=True)
 
 
 def main() -> None:
@@ -88,14 +112,15 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "compiled"))
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "kernels"))
         # In a process of its own, since a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write_inputs, options.data).result()
         print("| `bayeside …` | Seconds | Peak MB |\n|---|---|---|")
-        measure(BUILDS[0], ", first run, compiling")
+        for kind in ("cohort", "timeline"):
+            cost(f"demo {kind} --quick --out compiled")
         for line in (*BUILDS, *COMMANDS):
-            if any(word in line for word in options.words):
+            if line in BUILDS or any(word in line for word in options.words):
                 measure(line)
 
 
