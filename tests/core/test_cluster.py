@@ -87,6 +87,43 @@ def test_worker_processes_give_the_serial_result(monkeypatch):
     assert {process for _, process in spread} != {os.getpid()}
 
 
+def test_a_slow_import_is_not_taken_for_slow_work(monkeypatch):
+    clock = iter([0, 100, *[100] * 20])
+    monkeypatch.setattr(parallel.time, "perf_counter", lambda: next(clock))
+
+    def work(_, item):
+        monkeypatch.setitem(sys.modules, "invented_library", sys)
+        return os.getpid()
+
+    assert set(parallel.spread(work, None, range(8), jobs=2)) == {os.getpid()}
+
+
+FIRST_RUN = """
+from numba.core import event
+import bayeside, pandas
+from bayeside.fitting.precompiling import precompile
+def compiled(work):
+    with event.install_recorder("numba:compile") as recorder:
+        work()
+    functions = {each.data["dispatcher"].py_func for _, each in recorder.buffer}
+    return " ".join(f.__name__ for f in functions if f.__module__.startswith("bayeside"))
+frame = pandas.read_csv(bayeside.__path__[0] + "/workflows/demos/support2.csv").head(124)
+print(compiled(lambda: precompile(2)))
+print(compiled(lambda: bayeside.cohort(frame, "death", quick=True, accept=True)))
+"""
+
+
+def test_a_first_run_shares_out_its_compiling(tmp_path):
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    ran = subprocess.run(
+        [sys.executable, "-c", FIRST_RUN], env=cold, capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stderr
+    here, later = map(str.split, ran.stdout.splitlines())
+    assert "separate_pairs" in here and not {"climb", "expectations"} & set(here)
+    assert later == []
+
+
 def test_workers_start_whatever_the_temporary_folder_is_called(monkeypatch, tmp_path):
     monkeypatch.setattr(parallel, "SECONDS_WORTH_WORKERS", 0)
     monkeypatch.setenv("JOBLIB_TEMP_FOLDER", str(tmp_path / "Hélène"))

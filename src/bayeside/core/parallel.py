@@ -1,6 +1,7 @@
 """Running folds, bootstraps and simulations in this process, in workers or on a Dask cluster."""
 
 import os
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -19,16 +20,19 @@ import numpy as np
 from bayeside.core import progress
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
+from bayeside.core.process import collect_seldom
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# A worker process needs a few seconds to import its libraries.
-SECONDS_WORTH_WORKERS = 4.0
+# A worker process needs a few seconds to import its libraries. Once started, it is kept.
+SECONDS_WORTH_WORKERS, SECONDS_WORTH_SENDING = 4.0, 0.5
+SECONDS_KEPT = 300
 SECONDS_TO_CONNECT = 5
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
+_last_sent = -np.inf
 
 
 def seeds(seed: int, count: int) -> list[np.random.SeedSequence]:
@@ -56,6 +60,13 @@ def spread(
     if not jobs:
         raise DataError(Message("core.no_processes"))
     return list(progress.track(_results(task, shared, items, jobs), label, len(items)))
+
+
+def side_by_side(calls: Sequence[Callable[[], object]], jobs: int) -> None:
+    """The first in this process, and the others in workers of this computer."""
+    others = _in_workers(_call, None, calls[1:], jobs)
+    calls[0]()
+    list(others)
 
 
 @contextmanager
@@ -91,29 +102,47 @@ def _results(
         yield from _on_cluster(client, task, shared, items)
         return
     for done, item in enumerate(items, start=1):
-        started = time.perf_counter()
-        yield _run(task, shared, item)
-        remaining = (time.perf_counter() - started) * (len(items) - done)
-        if jobs != 1 and len(items) - done > 1 and remaining > SECONDS_WORTH_WORKERS:
-            yield from _in_workers(task, shared, items[done:], jobs)
+        started, modules = time.perf_counter(), len(sys.modules)
+        result = _run(task, shared, item)
+        # A task that had to import something says little of how long the others will take.
+        seconds = (time.perf_counter() - started) * (len(sys.modules) == modules)
+        yield result
+        if jobs != 1 and len(left := items[done:]) > 1 and seconds * len(left) >= _worth_workers():
+            yield from _in_workers(task, shared, left, jobs)
             return
+
+
+def _worth_workers() -> float:
+    """The least work, in seconds, that they would shorten."""
+    running = time.monotonic() < _last_sent + SECONDS_KEPT
+    return min(SECONDS_WORTH_WORKERS, SECONDS_WORTH_SENDING if running else np.inf)
 
 
 def _in_workers(
     task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], jobs: int
 ) -> Iterator[Result]:
+    """They start at once."""
     import joblib
 
-    yield from joblib.Parallel(
+    global _last_sent
+    _last_sent = time.monotonic()
+    results: Iterator[Result] = joblib.Parallel(
         jobs,
         return_as="generator",
         # Arrays go by pipe, not through a temporary folder. joblib names one all the same,
         # and fails on an accent in its path, as in that of many a Windows user.
         max_nbytes=None,
         temp_folder=Path(gettempdir()).anchor,
-        initializer=_end_with_parent,
+        idle_worker_timeout=SECONDS_KEPT,
+        initializer=_start_worker,
         initargs=(_lifeline()[0],),
     )(joblib.delayed(_run)(task, shared, item) for item in items)
+    return results
+
+
+def _call(_: None, call: Callable[[], object]) -> None:
+    with progress.holding_notes():
+        call()
 
 
 @cache
@@ -122,8 +151,9 @@ def _lifeline() -> tuple[Any, Any]:
     return Pipe(duplex=False)
 
 
-def _end_with_parent(lifeline: Any) -> None:
-    """Or the workers of a killed run would stay, and on Windows lock the program's folder."""
+def _start_worker(lifeline: Any) -> None:
+    """It ends with its parent, or it would stay, and on Windows lock the program's folder."""
+    collect_seldom()
 
     def watch() -> None:
         with suppress(EOFError, OSError):

@@ -1,6 +1,7 @@
 """How every kernel is compiled."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,6 +14,8 @@ from bayeside.core.messages import Message
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_RELEASE = f"_{__version__.replace('.', '_')}"
+
 # A helper of a kernel: inlined, and barred from allocating, so that passing it arrays is free.
 inlined = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 # The same, and free to reorder a sum, so that the processor takes several of its terms at once.
@@ -24,8 +27,9 @@ in_any_order = register_jitable(
 def kernel(function: Function, *, allocates: bool = True) -> Function:
     """Compile on first use and keep the result on disk. Keep each kernel to one signature."""
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
+    options["no_cfunc_wrapper"] = True
     # The name goes into the cache's file names. An upgrade must not read an earlier release's.
-    function.__qualname__ += f"_{__version__.replace('.', '_')}"
+    function.__qualname__ += _RELEASE
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:
@@ -36,6 +40,12 @@ def kernel(function: Function, *, allocates: bool = True) -> Function:
 def nonallocating_kernel(function: Function) -> Function:
     """A kernel that makes no array, and so is spared counting references to those it is given."""
     return kernel(function, allocates=False)
+
+
+def is_awaiting_cache(name: str) -> bool:
+    """Whether the kernel of this name has yet to be compiled, and would then be kept on disk."""
+    folder = cast(Any, kernel(lambda: None)).stats.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*.{name}{_RELEASE}-*.nbi"))
 
 
 class _Announcer(event.Listener):

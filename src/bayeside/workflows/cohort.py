@@ -17,6 +17,7 @@ from bayeside.evidence.cohort.report import cohort_report
 from bayeside.evidence.cohort.report.methods import scaled_down
 from bayeside.evidence.cohort.transport import transport
 from bayeside.fitting.linkage import roster_of
+from bayeside.fitting.precompiling import precompile
 from bayeside.model.outcome import Labelled
 from bayeside.reading.arguments import Columns, Events
 from bayeside.reading.study_file import validated
@@ -92,6 +93,7 @@ def cohort(
     study = Timing(time, start, horizon, competing).declared_in(study, outcome)
     read = partial(read_enrolment, source, outcome, event, directions=is_rehearsal())
     enrolment, _, accepted = answered(read, study, accept=accept)
+    precompile(jobs)
     analysis = analyse(enrolment, seed=seed, jobs=jobs, quick=quick, model_only=model_only)
     for note in scaled_down(analysis):
         progress.note(note)

@@ -24,6 +24,7 @@ from bayeside.evidence.timeline.validation import (
     patient_folds,
     roster,
 )
+from bayeside.fitting.precompiling import precompile
 from bayeside.model.encoders import Headings
 from bayeside.model.history import History
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
@@ -80,6 +81,7 @@ def timeline(
 
     (cohort, notes), _, accepted = answered(read, reading.load_study(study), accept=accept)
 
+    precompile(jobs, timeline=True)
     folds = patient_folds(cohort, QUICK_FOLDS if quick else FOLDS, seed)
     trajectories = learn_trajectories(cohort, folds, seed=seed, jobs=jobs, quick=quick)
     data = landmark_data(cohort)
