@@ -245,6 +245,33 @@ def test_a_headings_unit_is_converted_wherever_a_studys_would_be(coded, heading,
     assert found["risk"].item() == pytest.approx(expected["risk"].item())
 
 
+@pytest.mark.parametrize(
+    ("heading", "value", "own"),
+    [
+        ("bili_umol_l", 171, {"bili": 10}),
+        ("Bili en µmol/L", 171, {"bili": 10}),
+        ("temp.F", 104, {"temp": 40}),
+    ],
+)
+def test_a_headings_unit_needs_no_brackets(model, heading, value, own):
+    found, expected = (model.predict(pd.DataFrame([row])) for row in ({heading: value}, own))
+    assert found["risk"].item() == pytest.approx(expected["risk"].item(), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["age_months", "age (months)"])
+def test_a_bare_age_is_not_taken_for_months(name, caplog):
+    frame = register(300).rename(columns={"Lab.X1": name})
+    frame[name] = (20 * frame[name] - 30).round().clip(1)
+    children = bayeside.cohort(frame, "died", quick=True, model_only=True, accept=True).model
+
+    def risk(**row):
+        return children.predict(pd.DataFrame([{"temp": 38, **row}]))["risk"].item()
+
+    assert risk(age_years=4) == pytest.approx(risk(**{name: 48}), abs=1e-3)
+    caplog.clear()
+    assert risk(age=4) == risk() and name in caplog.text
+
+
 @pytest.mark.parametrize("heading", ["L2 (mg/dL)", "L1 (mmol/L)", "wbc (%)"])
 def test_a_headings_unit_that_cannot_be_converted_is_refused(coded, heading):
     with pytest.raises(bayeside.DataError, match="cannot be converted"):

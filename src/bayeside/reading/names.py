@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from bayeside.reading.words import name_key, unescaped, word
-from bayeside.study import Study
-from bayeside.study.units import without_unit
+from bayeside.study import Study, dictionary
+from bayeside.study.units import heading_unit, without_unit
 
 
 class Names:
@@ -25,11 +25,20 @@ class Names:
 
 
 def but_for_unit(names: Iterable[str], headings: Sequence[str]) -> dict[str, str]:
-    """For each name, the one heading that differs from it only by a bracketed unit, if any."""
+    """For each name, the one heading that differs from it only by a unit, if any."""
     stems = [without_unit(heading) for heading in headings]
     single = Names(stem for stem in stems if stems.count(stem) == 1)
     found = {name: single.find(without_unit(name)) for name in names}
-    return {name: headings[stems.index(stem)] for name, stem in found.items() if stem}
+    matched = {name: headings[stems.index(stem)] for name, stem in found.items() if stem}
+    return {name: each for name, each in matched.items() if heading_unit(each) or _implied(name)}
+
+
+def _implied(name: str) -> bool:
+    """Whether a bare heading can be taken to be in this name's unit. Another unit shows in the
+    values, unless it is one of time: an "age" of 4 would pass for months.
+    """
+    entry, unit = dictionary.split_unit(name)
+    return not entry or unit not in dictionary.TIME_UNITS or unit == next(iter(entry.units))
 
 
 def mentioned(study: Study) -> list[str]:

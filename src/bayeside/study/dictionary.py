@@ -84,11 +84,17 @@ def split_unit(heading: str) -> tuple[Entry | None, str | None]:
         entry = _by_name().get(_name_key(match[1]))
         unit = entry.unit(match[2]) if entry else unit_name(match[2])
         return (entry, unit) if unit else (None, None)
+    name, unit = split_suffix(heading)
+    return (_by_name()[_name_key(name)], unit) if unit else (None, None)
+
+
+def split_suffix(heading: str) -> tuple[str, str | None]:
+    """An entry's name and the unit that follows it with no brackets; or the heading, whole."""
     for gap in re.finditer(r"[\s_.,]+((en|in|em)[\s_])?", heading):
-        entry = _by_name().get(_name_key(heading[: gap.start()]))
+        entry = _by_name().get(_name_key(name := heading[: gap.start()]))
         if entry and (unit := entry.unit(heading[gap.end() :])):
-            return entry, unit
-    return None, None
+            return name, unit
+    return heading, None
 
 
 def unit_name(text: str) -> str | None:

@@ -55,9 +55,10 @@ def heading_unit(heading: str) -> str | None:
 
 
 def without_unit(heading: str) -> str:
-    """A heading less its bracketed unit: "Hb (g/dL)" is "Hb"."""
-    parts = BRACKETED.fullmatch(heading)
-    return parts[1] if parts and heading_unit(heading) else heading
+    """A heading less its unit: "Hb (g/dL)" is "Hb", and "bili_umol_l" is "bili"."""
+    if parts := BRACKETED.fullmatch(heading):
+        return parts[1] if heading_unit(heading) else heading
+    return dictionary.split_suffix(heading)[0]
 
 
 def unit_in(entry: Entry, text: str | None) -> str | None:
