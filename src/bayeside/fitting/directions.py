@@ -97,7 +97,10 @@ def _question(
         message = Message("fitting.direction.raises", place)
         label = Message("fitting.direction.never_raises")
     else:
-        shown = [value if isinstance(value, str) else f"{value:.10g}" for value in (worst, best)]
+        shown = [
+            value if isinstance(value, str) else Message("fitting.direction.value", value=value)
+            for value in (worst, best)
+        ]
         message = Message("fitting.direction.reversed", place, worse=shown[0], better=shown[1])
         label = Message(
             "fitting.direction.increasing" if worse == "high" else "fitting.direction.decreasing"

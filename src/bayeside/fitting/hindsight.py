@@ -11,7 +11,7 @@ from bayeside.core.messages import Message, Place, listing
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.fitting.screening import BEYOND_CHANCE, LEAKING_AUC, lone_auc, presence_auc
 from bayeside.model.outcome import Outcome
-from bayeside.study import Study, headings
+from bayeside.study import BINARY, Study, headings
 from bayeside.study.derived import gap_name
 
 # A level all but decides the outcome if it has this share of the exceptions that chance would
@@ -101,6 +101,7 @@ def _tally(codes: Integers, event: Flags) -> tuple[Floats, Floats]:
 
 def _deciding_levels(levels: list[str], codes: Integers, outcome: Outcome) -> Iterator[Message]:
     sizes, events = _tally(codes, outcome.event)
+    finding = tuple(levels) == BINARY
     for side, alike in (("event", events), ("no_event", sizes - events)):
         share = alike.sum() / max(sizes.sum(), 1)
         exceptions, least = sizes - alike, LEAST_OF_RARER if share <= 0.5 else LEAST_OF_COMMONER
@@ -111,7 +112,8 @@ def _deciding_levels(levels: list[str], codes: Integers, outcome: Outcome) -> It
         )
         for at in np.flatnonzero(deciding):
             counts = {"count": int(alike[at]), "total": int(sizes[at])}
-            yield Message(f"fitting.hindsight.level.{side}", None, level=levels[at], **counts)
+            level = Message(f"fitting.hindsight.{levels[at]}") if finding else levels[at]
+            yield Message(f"fitting.hindsight.level.{side}", None, level=level, **counts)
 
 
 def _related(column: pd.Series, codes: Integers, outcome: Outcome) -> bool:

@@ -13,7 +13,7 @@ from bayeside.evidence.cohort.event_times import FollowUp, as_written, ask_for_s
 from bayeside.model.horizons import Horizon
 from bayeside.model.outcome import Outcome
 from bayeside.reading.outcomes import Coding, is_timed
-from bayeside.reading.screening import timing_of
+from bayeside.reading.screening import reason_to_set_aside, timing_of
 from bayeside.reading.table import Table
 from bayeside.study import dictionary
 from bayeside.validation.discrimination import auc
@@ -41,18 +41,45 @@ def follow_up_of(table: Table, coding: Coding, learned: Sequence[Horizon] = ()) 
     return FollowUp(Outcome.of(as_written(coding)))
 
 
+def follow_up_of_censored(table: Table, coding: Coding, outcomes: Sequence[str]) -> FollowUp:
+    """Ask before the censored are left out, since it is their times that show a follow-up. While
+    the question is open, they stay.
+    """
+    numbers = {
+        name: _plain(table, name)
+        for name in table.columns
+        if table.kind(name) == "number" and not reason_to_set_aside(table, name, outcomes)
+    }
+    typed = pd.DataFrame(numbers).drop(columns=list(outcomes), errors="ignore")
+    if ask_about_follow_up(table, coding, typed, outcomes, needed=not _is_anyone_free(coding)):
+        return FollowUp(Outcome.of(np.where(coding.rows("censored"), 0, as_written(coding))))
+    return follow_up_of(table, coding)
+
+
+def _is_anyone_free(coding: Coding) -> bool:
+    """Whether, with no times, any patient is known not to have had the event."""
+    return bool((as_written(coding) == 0).any())
+
+
 def ask_about_follow_up(
-    table: Table, coding: Coding, typed: pd.DataFrame, taken: Collection[str] = ()
-) -> None:
-    """Where a time lies beside the status. `typed` holds columns whose headings say nothing, and
-    `taken` names those that are known to be something else.
+    table: Table,
+    coding: Coding,
+    typed: pd.DataFrame,
+    taken: Collection[str] = (),
+    *,
+    needed: bool = False,
+) -> bool:
+    """Where a time lies beside the status, or is `needed`; and whether the question blocks.
+
+    `typed` holds columns whose headings say nothing, and `taken` names those that are known to be
+    something else.
     """
     declared, event = coding.declared, as_written(coding)
     if is_timed(table, coding):
-        return
+        return False
     if declared.all_known:
         table.note(Message("cohort.follow_up.stated", coding.place))
-        return
+        return False
     if declared.time and table.find(declared.time):
         clocks = [_Clock(declared.time, declared.start)]
     else:
@@ -62,10 +89,11 @@ def ask_about_follow_up(
         clocks = list(_named_clocks(table, coding.name, event == 1, others, taken))
         if not any(clock.uneven for clock in clocks):
             clocks = [*_shaped_like_a_time(typed, event == 1, others, table), *clocks]
-    blocks = bool(declared.horizon) or any(clock.uneven for clock in clocks)
+    blocks = needed or bool(declared.horizon) or any(clock.uneven for clock in clocks)
     clocks = sorted(clocks, key=lambda clock: not clock.uneven)[:MOST_OFFERED]
     if clocks or blocks:
         ask(_question(table, coding, clocks, blocks=blocks))
+    return blocks
 
 
 def _question(table: Table, coding: Coding, clocks: Sequence[_Clock], *, blocks: bool) -> Question:
@@ -90,8 +118,17 @@ def _question(table: Table, coding: Coding, clocks: Sequence[_Clock], *, blocks:
         first = coding.declared.durations[0]
         what = Message("cohort.follow_up.which_time", coding.place, horizon=first.words)
         return Question(what, tuple(choices))
+    if coding.placed("censored") and not _is_anyone_free(coding):
+        choices.append(choice(Message("cohort.follow_up.other_column"), (), horizon=BLANK))
+        what = Message("cohort.follow_up.needed", coding.place, values=coding.placed("censored"))
+        return Question(what, tuple(choices))
     guessed = [name for name in times if not timing_of(table, name, [coding.name])]
-    choices.append(known := choice(Message("cohort.follow_up.all_known"), guessed, all_known=True))
+    # Whoever was said to be censored has no outcome without a time, whatever is final.
+    if censored := int(coding.rows("censored").sum()):
+        label = Message("cohort.follow_up.drop_censored", count=censored)
+    else:
+        label = Message("cohort.follow_up.all_known")
+    choices.append(known := choice(label, guessed, all_known=True))
     place, facts = table.where(times[0]), {"times": listing(times), "outcome": coding.name}
     if not blocks:
         what = Message("cohort.follow_up.assumed", place, **facts)

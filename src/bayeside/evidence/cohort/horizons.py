@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.errors import DataError, refuse
-from bayeside.core.messages import Message, Text, in_language, languages
+from bayeside.core.messages import Message, Text, languages
 from bayeside.evidence.cohort.event_times import FollowUp
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.fitting import screening
@@ -64,7 +64,8 @@ def _event(target: Target, study: Study) -> Text:
     if target.event == YES or study.outcomes[target.name].label:
         return own
     value = study.level_labels(target.name, target.event)
-    return {code: f"{in_language(own, code)} = {in_language(value, code)}" for code in languages()}
+    event = Message("cohort.follow_up.event", column=own, value=value)
+    return {code: event.text(code) for code in languages()}
 
 
 def require_events(name: str, outcome: Outcome, horizons: Sequence[Horizon]) -> None:

@@ -14,7 +14,11 @@ from bayeside.core.messages import Message, listing
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.evidence.cohort.design import design_columns, with_design
 from bayeside.evidence.cohort.event_times import FollowUp
-from bayeside.evidence.cohort.follow_up import ask_about_follow_up, follow_up_of
+from bayeside.evidence.cohort.follow_up import (
+    ask_about_follow_up,
+    follow_up_of,
+    follow_up_of_censored,
+)
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.model import Target
 from bayeside.reading.arguments import Columns, Events, as_names, event_values
@@ -91,9 +95,13 @@ def read_cohort(
             check()
     names, codings = _outcomes(table, outcomes, events, problems)
     happened = {}
+    censored = {n for n, c in codings.items() if c.placed("censored") and not is_timed(table, c)}
     for name, coding in codings.items():
         with problems.gather():
-            happened[name] = follow_up_of(table, coding)
+            if name in censored:
+                happened[name] = follow_up_of_censored(table, coding, names)
+            else:
+                happened[name] = follow_up_of(table, coding)
     if happened and len(happened) == len(names):
         known = np.any([each.outcome.observed for each in happened.values()], axis=0)
         if not known.all():
@@ -122,7 +130,7 @@ def read_cohort(
     with problems.gather():
         frame = table.typed_frame(n for n in table.columns if n in needed and n not in codings)
     findings = frame[[name for name in predictors if name in frame]]
-    for coding in codings.values():
+    for coding in (coding for name, coding in codings.items() if name not in censored):
         with problems.gather():
             ask_about_follow_up(table, coding, findings, names)
     problems.refuse()
