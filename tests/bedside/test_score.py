@@ -37,6 +37,16 @@ def test_its_shape(results, items):
     assert (np.diff(card.table, axis=0) > 0).all()
 
 
+def test_a_band_of_one_stage_is_named_by_it(tmp_path):
+    rng = np.random.default_rng(0)
+    stage = rng.integers(1, 4, 900)
+    frame = pd.DataFrame({"stage": stage, "weight": rng.normal(70, 9, 900).round(1)})
+    frame["died"] = rng.random(900) < expit(1.5 * stage - 4)
+    model = bayeside.cohort(frame, "died", quick=True, model_only=True).model
+    page = html.parse(model.export("score", tmp_path / "score.html")).getroot().text_content()
+    assert "= 2" in page and "2 to <3" not in page
+
+
 def test_its_groups_hold_in_new_patients(results):
     new, truth = patients(20_000, seed=3, gaps=0.2)
     card = scorecard(results.model, items=4)

@@ -208,7 +208,12 @@ class Words:
     def _bands(self, column: Column) -> list[str]:
         if not (marks := [self.amount(cut) for cut in column.cuts]):
             return [self("band.any")]
-        inner = (self("band", low=low, high=high) for low, high in pairwise(marks))
+        inner = [self("band", low=low, high=high) for low, high in pairwise(marks)]
+        own = self.model.inputs.get(column.name)
+        if own and own.whole and not self.unit(column.name):
+            # Stage "3 to <4" is stage 3.
+            for at, (low, high) in enumerate(pairwise(map(math.ceil, column.cuts))):
+                inner[at] = self.amount(low) if high == low + 1 else inner[at]
         return [f"< {marks[0]}", *inner, f"≥ {marks[-1]}"]
 
     def _condition(self, test: Condition) -> str:

@@ -12,11 +12,12 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from bayeside.core.errors import DataError
 from bayeside.core.files import encoding_of
-from bayeside.core.messages import Message
+from bayeside.core.messages import Message, Text
 from bayeside.core.questions import Choice, Question
 from bayeside.webapp.projects import Missing
 from bayeside.webapp.records import FILES, Problem, said
@@ -112,6 +113,23 @@ class Draft:
     @property
     def problems(self) -> list[Problem]:
         return Problem.each(self.review.problems)
+
+    @property
+    def column_choices(self) -> dict[str, str]:
+        """What an option may name, each with the description that a statistical file gives it."""
+        tables = (found.table for found in self.profiles.values() if found.table)
+        labels = {name: label for table in tables for name, label in table.labels.items()}
+        return {
+            name: f"{name} ({shorten(labels[name], 60, placeholder='…')})"
+            if labels.get(name)
+            else name
+            for name in (*self.columns, *self.whole_study.derived)
+        }
+
+    def event_label(self, outcome: str) -> Text | None:
+        """It stands for the column and its value together."""
+        declared = self.study.outcomes.get(outcome)
+        return declared.label if declared else None
 
     def questions(self, asked: Iterable[Question]) -> list[Asked]:
         """Those still open with those answered, each always in the same place."""

@@ -124,11 +124,20 @@ def declare(visit: Visit) -> None:
     draft, name, key = opened(visit), visit.text("of"), visit.part("key")
     if name not in draft.columns:
         raise Missing(name)
+    if key == "label" and draft.event_label(name):
+        name_event(visit)
+        return
     values = _declared(visit, draft.whole_study.variable(name), key)
-    edits = [setting(("variables", name, *keys), value) for keys, value in values.items()]
-    if key == "label" and name in draft.study.outcomes:
-        edits.append(setting(("outcomes", name, "label"), None))
-    draft.edit(*edits)
+    draft.edit(*(setting(("variables", name, *keys), value) for keys, value in values.items()))
+
+
+@on("POST", RUN + "/event")
+def name_event(visit: Visit) -> None:
+    from bayeside.workflows.editing import setting
+
+    draft, name = opened(visit), visit.text("of")
+    label = _reworded(visit, draft.event_label(name))
+    draft.edit(setting(("outcomes", name, "label"), label or None))
 
 
 @on("POST", RUN + "/about/{key}")
