@@ -14,7 +14,10 @@ TERMS = {
     "pli": r"\bblocs?\b",
     "p corrigé": r"\bp ajusté",
     "écart type": "écarts?-types?",
-    "log-cote": "log-odds",
+    "logit": "log-odds|log-cote",
+    "critère de jugement": r"\b(?:une|cette|leur) issue\b|[Ll]’issue(?! du séjour)",
+    "période": "tranches? (?:vides?|précédente|de {width})",
+    "hypothèse": "supposition",
     "odds ratios publiés": "rapports de cotes publiés",
     "\u00a0; }": ":; }",
 }

@@ -36,7 +36,7 @@ _LONG = {
     "quantity": ("quantité",),
     "factor": ("facteur",),
     "factor_name": ("nom_facteur",),
-    "outcome": ("issue",),
+    "outcome": ("critère", "critère de jugement", "issue"),
     "count": ("nombre",),
     "out_of": ("sur",),
 }
@@ -44,8 +44,10 @@ _AMONG: dict[str, Literal["all", "with", "without"]] = {
     "all patients": "all",
     "tous les patients": "all",
     "with the outcome": "with",
+    "avec l'evenement": "with",
     "avec l'issue": "with",
     "without the outcome": "without",
+    "sans l'evenement": "without",
     "sans l'issue": "without",
 }
 _NO_EXPERT = re.compile(
