@@ -180,7 +180,8 @@ def test_chunks_hold_every_row_once(tmp_path):
     np.testing.assert_array_equal(pd.concat(parts), frame[7])
 
 
-def test_later_chunks_are_read_as_the_first_was(tmp_path):
+def test_later_chunks_are_read_as_the_first_was(tmp_path, monkeypatch):
+    monkeypatch.setattr("bayeside.reading.grid._CELLS_AT_ONCE", 200_000)
     header = ";".join(f"x{i}" for i in range(1000))
     rows = ["1,5;2"] * 200 + ["1,250;2"] * 801
     (tmp_path / "wide.csv").write_text("\n".join([header, *(row + ";1" * 600 for row in rows)]))

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
 import pandas as pd
 
 from bayeside.core import progress
@@ -253,23 +254,31 @@ def _uninterrupted() -> Iterator[None]:
 
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEEDS_QUOTES = re.compile('[",\r\n]')
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?( \(-?[\d.]+ to -?[\d.]+\))?")
 
 
 def to_csv(table: pd.DataFrame, *, header: bool = True) -> str:
     """The table without its index, with text escaped that a spreadsheet would run as a formula."""
-    safe = table.rename(columns=_as_text)
-    for position, dtype in enumerate(safe.dtypes):
-        if dtype.kind not in "fiubM":
-            safe.isetitem(position, safe.iloc[:, position].map(_as_text))
-    return safe.to_csv(index=False, header=header, lineterminator="\n", float_format="%.10g")
+    columns = [[*[_as_text(name)] * header, *_as_texts(column)] for name, column in table.items()]
+    # A line with nothing on it would be no row.
+    return "".join([(line or '""') + "\n" for line in map(",".join, zip(*columns, strict=True))])
 
 
-def _as_text(cell: object) -> object:
-    cell = str(cell) if isinstance(cell, Message) else cell
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return "'" + cell
-    return cell
+def _as_texts(column: pd.Series) -> list[str]:
+    """A column at a time, which is several times quicker than `DataFrame.to_csv`."""
+    if (column := column.infer_objects()).dtype.kind == "f":
+        text = "%.10g " * len(column) % tuple(column.to_numpy(float).tolist())
+        return text.replace("nan", "").split(" ")[:-1]
+    codes, texts = pd.factorize(column.astype(str))
+    return list(np.array([*map(_as_text, texts.tolist()), ""], object)[codes].tolist())
+
+
+def _as_text(cell: object) -> str:
+    text = str(cell)
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def encoding_of(sample: bytes, name: str) -> str:

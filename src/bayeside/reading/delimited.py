@@ -5,7 +5,7 @@ import gzip
 import io
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
@@ -18,6 +18,7 @@ from bayeside.core.messages import Message, Place, listing
 from bayeside.reading.grid import TOP_ROWS, Grid, grids, which_sheet
 from bayeside.reading.headers import Row, find_header
 from bayeside.reading.limits import check_shape, check_size
+from bayeside.reading.splitting import Written, records, split_columns
 from bayeside.reading.words import is_figure
 from bayeside.study.layout import Layout
 
@@ -74,9 +75,8 @@ def _read(name: str, opened: Callable[[], IO[bytes]], layout: Layout) -> Iterato
             top = list(islice(text, TOP_ROWS + (layout.header_row or 0)))
             if top and top[0].count("\0") > 1:
                 raise DataError(Message("reading.binary_file", Place(name)))
-            for grid in grids(
-                name, _rows(name, chain(top, text), _separator(top, layout.header_row)), layout
-            ):
+            source = _Lines(name, chain(top, text), _separator(top, layout.header_row))
+            for grid in grids(name, source.rows(), layout, in_bulk=source.columns):
                 check_shape(name, lines - TOP_ROWS, len(grid.header))
                 yield grid
         except UnicodeError:
@@ -127,11 +127,32 @@ def _separator(lines: list[str], header_row: int | None) -> str:
     return max(scores, key=lambda separator: scores[separator])
 
 
-def _rows(name: str, text: Iterable[str], separator: str) -> Iterator[Row]:
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    number = 0
-    try:
-        for number, row in enumerate(reader, 1):  # noqa: B007
-            yield row
-    except csv.Error:
-        raise DataError(Message("reading.open_quote", Place(name, rows=(number + 1,)))) from None
+class _Lines:
+    """A file's lines, to be taken in turn as rows or as blocks of columns."""
+
+    def __init__(self, name: str, lines: Iterator[str], separator: str) -> None:
+        self.name, self.lines, self.separator = name, lines, separator
+        self.put_back: list[str] = []
+        self.taken = 0
+
+    def rows(self) -> Iterator[Row]:
+        try:
+            for row in records(self._remaining(), self.separator):
+                self.taken += 1
+                yield row
+        except csv.Error:
+            place = Place(self.name, rows=(self.taken + 1,))
+            raise DataError(Message("reading.open_quote", place)) from None
+
+    def columns(self, count: int, width: int) -> list[Written] | None:
+        """The next `count` rows. After None, at least as many must be taken from `rows`."""
+        lines = list(islice(self.lines, count))
+        if columns := split_columns(lines, self.separator, width):
+            self.taken += len(lines)
+        else:
+            self.put_back = lines[::-1]
+        return columns
+
+    def _remaining(self) -> Iterator[str]:
+        while line := self.put_back.pop() if self.put_back else next(self.lines, ""):
+            yield line

@@ -1,6 +1,6 @@
 """From a sheet's rows to named columns: finding the header, and numbering the rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
@@ -23,12 +23,12 @@ from bayeside.reading.headers import (
 )
 from bayeside.reading.limits import check_shape
 from bayeside.reading.names import Names, mentioned
-from bayeside.reading.words import plain_numbers
+from bayeside.reading.splitting import Written
 from bayeside.study import Study
 from bayeside.study.layout import Layout
 
 TOP_ROWS = 60
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_FIRST, _CELLS_AT_ONCE = 200_000, 800_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +92,16 @@ def which_sheet(
 
 
 def grids(
-    name: str | Message, source: Iterable[Row], layout: Layout, merges: Sequence[Merge] = ()
+    name: str | Message,
+    source: Iterable[Row],
+    layout: Layout,
+    merges: Sequence[Merge] = (),
+    in_bulk: Callable[[int, int], list[Written] | None] | None = None,
 ) -> Iterator[Grid]:
-    """The rows under the header, a block at a time. There is always at least one block."""
+    """The rows under the header, a block at a time. There is always at least one block.
+
+    `in_bulk` may take the source's next rows as columns, given their number and the width.
+    """
     rows, place = iter(source), Place(name)
     top = list(islice(rows, TOP_ROWS + (layout.header_row or 0)))
     check_shape(name, 0, max(map(len, top), default=0))
@@ -114,19 +121,26 @@ def grids(
         notes.append(Message("reading.units_row", place, row=position + 1))
     rows = chain(top[position + 1 :], rows)
     ragged = False
-    first, size = position + 2, max(_CELLS_AT_ONCE // len(header), 200)
+    first, size, quick = position + 2, max(_CELLS_AT_FIRST // len(header), len(top), 200), None
     while True:
-        # Tuples of text drop out of garbage collection, which lists would slow severalfold.
-        block: list[Row] = list(map(tuple, islice(rows, size)))
-        check_shape(name, first + len(block) - position - 2, len(header))
-        cells, numbers, ragged = _rectangle(name, header, block, first, ragged)
+        if written := quick and quick(size, len(header)):
+            count = len(written[0].codes)
+            numbers: Integers = first + np.arange(count)
+        else:
+            # Tuples of text drop out of garbage collection, which lists would slow severalfold.
+            block: list[Row] = list(map(tuple, islice(rows, size)))
+            cells, numbers, ragged = _rectangle(name, header, block, first, ragged)
+            count, codes = len(block), np.arange(len(cells))
+            written = [Written(column, codes) for column in cells.T]
+        check_shape(name, first + count - position - 2, len(header))
         if ragged:
             notes.append(Message("reading.ragged_rows", Place(name)))
-        columns = list(map(cells_of if layout.decimal == "," else _compact, cells.T))
+        columns = [_cells(column, compact=layout.decimal != ",") for column in written]
         yield Grid(name, header, columns, numbers, notes)
-        if len(block) < size:
+        if count < size:
             return
         first, notes = first + size, []
+        size, quick = max(_CELLS_AT_ONCE // len(header), 200), in_bulk
 
 
 def _header_position(place: Place, top: Sequence[Row], layout: Layout) -> int:
@@ -184,15 +198,13 @@ def _rectangle(
     return cells if kept.all() else cells[kept], first + np.flatnonzero(kept), ragged
 
 
-def _compact(column: NDArray[np.object_]) -> Cells:
-    """Keep a column of many long decimals as numbers, in a tenth of the memory of its text."""
-    sample = {value for value in column[:100].tolist() if isinstance(value, str)}
+def _cells(column: Written, *, compact: bool) -> Cells:
+    """A column of many long decimals may be kept as numbers, in a tenth of its text's memory."""
+    codes = column.codes
+    sample = {value for value in column.decoded(codes[:100]).tolist() if isinstance(value, str)}
     decimals = {len(value.partition(".")[2]) for value in sample} - {0}
     # Points that always come before three digits may part thousands, and only the text can tell.
-    if len(column) >= 500 and len(sample) > 20 and max(decimals, default=0) > 2 and decimals != {3}:
-        written = column != ""
-        numbers = np.full(len(column), np.nan)
-        numbers[written] = plain_numbers(column[written].tolist())
-        if not np.isnan(numbers[written]).any():
-            return cells_of(numbers)
-    return cells_of(column)
+    long = len(sample) > 20 and max(decimals, default=0) > 2 and decimals != {3}
+    numbers = column.numbers() if compact and long and len(codes) >= 500 else None
+    cells = cells_of(column.decoded() if numbers is None else numbers)
+    return replace(cells, codes=cells.codes[codes])
