@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import pytest
 
 import bayeside
+from bayeside.core.messages import catalogue
 from bayeside.jobs import every_job
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -78,6 +79,22 @@ def test_links_lead_somewhere(page):
 def test_another_page_leads_to_each():
     linked = {path for page in PAGES for path, _ in links(page) if path != page}
     assert [name_of(page) for page in PAGES[1:] if page not in linked] == []
+
+
+@pytest.mark.parametrize(("page", "language"), [("app.md", "en"), ("fr/application.md", "fr")])
+def test_the_walk_quotes_the_labels_of_the_app(page, language):
+    def spaced(texts):
+        return {" ".join(text.split()) for text in texts}
+
+    quoted = spaced(re.findall(r"\*\*(.+?)\*\*", prose(ROOT / "docs" / page)))
+    labels = [*catalogue("webapp", language).values(), *catalogue("jobs", language).values()]
+    assert quoted
+    assert quoted - spaced(labels) == set()
+
+
+def test_every_picture_is_shown():
+    shown = {path for page in PAGES for path, _ in links(page)}
+    assert set((ROOT / "docs" / "images").rglob("*.png")) <= shown
 
 
 def test_every_option_in_the_manual_exists(bayeside_command):
