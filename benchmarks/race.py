@@ -21,7 +21,7 @@ class PeerAbsentError(Exception):
 
 @dataclass(frozen=True)
 class Timed:
-    """An answer, and the seconds that it took."""
+    """An answer, and the seconds that it took. A peer that was stopped has no answer."""
 
     answer: Any
     seconds: float

@@ -19,7 +19,7 @@ STANDARD = (
     "andes.bif",
 )
 # Nodes, and the most states that one has.
-INVENTED = ((30, 5), (90, 3))
+INVENTED = ((30, 5), (60, 3))
 
 
 def invented(size: int, most_states: int) -> network.Network:

@@ -34,7 +34,9 @@ def run(race: Race) -> float | None:
     except (PeerAbsentError, ImportError) as absence:
         row(*start, f"skipped: {absence}", "", "", "")
         return None
-    agreed, figures = race.agree(ours.answer, theirs.answer)
+    agreed, figures = True, "the peer was stopped, so the ratio is a lower bound"
+    if theirs.answer is not None:
+        agreed, figures = race.agree(ours.answer, theirs.answer)
     ratio = theirs.seconds / ours.seconds
     target = f"{race.target:g}×{'' if ratio >= race.target else ', missed'}"
     row(

@@ -1,6 +1,11 @@
 """Structure learning beside pyAgrum and bnlearn, from a frame of categoricals."""
 
+import os
+import resource
 from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from math import ceil
+from time import process_time
 from functools import partial
 from pathlib import Path
 
@@ -8,9 +13,13 @@ import pandas as pd
 from race import Race, Timed, best_of, in_r, once, timed
 from race_networks import networks
 
-from bayeside import structure
+from bayeside import network, structure
 
 RESAMPLES = 200
+# pyAgrum takes many minutes over all 223 of ANDES, so only its first nodes are learned.
+MOST_NODES = 80
+# Its PC may not end at all where a node has many neighbours.
+PEER_SECONDS = 15
 # bnlearn takes minutes over them all. It is given as many as have this many columns between
 # them, and its time is scaled.
 PEER_COLUMNS = 800
@@ -24,6 +33,12 @@ seconds <- sum(system.time(answer <- bnlearn::boot.strength(
   algorithm.args = list(maximize.args = list(score = "bde", iss = 1))))[1:2])
 names(answer)[1:2] <- c("parent", "child")
 """
+
+
+def allow_only(seconds):
+    """The system ends this process once it has taken so many more processor seconds."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (ceil(process_time()) + seconds, resource.RLIM_INFINITY))
 
 
 def pyagrum(frame, search):
@@ -40,11 +55,23 @@ def pyagrum(frame, search):
             learner.useGreedyHillClimbing()
             learner.useScoreBIC()
             learner.useNoPrior()
+        allow_only(PEER_SECONDS)
         found = once(learner.learnDAG)
         arcs = tuple(tuple(map(learner.nameFromId, arc)) for arc in found.answer.arcs())
         return Timed(structure.Structure(tuple(frame), arcs), found.seconds)
 
     return best_of(learn)
+
+
+def stopped_if_slow(frame, search):
+    before = sum(os.times()[2:4])  # of the workers that have ended
+    try:
+        with ProcessPoolExecutor(1) as worker:
+            return worker.submit(pyagrum, frame, search).result()
+    except BrokenProcessPool:
+        if sum(os.times()[2:4]) - before < PEER_SECONDS:
+            raise
+        return Timed(None, PEER_SECONDS)
 
 
 def bnlearn(frame):
@@ -85,7 +112,8 @@ def samples(data: Path) -> Iterator[tuple[str, pd.DataFrame, list]]:
             frame = pd.read_csv(folder / "alarm_20k.csv.gz", dtype="category")
             yield name, frame, pd.read_csv(folder / "alarm_true_arcs.csv").to_numpy().tolist()
         else:
-            yield name, model.sample(20_000), list(model.edges)
+            part = network.Network([model[n] for n in model.ancestry(model.names[:MOST_NODES])])
+            yield name, part.sample(20_000), list(part.edges)
 
 
 def as_seen(frame: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +137,7 @@ def races(data: Path) -> Iterator[Race]:
                 "pyAgrum",
                 target,
                 partial(timed, partial(structure.hill_climb, frame)),
-                partial(pyagrum, frame, "hill_climb"),
+                partial(stopped_if_slow, frame, "hill_climb"),
                 partial(same_score, frame),
             )
     for name, whole, truth in inputs:
@@ -120,7 +148,7 @@ def races(data: Path) -> Iterator[Race]:
             "pyAgrum",
             50,
             partial(timed, partial(structure.pc, frame)),
-            partial(pyagrum, frame, "pc"),
+            partial(stopped_if_slow, frame, "pc"),
             partial(as_close, truth),
         )
     for name, whole, truth in inputs:
