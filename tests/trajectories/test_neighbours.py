@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayeside.core.errors import DataError
-from bayeside.fitting.imputation import MOST_DONORS, impute
+from bayeside.fitting.imputation import MOST_DONORS, PARTS, impute
 
 
 def gappy(seed, variables, rows, missing=0.3):
@@ -13,10 +13,13 @@ def gappy(seed, variables, rows, missing=0.3):
 
 def by_definition(codes, neighbours):
     filled = codes.copy()
+    occurrences = (codes[:, :, None] == codes[:, None]).sum(axis=2)
+    chances = np.floor(PARTS * occurrences / ((codes >= 0).sum(axis=1)[:, None] + 1) + 0.5) / PARTS
     for variable, row in np.argwhere(codes < 0):
         donors = codes[:, codes[variable] >= 0]
         if donors.size:
-            distances = ((donors != codes[:, [row]]) | (donors < 0)).sum(axis=0)
+            agreements = np.where(donors < 0, chances[:, [row]], donors == codes[:, [row]])
+            distances = -agreements[codes[:, row] >= 0].sum(axis=0)
             votes = list(donors[variable, distances <= np.sort(distances)[:neighbours][-1]])
             everyone = list(donors[variable])
             filled[variable, row] = max(range(3), key=lambda s: (votes.count(s), everyone.count(s)))
@@ -31,6 +34,13 @@ def test_it_follows_the_definition_in_any_order(variables, rows, neighbours):
     assert (found == by_definition(codes, neighbours)).all()
     assert (impute(codes[::-1, ::-1], neighbours)[::-1, ::-1] == found).all()
     assert (codes == gappy(0, variables, rows)).all()
+
+
+def test_a_row_with_gaps_that_agrees_is_nearer_than_a_full_one_that_differs():
+    # Six findings that nearly nobody has, and the variable to fill.
+    patient, sparse, full = [0] * 6 + [-1], [0] + [-1] * 5 + [1], [0, 0, 1, 1, 1, 1, 0]
+    codes = np.array([patient, sparse, full, *[patient] * 20]).T
+    assert impute(codes, 1)[-1, 0] == 1
 
 
 def test_a_variable_that_nobody_has_stays_unknown():

@@ -10,14 +10,17 @@ from bayeside.core.messages import Message
 MOST_DONORS = 8192
 LEAST_DONORS_PER_VARIABLE = 256
 MOST_VARIABLES = 30_000
+# An agreement counts in so many parts, or fewer if their sum would pass 16 bits.
+PARTS = 8
 
 
 def impute(codes: Integers, neighbours: int = 10) -> Integers:
     """A copy of `codes[variable, row]` with each gap (-1) set to its neighbours' mode.
 
-    Distance is the number of variables on which two rows are not known to agree. Rows as near
-    as the last neighbour vote too, and a tied vote goes to the commoner state. Filled values
-    never count as known. A variable that no row has stays -1.
+    Neighbours are the rows expected to agree with most of what is known of a row. A neighbour's
+    own gap agrees as often as the row's state occurs; or else the fullest rows would be nearest.
+    Rows as near as the last neighbour vote too, and a tied vote goes to the commoner state. Filled
+    values never count as known. A variable that no row has stays -1.
     """
     from bayeside.kernels.neighbours import fill_by_vote
 
@@ -35,7 +38,8 @@ def impute(codes: Integers, neighbours: int = 10) -> Integers:
     donors = np.ascontiguousarray(filled[:, _donors(known, neighbours)])
     gappy = np.flatnonzero(~known.all(axis=0))
     rows = np.ascontiguousarray(filled.T[gappy])
-    fill_by_vote(rows, donors, int(neighbours), counts / (filled.shape[1] + 1))
+    shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
+    fill_by_vote(rows, donors, int(neighbours), shares, min(PARTS, MOST_VARIABLES // len(filled)))
     filled[:, gappy] = rows.T
     return filled
 

@@ -7,40 +7,47 @@ from bayeside.kernels.compiling import kernel
 
 
 @kernel
-def fill_by_vote(rows: Integers, donors: Integers, neighbours: int, tie_breaks: Floats) -> None:
+def fill_by_vote(
+    rows: Integers, donors: Integers, neighbours: int, shares: Floats, whole: int
+) -> None:
     """Fill the gaps (-1) of `rows[row, variable]` from `donors[variable, donor]`.
 
-    The `neighbours` nearest donors that have the variable vote, and so do any as near as the
-    last of them. `tie_breaks[variable, state]`, each under one vote, settle tied votes.
+    A donor scores `whole` for each of the row's states that it has too, and for each that it lacks
+    that state's part of `whole`, by `shares[variable, state]`. The `neighbours` best donors that
+    have the variable vote, and so do any as good as the last. Shares also settle tied votes.
     """
     variables, count = donors.shape
     agreements, ranked = np.empty(count, np.int16), np.empty(count, np.uint32)
-    ends, votes = np.empty(variables + 2, np.uint32), np.empty(tie_breaks.shape[1])
+    most = variables * whole
+    ends, votes = np.empty(most + 2, np.uint32), np.empty(shares.shape[1])
     for row in range(len(rows)):
         for donor in range(count):
             agreements[donor] = 0
         for variable in range(variables):
             state, theirs = rows[row, variable], donors[variable]
             if state >= 0:
+                same, unknown = np.int16(whole), np.int16(whole * shares[variable, state] + 0.5)
                 for donor in range(count):
-                    agreements[donor] += theirs[donor] == state
+                    agreements[donor] += same * (theirs[donor] == state) + unknown * (
+                        theirs[donor] < 0
+                    )
 
         # A counting sort, nearest first.
         for distance in range(len(ends)):
             ends[distance] = 0
         for donor in range(count):
-            ends[np.uint32(variables + 1 - agreements[donor])] += 1
-        for distance in range(variables):
+            ends[np.uint32(most + 1 - agreements[donor])] += 1
+        for distance in range(most):
             ends[distance + 1] += ends[distance]
         for donor in range(count):
-            level = np.uint32(variables - agreements[donor])
+            level = np.uint32(most - agreements[donor])
             ranked[ends[level]] = donor
             ends[level] += 1
 
         for variable in range(variables):
             if rows[row, variable] < 0:
                 for option in range(len(votes)):
-                    votes[option] = tie_breaks[variable, option]
+                    votes[option] = shares[variable, option]
                 voters, last = 0, 0
                 for position in range(count):
                     nearest = ranked[position]
@@ -49,7 +56,7 @@ def fill_by_vote(rows: Integers, donors: Integers, neighbours: int, tie_breaks: 
                     if donors[variable, nearest] >= 0:
                         votes[donors[variable, nearest]] += 1.0
                         voters, last = voters + 1, agreements[nearest]
-                most = 1.0
+                winning = 1.0
                 for option in range(len(votes)):
-                    if votes[option] > most:
-                        most, rows[row, variable] = votes[option], option
+                    if votes[option] > winning:
+                        winning, rows[row, variable] = votes[option], option
