@@ -1,12 +1,9 @@
 """Structure learning beside pyAgrum and bnlearn, from a frame of categoricals."""
 
 import os
-import resource
 from collections.abc import Iterator
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from math import ceil
-from time import process_time
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import pandas as pd
@@ -35,12 +32,6 @@ names(answer)[1:2] <- c("parent", "child")
 """
 
 
-def allow_only(seconds):
-    """The system ends this process once it has taken so many more processor seconds."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_CPU, (ceil(process_time()) + seconds, resource.RLIM_INFINITY))
-
-
 def pyagrum(frame, search):
     """Times the search alone: pyAgrum's reading of the frame is left out."""
     import pyagrum as gum
@@ -55,7 +46,6 @@ def pyagrum(frame, search):
             learner.useGreedyHillClimbing()
             learner.useScoreBIC()
             learner.useNoPrior()
-        allow_only(PEER_SECONDS)
         found = once(learner.learnDAG)
         arcs = tuple(tuple(map(learner.nameFromId, arc)) for arc in found.answer.arcs())
         return Timed(structure.Structure(tuple(frame), arcs), found.seconds)
@@ -64,14 +54,16 @@ def pyagrum(frame, search):
 
 
 def stopped_if_slow(frame, search):
+    """A search that is stopped has no answer, and the seconds that it had taken by then."""
+    import pyagrum as gum
+
+    reading = once(partial(gum.BNLearner, frame)).seconds
     before = sum(os.times()[2:4])  # of the workers that have ended
-    try:
-        with ProcessPoolExecutor(1) as worker:
-            return worker.submit(pyagrum, frame, search).result()
-    except BrokenProcessPool:
-        if sum(os.times()[2:4]) - before < PEER_SECONDS:
-            raise
-        return Timed(None, PEER_SECONDS)
+    with get_context("fork").Pool(1) as worker:
+        (found := worker.apply_async(pyagrum, (frame, search))).wait(PEER_SECONDS)
+        if found.ready():
+            return found.get()
+    return Timed(None, sum(os.times()[2:4]) - before - reading)
 
 
 def bnlearn(frame):
@@ -137,7 +129,7 @@ def races(data: Path) -> Iterator[Race]:
                 "pyAgrum",
                 target,
                 partial(timed, partial(structure.hill_climb, frame)),
-                partial(stopped_if_slow, frame, "hill_climb"),
+                partial(pyagrum, frame, "hill_climb"),
                 partial(same_score, frame),
             )
     for name, whole, truth in inputs:
