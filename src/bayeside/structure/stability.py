@@ -23,13 +23,15 @@ METHODS: dict[str, Callable[..., Structure]] = {
     "pc": searches.pc,
     "hybrid": searches.hybrid,
 }
+# Starting a task takes as long as learning a small graph, so small resamples share one.
+CELLS_PER_TASK = 500_000
 
 
 @dataclass(frozen=True, eq=False)
 class _Resampling:
     data: Discrete
     order: Integers  # the rows, group by group
-    sizes: Integers  # of the groups
+    units: Integers  # the group of each of those rows, from 0
     draws: int
     method: str
     options: dict[str, Any]
@@ -59,13 +61,15 @@ def bootstrap(
     if resamples < 1 or not 0 < fraction <= 1:
         raise DataError(Message("structure.resampling_range"))
     discrete, labels = (Discrete.of(data), None) if groups is None else _grouped(data, groups)
-    order, sizes = _units(discrete, labels)
+    order, units = _units(discrete, labels)
     # An iterator would be spent on the first resample.
     options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
-    draws = max(1, round(fraction * len(sizes)))
-    plan = _Resampling(discrete, order, sizes, draws, method, options)
+    draws = max(1, round(fraction * int(units[-1] + 1)))
+    plan = _Resampling(discrete, order, units, draws, method, options)
     seeds = parallel.seeds(seed, resamples)
-    graphs = parallel.spread(_relearn, plan, seeds, jobs=jobs, label=Message("core.stage.graph"))
+    size = max(1, CELLS_PER_TASK // discrete.codes.size)
+    tasks = [seeds[start : start + size] for start in range(0, resamples, size)]
+    graphs = parallel.spread(_relearn, plan, tasks, jobs=jobs, label=Message("core.stage.graph"))
     shares: defaultdict[Arc, float] = defaultdict(float)
     for (arc, reversible), times in Counter(chain.from_iterable(graphs)).items():
         for way in (arc, arc[::-1]) if reversible else (arc,):
@@ -128,19 +132,21 @@ def _aligned(groups: pd.Series, index: pd.Index) -> pd.Series:
 
 
 def _units(data: Discrete, labels: Integers | None) -> tuple[Integers, Integers]:
-    """The rows in an order that does not depend on the file's, and the size of each unit."""
+    """The rows in an order that does not depend on the file's, and the unit of each."""
     if labels is not None:
-        return np.argsort(labels), np.bincount(labels)
+        return np.argsort(labels), np.sort(labels)
     columns = dict(zip(data.names, data.codes, strict=True))
     order = np.lexsort([columns[name] for name in data.ranks])
-    return order, np.ones(len(order), np.int64)
+    return order, np.arange(len(order))
 
 
-def _relearn(plan: _Resampling, seed: np.random.SeedSequence) -> list[tuple[Arc, bool]]:
-    """One resample's arcs, and whether each could as well be reversed."""
-    drawn = np.random.default_rng(seed).integers(len(plan.sizes), size=plan.draws)
-    copies = np.repeat(np.bincount(drawn, minlength=len(plan.sizes)), plan.sizes)
-    sample = plan.data.take(np.repeat(plan.order, copies))
-    graph = METHODS[plan.method](sample, **plan.options)
-    reversible = set(graph.undirected)
-    return [(arc, arc in reversible) for arc in graph.edges]
+def _relearn(plan: _Resampling, seeds: list[np.random.SeedSequence]) -> list[tuple[Arc, bool]]:
+    """The arcs of each of these resamples, and whether each could as well be reversed."""
+    arcs, count = [], plan.units[-1] + 1
+    for seed in seeds:
+        drawn = np.random.default_rng(seed).integers(count, size=plan.draws)
+        copies = np.bincount(drawn, minlength=count)[plan.units]
+        graph = METHODS[plan.method](plan.data.take(plan.order.repeat(copies)), **plan.options)
+        reversible = set(graph.undirected)
+        arcs += [(arc, arc in reversible) for arc in graph.edges]
+    return arcs
