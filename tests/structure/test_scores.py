@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import gammaln
 from sklearn.metrics import mutual_info_score
 
 from bayeside.core.errors import DataError, LimitError
@@ -70,6 +71,48 @@ def test_one_tally_counts_small_and_large_tables_in_any_order():
         table = np.zeros([sizes[name] for name in names], int)
         np.add.at(table, tuple(columns[:, (columns >= 0).all(axis=0)]), 1)
         assert np.array_equal(cache.counts[: table.size], table.ravel())
+
+
+@pytest.mark.parametrize("rows", [1, 63, 64, 65, 511, 512, 513, 1100])
+def test_packed_bits_are_the_rows_of_each_state(rows):
+    codes = np.random.default_rng(rows).integers(-1, [[3], [1], [2]], (3, rows))
+    packed = Discrete(("c", "a", "b"), (("x", "y", "z"), ("x",), ("x", "y", "z")), codes).packed
+    sets = [
+        codes[column] == state for column, size in ((1, 1), (2, 3), (0, 3)) for state in range(size)
+    ]
+    found = np.unpackbits(packed.bits.astype("<u8").view(np.uint8), axis=1, bitorder="little")
+    assert np.array_equal(found[:, :rows], sets)
+    assert not found[:, rows:].any()
+    assert packed.rows == max(1, (codes >= 0).any(axis=0).sum())
+    assert packed.observed.tolist() == (codes >= 0).sum(axis=1)[[1, 2, 0]].tolist()
+    assert packed.varies.tolist() == [len(set(codes[c]) - {-1}) > 1 for c in (1, 2, 0)]
+
+
+@pytest.mark.parametrize("sizes", [(2,), (2, 2), (3, 4, 5), (10, 10, 10), (12, 12, 12, 2)])
+@pytest.mark.parametrize("rows", [30, 4000])
+def test_bdeu_follows_its_formula_whatever_is_remembered(sizes, rows):
+    codes = np.array([np.random.default_rng(n).integers(s, size=rows) for n, s in enumerate(sizes)])
+    names = tuple("abcd"[: len(sizes)])
+    data = Discrete(names, [tuple(map(str, range(size))) for size in sizes], codes)
+    table = np.zeros(sizes)
+    np.add.at(table, tuple(codes), 1)
+    for prior in (1, 10, 1):
+        cells, totals = (
+            (gammaln(prior / counts.size + counts) - gammaln(prior / counts.size)).sum()
+            for counts in (table, table.sum(axis=-1))
+        )
+        found = local_score(data, names[-1], names[:-1], "bdeu", prior_size=prior)
+        assert found == pytest.approx(cells - totals, rel=1e-10)
+
+
+@pytest.mark.parametrize("states", [2, 3, 4, 16, 17, 18, 40])
+@pytest.mark.parametrize("copied", [0, 0.02, 0.1])
+def test_small_p_values_are_exact_at_any_degrees_of_freedom(states, copied):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(states, size=(2, 4000))
+    codes = [x, np.where(rng.random(4000) < copied, x, y)]
+    test = g_test(Discrete(("x", "y"), [tuple(map(str, range(states)))] * 2, codes), "x", "y")
+    assert test.p == pytest.approx(stats.chi2.sf(test.statistic, test.df), rel=1e-9, abs=0)
 
 
 def test_one_parent_needs_no_list(cohort):

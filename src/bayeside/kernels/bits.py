@@ -1,33 +1,86 @@
-"""The innermost loop of counting: the rows that two sets share, at one bit per row."""
+"""The innermost loops of counting, over sets of rows at one bit per row.
+
+They are written as vector instructions, which LLVM fits to the processor. What it makes of a plain
+loop pays off only for thousands of rows, and is slow to compile.
+"""
 
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from bayeside.kernels.compiling import inlined
-
 Words = NDArray[np.uint64]
 
-# Sets are padded to a multiple of this many 64-bit words, which the processor takes at once.
-LANES = 4
+# A set is padded to whole blocks of this many 64-bit words.
+BLOCK = 8
+
+_WORD = ir.IntType(64)
+_BLOCK = ir.VectorType(_WORD, BLOCK)
 
 
-def _one_instruction(_context: Any, _word: Any) -> Any:
-    return types.int64(types.uint64), lambda _c, builder, _s, words: builder.ctpop(words[0])
+def new_sets(count: int, rows: int) -> Words:
+    """Unfilled sets, shaped (set, word). No block straddles two lines of the processor's cache."""
+    words = BLOCK * -(-rows // (64 * BLOCK))
+    room = np.empty(count * words + BLOCK, np.uint64)
+    start = -room.ctypes.data // 8 % BLOCK
+    return room[start : start + count * words].reshape(count, words)
 
 
-# numba has no name for the processor's count of set bits.
-_popcount: Any = intrinsic(_one_instruction)
+def _intersect(_context: Any, *kinds: Any) -> Any:
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        sets = []
+        for kind, array, number in zip(kinds[::2], arguments[::2], arguments[1::2], strict=True):
+            parts = context.make_array(kind)(context, builder, array)
+            words = builder.extract_value(parts.shape, 1)
+            start = builder.gep(parts.data, [builder.mul(number, words)])
+            sets.append(builder.bitcast(start, _BLOCK.as_pointer()))
+
+        def call(name: str, result: Any, block: Any) -> Any:
+            kind, name = ir.FunctionType(result, [_BLOCK]), f"llvm.{name}.v{BLOCK}i64"
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [block])
+
+        totals = cgutils.alloca_once_value(builder, _BLOCK(None))
+        with cgutils.for_range(builder, builder.udiv(words, _WORD(BLOCK))) as loop:
+            left, right, *out = (builder.gep(start, [loop.index]) for start in sets)
+            both = builder.and_(builder.load(left, align=8), builder.load(right, align=8))
+            for place in out:
+                builder.store(both, place, align=8)
+            builder.store(builder.add(builder.load(totals), call("ctpop", _BLOCK, both)), totals)
+        return call("vector.reduce.add", _WORD, builder.load(totals))
+
+    return types.int64(*kinds), build
 
 
-@inlined
-def intersect(left: Words, right: Words, shared: Words) -> int:
-    """Write `left & right` to `shared`, and count its bits. All three have one length."""
-    total = 0
-    for word in range(np.uint64(len(left))):
-        shared[word] = both = left[word] & right[word]
-        total += _popcount(both)
-    return total
+def _overlap(context: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
+    """`overlap(left, i, right, j)`: how many rows `left[i]` and `right[j]` share."""
+    return _intersect(context, left, i, right, j)
+
+
+def _keep_overlap(context: Any, left: Any, i: Any, right: Any, j: Any, out: Any, k: Any) -> Any:
+    """`keep_overlap(left, i, right, j, out, k)`: the same, and those rows go to `out[k]`."""
+    return _intersect(context, left, i, right, j, out, k)
+
+
+def _matches(_context: Any, codes: Any, start: Any, state: Any) -> Any:
+    """`matches(codes, start, state)`: which 64 of the flattened `codes`, from `start`, equal it."""
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(16), 64)
+        data = context.make_array(codes)(context, builder, arguments[0]).data
+        found = builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+        wanted = builder.insert_element(kind(None), arguments[2], ir.IntType(32)(0))
+        wanted = builder.shuffle_vector(wanted, wanted, ir.VectorType(ir.IntType(32), 64)(None))
+        return builder.bitcast(
+            builder.icmp_signed("==", builder.load(found, align=2), wanted), _WORD
+        )
+
+    return types.uint64(codes, types.int64, types.int16), build
+
+
+overlap: Any = intrinsic(_overlap)
+keep_overlap: Any = intrinsic(_keep_overlap)
+matches: Any = intrinsic(_matches)

@@ -1,5 +1,6 @@
 """Family scores, and the search for the acyclic graph with the best sum of them."""
 
+from functools import lru_cache
 from math import inf, lgamma
 from typing import NamedTuple
 
@@ -12,6 +13,21 @@ from bayeside.kernels.counts import MOST_CELLS, CountCache, count, identify, x_l
 # Equivalent graphs differ by rounding alone; the earlier move wins such a tie.
 _TIE = 1e-6
 _TABU_STEPS = 10
+# Of a table's cells, and of the count in one, up to which log gamma is remembered.
+_MOST_REMEMBERED = 1000
+
+
+class Prior(NamedTuple):
+    """BDeu's imaginary sample; or, with a size of 0, BIC."""
+
+    size: float
+    # (cells, count): what `_log_rising` gave, or 0. All searches share it, as resamples ask alike.
+    known: Floats
+
+
+@lru_cache(maxsize=4)
+def prior_of(size: float) -> Prior:
+    return Prior(size, np.zeros((_MOST_REMEMBERED * (size > 0),) * 2))
 
 
 class SearchState(NamedTuple):
@@ -54,32 +70,37 @@ def new_search(allowed: Flags, required: Flags, max_parents: int) -> SearchState
 
 
 @inlined
-def _log_likelihood(counts: Integers, rows: int, states: int, prior_size: float) -> float:
-    """Log-likelihood of a table: maximised if `prior_size` is 0, and otherwise marginal."""
-    per_row, per_cell = prior_size / rows, prior_size / (rows * states)
-    fit, filled_rows, filled_cells = 0.0, 0, 0
+def _log_rising(prior: Prior, cells: int, count: int) -> float:
+    """ln Γ(α + count) − ln Γ(α), where α is a cell's share of the prior."""
+    remembered = max(cells, count) < _MOST_REMEMBERED
+    value = prior.known[np.uint64(cells), np.uint64(count)] if remembered else 0.0
+    if (value == 0.0) * count:
+        value = lgamma(prior.size / cells + count) - lgamma(prior.size / cells)
+        if remembered:
+            prior.known[np.uint64(cells), np.uint64(count)] = value
+    return value
+
+
+@inlined
+def _log_likelihood(counts: Integers, rows: int, states: int, prior: Prior) -> float:
+    """Log-likelihood of a table: maximised for BIC, and otherwise marginal."""
+    fit = 0.0
     for row in range(rows):
-        total = 0
-        for state in range(states):
-            found = counts[row * states + state]
-            if found:
-                fit += lgamma(per_cell + found) if prior_size else x_log_x(found)
-                total += found
-                filled_cells += 1
-        if total:
-            fit -= lgamma(per_row + total) if prior_size else x_log_x(total)
-            filled_rows += 1
-    if prior_size:
-        fit += filled_rows * lgamma(per_row) - filled_cells * lgamma(per_cell)
+        total, own = 0, 0.0
+        for cell in range(np.uint64(row * states), np.uint64(row * states + states)):
+            found = counts[cell]
+            own += _log_rising(prior, rows * states, found) if prior.size else x_log_x(found)
+            total += found
+        fit += own - (_log_rising(prior, rows, total) if prior.size else x_log_x(total))
     return fit
 
 
 @inlined
-def _score_gain(cache: CountCache, width: int, prior_size: float, floor: float) -> float:
+def _score_gain(cache: CountCache, width: int, prior: Prior, floor: float) -> float:
     """How far the last variable's score with the others as parents exceeds its score alone.
 
     Both are taken on the rows that have the whole family, so dropping rows earns nothing.
-    With no parents this is the score itself. `prior_size` 0 means BIC, and otherwise BDeu.
+    With no parents this is the score itself.
     `floor` is the score to beat, if any: a family that cannot earn it may get -inf.
     """
     # Between two variables the gain is symmetric, so one count serves both arcs.
@@ -88,20 +109,20 @@ def _score_gain(cache: CountCache, width: int, prior_size: float, floor: float) 
     configurations = 1
     for axis in range(width - 1):
         configurations *= cache.sizes[cache.variables[axis]]
-    per_configuration = 0.0 if prior_size else (states - 1) * cache.log_rows / 2
+    per_configuration = 0.0 if prior.size else (states - 1) * cache.log_rows / 2
     penalty = configurations * per_configuration
     if cells > MOST_CELLS or -penalty < floor:
         return -inf
     if cache.memo_keys[slot] == key:
         return cache.memo[slot]
     count(cache, width, cells)
-    score = _log_likelihood(cache.counts, configurations, states, prior_size) - penalty
+    score = _log_likelihood(cache.counts, configurations, states, prior) - penalty
     for state in range(states):
         cache.margin[state] = 0
     for row in range(configurations):
         for state in range(states):
             cache.margin[state] += cache.counts[row * states + state]
-    if prior_size and floor > -inf:
+    if prior.size and floor > -inf:
         rows = 0
         for state in range(states):
             rows += cache.margin[state]
@@ -109,20 +130,20 @@ def _score_gain(cache: CountCache, width: int, prior_size: float, floor: float) 
         if rows < min(cells, cache.rows):
             return -inf
     if width > 1:
-        score -= _log_likelihood(cache.margin, 1, states, prior_size) - per_configuration
+        score -= _log_likelihood(cache.margin, 1, states, prior) - per_configuration
     cache.memo_keys[slot], cache.memo[slot] = key, score
     return score
 
 
 @nonallocating_kernel
-def family_score(cache: CountCache, width: int, prior_size: float) -> float:
-    """BIC (`prior_size` 0) or BDeu of the last of `width` variables, given the others.
+def family_score(cache: CountCache, width: int, prior: Prior) -> float:
+    """BIC or BDeu of the last of `width` variables, given the others.
 
     Schwarz (1978); Heckerman, Geiger and Chickering (1995), Machine Learning 20:197-243.
     """
     score = 0.0
     while width:  # the family, then the child alone: one call, so that it is compiled once
-        score += _score_gain(cache, width, prior_size, -inf)
+        score += _score_gain(cache, width, prior, -inf)
         cache.variables[0] = cache.variables[width - 1]
         width = int(width > 1)
     return score
@@ -130,7 +151,7 @@ def family_score(cache: CountCache, width: int, prior_size: float) -> float:
 
 @inlined
 def _rescore(
-    cache: CountCache, search: SearchState, child: int, max_parents: int, prior_size: float
+    cache: CountCache, search: SearchState, child: int, max_parents: int, prior: Prior
 ) -> None:
     """Score the child's family, and every family one parent away from it."""
     options, degree = search.options[search.first[child] : search.first[child + 1]], 0
@@ -156,7 +177,7 @@ def _rescore(
         cache.variables[width] = child
         score = 0.0
         if width or other == -2:
-            score = _score_gain(cache, width + 1, prior_size, floor if adding else -inf)
+            score = _score_gain(cache, width + 1, prior, floor if adding else -inf)
         if other == -2:
             alone = score
         elif other == -1:
@@ -239,7 +260,7 @@ def _best_move(
 
 @nonallocating_kernel
 def climb(
-    cache: CountCache, search: SearchState, max_parents: int, prior_size: float, tabu: int
+    cache: CountCache, search: SearchState, max_parents: int, prior: Prior, tabu: int
 ) -> float:
     """Add, drop or reverse one arc at a time; leave the best graph in `search.best`.
 
@@ -254,7 +275,7 @@ def climb(
         total = 0.0
         for node in range(nodes):
             if step == 0 or node == child or (reverse and node == parent):
-                _rescore(cache, search, node, max_parents, prior_size)
+                _rescore(cache, search, node, max_parents, prior)
             total += search.local[node]
         if total > incumbent + _TIE:
             for node in range(nodes):

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.kernels.bits import LANES, intersect
-from bayeside.kernels.compiling import inlined
+from bayeside.kernels.bits import Words, keep_overlap, matches, new_sets, overlap
+from bayeside.kernels.compiling import inlined, nonallocating_kernel
 
 MOST_CELLS = 1 << 16
 MOST_VARIABLES = 16  # in one table
@@ -18,8 +18,6 @@ _MEMO_SLOTS = 1 << 13
 _MOST_STRATA = 1024
 _X_LOG_X = np.arange(4096) * np.log(np.arange(4096).clip(1))
 
-Words = NDArray[np.uint64]
-
 
 class Packed(NamedTuple):
     """Categorical columns, with a row of bits for each state."""
@@ -27,7 +25,6 @@ class Packed(NamedTuple):
     sizes: Integers  # (variable,): its number of states
     first: Integers  # (variable,): the row of `bits` for its first state
     bits: Words  # (state, word)
-    totals: Integers  # (state,): its rows
     observed: Integers  # (variable,): rows that have a value
     rows: int  # rows that have any value, and 1 at least
     codes: NDArray[np.int16]  # (column, row), with -1 for a gap
@@ -41,7 +38,6 @@ class CountCache(NamedTuple):
     sizes: Integers
     first: Integers
     bits: Words
-    totals: Integers
     observed: Integers
     rows: int
     codes: NDArray[np.int16]
@@ -61,32 +57,54 @@ class CountCache(NamedTuple):
 
 def pack(codes: NDArray[np.int16], sizes: Integers, column: Integers) -> Packed:
     """Pack `codes[column]`, whose variables have `sizes` states each (one at least)."""
-    first = np.cumsum(sizes) - sizes
-    owner = np.repeat(column, sizes)
-    state = (np.arange(len(owner)) - np.repeat(first, sizes)).astype(np.int16)[:, None]
-    rows = codes.shape[1]
-    bits = np.zeros((len(owner), LANES * -(-rows // (64 * LANES))), np.uint64)
-    octets = bits.view(np.uint8)
-    block = 64 * max(16, 4096 // len(owner))  # stays in the processor's cache
-    for start in range(0, rows, block):
-        chunk = np.packbits(codes[owner, start : start + block] == state, axis=1)
-        octets[:, start // 8 : start // 8 + chunk.shape[1]] = chunk
-    totals = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
-    observed = np.add.reduceat(totals, first)
-    varies = np.maximum.reduceat(totals, first) < observed
-    filled = int(np.bitwise_count(np.bitwise_or.reduce(bits, axis=0)).sum())
-    codes = np.asarray(codes).view()
+    ends, codes = sizes.cumsum(), codes.view()
     codes.flags.writeable = False  # or an unpickled array would be a second signature
-    return Packed(sizes, first, bits, totals, observed, max(1, filled), codes, column, varies)
+    first, bits = ends - sizes, new_sets(ends[-1] + 1, codes.shape[1])
+    observed, varies = np.empty_like(sizes), np.empty(len(sizes), bool)
+    filled = _fill_sets(codes, sizes, column, bits, observed, varies)
+    return Packed(sizes, first, bits[:-1], observed, max(1, filled), codes, column, varies)
+
+
+@nonallocating_kernel
+def _fill_sets(
+    codes: NDArray[np.int16],
+    sizes: Integers,
+    column: Integers,
+    bits: Words,
+    observed: Integers,
+    varies: Flags,
+) -> int:
+    """Gives how many rows have any value. They are the last set of `bits`."""
+    rows, own, last = codes.shape[1], 0, len(bits) - 1
+    for word in range(bits.shape[1]):
+        bits[last, word] = 0
+    for variable in range(len(sizes)):
+        start, total, occurring = column[variable] * rows, 0, 0
+        for state in range(sizes[variable]):
+            for word in range(bits.shape[1]):
+                found, left = np.uint64(0), min(rows - 64 * word, 64)
+                if left > 0 and rows >= 64:
+                    # The last word is read backwards from the column's end, never past it.
+                    found = matches(codes, start + 64 * word + left - 64, state)
+                    found >>= np.uint64(64 - left)
+                while rows < 64 and left > 0:
+                    left -= 1
+                    found |= np.uint64(codes[column[variable], left] == state) << np.uint64(left)
+                bits[own, word] = found
+                bits[last, word] |= found
+            count = overlap(bits, own, bits, own)
+            own, total, occurring = own + 1, total + count, occurring + (count > 0)
+        observed[variable], varies[variable] = total, occurring > 1
+    return overlap(bits, last, bits, last)
 
 
 def new_cache(packed: Packed) -> CountCache:
-    """Fresh scratch space. It remembers results, so it serves one score and one test."""
-    masks = np.empty((_MOST_STRATA + 1, packed.bits.shape[1]), np.uint64)  # one to spare
+    """Fresh scratch space. It remembers results, so it serves one score and one kind of test."""
+    masks = new_sets(_MOST_STRATA, packed.codes.shape[1])
     filled = np.empty(_MOST_STRATA, np.int64)
     masks[0], filled[0] = ~np.uint64(0), packed.rows
     return CountCache(
-        *packed[:8],
+        *packed[:7],
         log_rows=log(packed.rows),
         variables=np.zeros(MOST_VARIABLES, np.int64),
         counts=np.empty(MOST_CELLS, np.int64),
@@ -109,7 +127,7 @@ def _keys(variables: int) -> Integers:
 
 @inlined
 def x_log_x(count: int) -> float:
-    return _X_LOG_X[count] if count < len(_X_LOG_X) else count * log(count)
+    return _X_LOG_X[np.uint64(count)] if count < len(_X_LOG_X) else count * log(count)
 
 
 @inlined
@@ -151,7 +169,7 @@ def _split(cache: CountCache, variable: int, start: int, strata: int) -> None:
     slot = np.uint64(start + strata)
     for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
         for stratum in range(np.uint64(start), np.uint64(start + strata)):
-            found = cache.filled[stratum] and intersect(masks[stratum], bits[state], masks[slot])
+            found = cache.filled[stratum] and keep_overlap(masks, stratum, bits, state, masks, slot)
             cache.filled[slot] = found
             slot += np.uint64(1)
 
@@ -167,7 +185,7 @@ def _count_within(cache: CountCache, variable: int, start: int, strata: int) -> 
         for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
             found = left
             if left and state < last:
-                found = intersect(masks[stratum], bits[state], masks[_MOST_STRATA])
+                found = overlap(masks, stratum, bits, state)
             cache.counts[cell] = found
             left -= found
             cell += np.uint64(strata)

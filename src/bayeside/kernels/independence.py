@@ -5,6 +5,8 @@ Each test uses the rows that have all its variables, and yields the logarithm of
 
 from math import erfc, exp, inf, lgamma, log, pi, sqrt
 
+import numpy as np
+
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.compiling import inlined, nonallocating_kernel
 from bayeside.kernels.counts import MOST_CELLS, CountCache, count, identify, x_log_x
@@ -13,6 +15,13 @@ _NO_TEST = -inf
 # Given several variables, a test with few rows to a cell parts true neighbours more often than
 # false ones. So max-min asks this many times more rows of it than of a test given one.
 _ROWS_FACTOR = 10
+_NEGLIGIBLE = 1e-17
+_LOG_GAMMAS = np.array([inf, *(lgamma(n / 2) for n in range(1, 256))])
+
+
+@inlined
+def _log_gamma_of_half(n: int) -> float:
+    return _LOG_GAMMAS[n] if n < len(_LOG_GAMMAS) else lgamma(n / 2)
 
 
 @inlined
@@ -23,13 +32,13 @@ def _log_chi_square_tail(statistic: float, freedom: int) -> float:
         return 0.0
     if freedom == 2:
         return -half
-    log_first_term = (shape - 1) * log(half) - half - lgamma(shape)
-    total, term = 0.0, 1.0
-    while shape >= 1:
+    log_first_term = (shape - 1) * log(half) - half - _log_gamma_of_half(freedom)
+    total, term, inverse = 0.0, 1.0, 1 / half
+    while shape >= 1 and term > _NEGLIGIBLE * total:
         total += term
         shape -= 1
-        term *= shape / half
-    if shape > 0:
+        term *= shape * inverse
+    if shape > 0 and term > _NEGLIGIBLE * total:
         total += term * (sqrt(pi * half) * exp(half) * erfc(sqrt(half)) if half < 600 else 1.0)
     return min(0.0, log_first_term + log(total))
 
@@ -42,26 +51,30 @@ def _g_squared(cache: CountCache, width: int, cells: int) -> tuple[float, int, i
         cache.sizes[cache.variables[width - 2]],
         cache.sizes[cache.variables[width - 1]],
     )
-    half, freedom, rows = 0.0, 0, 0
-    for stratum in range(cells // (height * breadth)):
+    half, freedom, rows, cell, end = 0.0, 0, 0, np.uint64(0), np.uint64(cells)
+    for y in range(breadth):
+        cache.margin[y] = 0
+    while cell < end:
         total = filled_rows = filled_columns = 0
-        for y in range(breadth):
-            cache.margin[y] = 0
-        for x in range(height):
-            across = 0
-            for y in range(breadth):
-                found = cache.counts[(stratum * height + x) * breadth + y]
-                half += x_log_x(found)
+        # Sums of their own, so that no addition waits for all those before it.
+        within = 0.0
+        for _ in range(height):
+            across, in_row = 0, 0.0
+            for y in range(np.uint64(breadth)):
+                found = cache.counts[cell + y]
+                in_row += x_log_x(found)
                 across += found
                 cache.margin[y] += found
-            half -= x_log_x(across)
+            within += in_row - x_log_x(across)
             total += across
             filled_rows += across > 0
+            cell += np.uint64(breadth)
         if total:
-            for y in range(breadth):
-                half -= x_log_x(cache.margin[y])
+            for y in range(np.uint64(breadth)):
+                within -= x_log_x(cache.margin[y])
                 filled_columns += cache.margin[y] > 0
-            half += x_log_x(total)
+                cache.margin[y] *= cell == end  # those of the last stratum are kept
+            half += within + x_log_x(total)
             freedom += (filled_rows - 1) * (filled_columns - 1)
             rows += total
     return max(0.0, 2 * half), freedom, rows
@@ -175,7 +188,7 @@ def _max_log_p(
 @nonallocating_kernel
 def separate_pairs(
     cache: CountCache,
-    adjacent: Flags,
+    groups: Integers,
     closest: Integers,
     pairs: Integers,
     settings: tuple[float, int, int],
@@ -187,6 +200,7 @@ def separate_pairs(
 
     For each of `pairs`, write the greatest log p found and the last set tried, whose size is
     the width of `separators`. `closest[x]` ranks all variables by their association with x.
+    Sets are drawn from the links that have the pair's own number in `groups`, where 0 is no link.
     `scratch` is shaped (2, variable).
     """
     size, pool = separators.shape[1], scratch[0]
@@ -194,9 +208,9 @@ def separate_pairs(
         for side in range(2):
             x, y = pairs[pair, side], pairs[pair, 1 - side]
             members = 0
-            for rank in range(len(adjacent)):
+            for rank in range(len(groups)):
                 other = closest[y, rank]
-                if adjacent[x, other] and other != y:
+                if groups[x, other] == groups[x, y] and other != y:
                     pool[members] = other
                     members += 1
                     if members == size + settings[2]:

@@ -91,7 +91,7 @@ class Discrete:
             raise DataError(Message("structure.no_rows_taken"))
         # What was checked and ranked holds for any rows; only the packing must be done again.
         taken = object.__new__(type(self))
-        vars(taken).update(vars(self), codes=codes, ranks=self.ranks)
+        vars(taken).update(vars(self), codes=codes, ranks=self.ranks, _by_rank=self._by_rank)
         vars(taken).pop("packed", None)
         return taken
 
@@ -104,9 +104,14 @@ class Discrete:
     def packed(self) -> "Packed":
         from bayeside.kernels.counts import pack
 
-        columns = np.argsort([self.ranks[name] for name in self.names])
-        sizes = np.fromiter(map(len, self.states), np.int64)[columns]
-        return pack(self.codes, np.maximum(sizes, 1), columns)
+        return pack(self.codes, *self._by_rank)
+
+    @cached_property
+    def _by_rank(self) -> tuple[Integers, Integers]:
+        """Each variable's number of states, and its column."""
+        places = {name: column for column, name in enumerate(self.names)}
+        columns = [places[name] for name in self.ranks]
+        return np.array([len(self.states[column]) or 1 for column in columns]), np.array(columns)
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse names that are not among the variables."""
@@ -229,13 +234,13 @@ def _numbers(states: States) -> list[float]:
 
 
 def _is_identifier(name: str, codes: Integers, states: States, numbers: list[float]) -> bool:
-    filled = codes[codes >= 0]
-    distinct = int(np.count_nonzero(np.bincount(filled)))
+    """Of a column in which every state occurs."""
+    distinct, filled = len(states), np.count_nonzero(codes >= 0)
     if distinct > MOST_FRACTIONS and _IDENTIFIER.search(name):
         return True
     if numbers:
-        return distinct == len(filled) and all(number.is_integer() for number in numbers)
-    return len(states) > MOST_STATES or distinct > max(_FEW_VALUES, len(filled) / 2)
+        return distinct == filled and all(number.is_integer() for number in numbers)
+    return distinct > min(MOST_STATES, filled / 2)
 
 
 def _is_measurement(numbers: list[float], declared: bool) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import exp, inf, log
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ import pandas as pd
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.structure.discrete import Data, Discrete
+
+if TYPE_CHECKING:
+    from bayeside.kernels.climbing import Prior
 
 
 @dataclass(frozen=True)
@@ -21,13 +25,15 @@ class IndependenceTest:
     p: float
 
 
-def prior_for(score: str, prior_size: float) -> float:
-    """A score as the kernels take it: the prior size for BDeu, and 0 for BIC."""
+def prior_for(score: str, prior_size: float) -> "Prior":
+    """A score as the kernels take it."""
+    from bayeside.kernels.climbing import prior_of
+
     if score not in ("bic", "bdeu"):
         raise DataError(Message("structure.unknown_score", score=score))
     if not 0 < prior_size < inf:
         raise DataError(Message("structure.prior_size_range", given=prior_size))
-    return float(prior_size) if score == "bdeu" else 0.0
+    return prior_of(float(prior_size) if score == "bdeu" else 0.0)
 
 
 def check_level(level: float) -> None:

@@ -7,6 +7,7 @@ All take the same knowledge: no arc points to an earlier one of `tiers` or to on
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import nan
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,6 +27,9 @@ from bayeside.structure.skeleton import (
     pc_skeleton,
     screen,
 )
+
+if TYPE_CHECKING:
+    from bayeside.kernels.climbing import Prior
 
 
 def hill_climb(
@@ -126,7 +130,7 @@ def hybrid(
     by_rule[tested] = benjamini_hochberg(rule_p[tested]) <= level
     by_rule |= by_rule.T
     by_pc, _ = pc_skeleton(known, log_p, ~by_rule, level, depth, max_tests)
-    arcs, score = _climb(known, by_rule | by_pc, max_parents, 0.0, tabu)
+    arcs, score = _climb(known, by_rule | by_pc, max_parents, prior_for("bic", 1.0), tabu)
     # A pair that a rule proposes needs PC's verdict only if it became an arc.
     by_pc |= pc_skeleton(known, log_p, by_rule & (arcs | arcs.T), level, depth, max_tests)[0]
     found = known.structure(arcs, score)
@@ -141,7 +145,7 @@ def hybrid(
 
 
 def _climb(
-    known: Constraints, pairs: Flags, max_parents: int | None, prior: float, tabu: int
+    known: Constraints, pairs: Flags, max_parents: int | None, prior: "Prior", tabu: int
 ) -> tuple[Flags, float]:
     from bayeside.kernels.climbing import climb, new_search
     from bayeside.kernels.counts import MOST_VARIABLES
@@ -150,7 +154,7 @@ def _climb(
     if most < 0 or tabu < 0:
         raise DataError(Message("structure.search_range"))
     search = new_search(known.allowed & pairs, known.required, most)
-    return search.best, climb(known.data.count_cache(), search, most, prior, int(tabu))
+    return search.best, climb(known.cache, search, most, prior, int(tabu))
 
 
 def _orient(known: Constraints, adjacent: Flags, separators: Separators, level: float) -> Flags:

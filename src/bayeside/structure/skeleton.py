@@ -2,21 +2,29 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import log, prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayeside.core.arrays import Flags, Floats
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.messages import Message
 from bayeside.structure.discrete import Discrete
 from bayeside.structure.graph import Arc, Structure
 from bayeside.structure.scores import check_level
 
+if TYPE_CHECKING:
+    from bayeside.kernels.counts import CountCache
+
 Separators = dict[tuple[int, int], list[int]]
 Triple = tuple[int, int, int]
-_ROWS_PER_CELL_IN_MMHC = 5
+# Tsamardinos, Brown and Aliferis (2006): with fewer, G² finds independence where there is none.
+_ROWS_PER_CELL = 5
+# From this size on, PC's sets are so many and so costly that it pays to choose among them.
+_DEEP = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +34,11 @@ class Constraints:
     data: Discrete
     allowed: Flags
     required: Flags
+
+    @cached_property
+    def cache(self) -> "CountCache":
+        """For every stage of the one search that these constraints are for."""
+        return self.data.count_cache()
 
     @property
     def pairs(self) -> Flags:
@@ -39,7 +52,8 @@ class Constraints:
         return tuple(zip(names[parents].tolist(), names[children].tolist(), strict=True))
 
     def structure(self, arcs: Flags, score: float) -> Structure:
-        constrained = self.named(arcs & (self.required | ~self.allowed.T))
+        given = arcs & (self.required | ~self.allowed.T)
+        constrained = self.named(given) if np.count_nonzero(given) else ()
         return Structure(self.data.names, self.named(arcs), score, constrained, self.data.set_aside)
 
 
@@ -73,7 +87,7 @@ def constrain(
         if not allowed[ranks[child], ranks[parent]]
     )
     allowed &= data.packed.varies & data.packed.varies[:, None]
-    needed = np.zeros_like(allowed)
+    needed = np.zeros(allowed.shape, bool)
     for parent, child in required:
         needed[ranks[child], ranks[parent]] = True
     if required:
@@ -106,7 +120,7 @@ def screen(known: Constraints, *, rules: bool = False) -> tuple[Floats, Floats]:
 
     log_p = np.zeros(known.allowed.shape)
     rule_p = np.ones(log_p.shape if rules else (0, 0))
-    screen_pairs(known.data.count_cache(), known.pairs, log_p, rule_p)
+    screen_pairs(known.cache, known.pairs, log_p, rule_p)
     return log_p, rule_p
 
 
@@ -129,20 +143,40 @@ def pc_skeleton(
     adjacent = (marginal <= settings[0]) | kept
     tested = np.triu(asked & ~kept)
     closest = np.argsort(marginal, axis=1, kind="stable")
-    cache, scratch = known.data.count_cache(), np.empty((2, len(adjacent)), np.int64)
+    cache, scratch = known.cache, np.empty((2, len(adjacent)), np.int64)
     separators: Separators = {}
     for size in range(1, _depth(depth) + 1):
         pairs = np.argwhere(adjacent & tested).copy(order="C")
         if not len(pairs) or adjacent.sum(axis=1).max() <= size:
             break
         sets, log_p = np.empty((len(pairs), size), np.int64), np.empty(len(pairs))
-        separate_pairs(cache, adjacent, closest, pairs, settings, scratch, sets, log_p)
+        if size == _DEEP:
+            settings = _test_settings(level, _ROWS_PER_CELL, max_tests)
+        groups = _blocks(adjacent) if size >= _DEEP else adjacent.astype(np.int32)
+        separate_pairs(cache, groups, closest, pairs, settings, scratch, sets, log_p)
         parted = log_p > settings[0]
         x, y = pairs[parted].T
         adjacent[x, y] = adjacent[y, x] = False
         keys = zip(x.tolist(), y.tolist(), strict=True)
         separators.update(zip(keys, sets[parted].tolist(), strict=True))
     return adjacent & asked, separators
+
+
+def _blocks(adjacent: Flags) -> Integers:
+    """A number for each link, the same for links that lie on one cycle; 0 where there is no link.
+
+    Only a variable on a path between two others can be needed to part them, as in the PC*
+    of Spirtes, Glymour and Scheines (2000), Causation, Prediction, and Search.
+    """
+    import networkx as nx
+
+    graph = nx.Graph()
+    graph.add_edges_from(np.argwhere(np.triu(adjacent)).tolist())
+    blocks = np.zeros(adjacent.shape, np.int32)
+    for number, links in enumerate(nx.biconnected_component_edges(graph), start=1):
+        for x, y in links:
+            blocks[x, y] = blocks[y, x] = number
+    return blocks
 
 
 def colliders(
@@ -155,7 +189,7 @@ def colliders(
     from bayeside.kernels.counts import MOST_CELLS, MOST_VARIABLES
     from bayeside.kernels.independence import g_test
 
-    cache, tested, found = known.data.count_cache(), known.pairs, []
+    cache, tested, found = known.cache, known.pairs, []
     sizes = cache.sizes.tolist()
     for x, middle, y in triples:
         given = separators.get((min(x, y), max(x, y)), [])
@@ -171,10 +205,10 @@ def max_min_skeleton(known: Constraints, level: float, depth: int | None, max_te
     """The pairs in which each variable keeps the other as a candidate parent or child."""
     from bayeside.kernels.independence import max_min_neighbours
 
-    settings = _test_settings(level, _ROWS_PER_CELL_IN_MMHC, max_tests)
+    settings = _test_settings(level, _ROWS_PER_CELL, max_tests)
     log_p, _ = screen(known)
-    chosen, scratch = np.zeros_like(known.allowed), np.empty((3, len(log_p)), np.int64)
-    max_min_neighbours(known.data.count_cache(), log_p, _depth(depth), settings, scratch, chosen)
+    chosen, scratch = np.zeros(log_p.shape, bool), np.empty((3, len(log_p)), np.int64)
+    max_min_neighbours(known.cache, log_p, _depth(depth), settings, scratch, chosen)
     return chosen & chosen.T
 
 
