@@ -113,3 +113,12 @@ def test_a_long_table_is_asked_about(one_round):
     assert one_round(read_answers, LONG + rows, 1).shares.tolist() == [[0.3, 0.2, 0.8]]
     text = "perito,signo,outcome,n\nA,,death,3\nA,fever,death,8\nA,fever,alive,2"
     assert one_round(read_answers, text, 0, 1, 2).shares.tolist() == [[0.3, 0.8, 0.2]]
+
+
+def test_every_answer_about_an_unreadable_ratio_settles_it(tmp_path):
+    (tmp_path / "a.csv").write_text(RATIOS + "A,fever,#DIV/0!,1,4\nB,fever,3,1.5,6\n")
+    read = partial(read_effects, tmp_path / "a.csv")
+    (question,) = read_once(read, Study()).questions
+    for choice in question.choices:
+        again = read_once(read, Study().answered(choice.filled("2")))
+        assert (again.questions, again.error) == ((), None)

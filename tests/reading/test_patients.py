@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bayeside
 from bayeside.core.errors import DataError
 from bayeside.evidence.cohort.register import Flow, read_cohort
 from bayeside.reading import conform, draft_study, load_study, type_frame
@@ -188,3 +189,28 @@ def test_the_estimator_s_frame_keeps_its_numbers():
     typed = type_frame(pd.DataFrame({"id": [0, 1, 999], "a": ["Yes", "no ", "?"]}))
     assert typed.id.tolist() == [0, 1, 999]
     assert typed.a.cat.codes.tolist() == [1, 0, -1]
+
+
+@pytest.mark.parametrize(
+    "units", [",µmol/L,°C", "-,(umol/l),-", ",µmol/L,", "Number,Creatinine (µmol/L),Temperature"]
+)
+def test_a_unit_under_a_heading_counts_as_one_in_it(tmp_path, units):
+    (ward := tmp_path / "a.csv").write_text(
+        f"id,creatinine,temp\n{units}\n1,88.4,37\n2,176.8,38\n", encoding="utf-8"
+    )
+    study = Study.model_validate({"variables": {"creatinine": {"unit": "mg/dL"}}})
+    frame = conform(ward, MODEL, study).frame
+    assert frame.creatinine.tolist() == pytest.approx([1, 2], rel=1e-3)
+    assert frame.temp.tolist() == [37, 38]
+
+
+def test_a_register_keeps_its_names_and_takes_the_units_below_them(tmp_path, register):
+    rows = register.assign(crp=np.arange(60) % 17 + 0.5).to_csv(index=False, header=False)
+    (tmp_path / "a.csv").write_text(f"age,y,crp\nans,,mg/dL\n{rows}", encoding="utf-8")
+    model = bayeside.cohort(tmp_path / "a.csv", "y", quick=True).model.__risk_model__()
+    assert [model.study.variable(name).unit for name in ("age", "crp")] == ["years", "mg/dL"]
+
+
+def test_a_patient_whose_sex_looks_like_a_unit_is_no_row_of_units(tmp_path):
+    (ward := tmp_path / "a.csv").write_text("sex,temp\nm,\nf,37\nm,38\n", encoding="utf-8")
+    assert len(conform(ward, MODEL).frame) == 3

@@ -88,3 +88,11 @@ def test_a_column_of_stops_is_suggested():
     assert answered == rehearse(partial(job, end="tstop")) and not answered.problems
     numbered = visits().assign(visit=lambda rows: rows.day + 1)
     assert not rehearse(partial(build, numbered, time="day", slice=1)).questions
+
+
+def test_an_id_is_the_same_with_a_decimal_zero():
+    records = visits(count=3).assign(id=["1"] * 3 + ["1.0"] + ["1.1"] * 4 + ["1.10"] * 4)
+    patients = pd.DataFrame({"id": ["1.10", "1,0", "1.1"], "age": [70, 50, 60]})
+    found = read_long_table(records, patients, "id", "day", Study())
+    assert found.patient.tolist() == [0] * 4 + [1] * 4 + [2] * 4
+    assert found.entries["age"].patient.tolist() == [2, 0, 1]

@@ -20,7 +20,7 @@ from bayeside.model.outcome import Labelled, Outcome
 from bayeside.model.roster import Roster
 from bayeside.reading.screening import DATE, IDENTIFIER
 from bayeside.reading.table import Table
-from bayeside.reading.words import as_text, word
+from bayeside.reading.words import as_text, id_key
 
 # The match keys: the identifier; findings and outcome; the findings alone; those that no rounding
 # changes; and from BLOCKS on, findings and outcome without each block of columns in turn.
@@ -82,7 +82,7 @@ def identifiers_in(index: pd.Index) -> Identifiers:
 
 def _spelling(identifier: str) -> str:
     """A spreadsheet drops leading zeros."""
-    return word(identifier).lstrip("0")
+    return id_key(identifier).lstrip("0")
 
 
 def roster_of(

@@ -20,6 +20,7 @@ from bayeside.reading.headers import (
     filled,
     find_header,
     read_header,
+    with_units,
 )
 from bayeside.reading.limits import check_shape
 from bayeside.reading.names import Names, mentioned
@@ -116,8 +117,9 @@ def grids(
         found = Message("reading.header_found", place, row=position + 1)
         ask(Question(found, (_another_row(layout),), blocks=False))
         notes.append(found)
-    if describes_columns(top[position + 1 :]):
+    if describes_columns(header, top[position + 1 :]):
         position += 1
+        header = with_units(header, top[position])
         notes.append(Message("reading.units_row", place, row=position + 1))
     rows = chain(top[position + 1 :], rows)
     ragged = False

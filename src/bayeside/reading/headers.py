@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from bayeside.core.spelling import NO_WORDS, YES_WORDS
 from bayeside.reading.words import MISSING_WORDS, as_text, is_figure, word
 from bayeside.study import dictionary
+from bayeside.study.units import heading_unit
 
 Row = Sequence[Any]
 
@@ -20,7 +21,7 @@ class Heading:
     # What stands over a run of columns: "At discharge", a form's group, or a REDCap event.
     band: str = ""
     label: str = ""
-    # The file's own text, where `text` is only a part of it.
+    # The file's own text, with any unit from the row below, where `text` is only a part of it.
     written: str = ""
     # Whether the file's structure shows that it was recorded after the first visit.
     later: bool = False
@@ -146,12 +147,14 @@ def _heads_figures(row: Row, below: Sequence[Row], *, or_words: bool = False) ->
     return (figures or or_words) and not any(name == cell for name, cell in under)
 
 
-def describes_columns(rows: Sequence[Row]) -> bool:
-    """Whether the first row has no number, and different words above columns of numbers."""
+def describes_columns(header: Sequence[Heading], rows: Sequence[Row]) -> bool:
+    """Whether the first row has no number, and stands above columns of numbers with different
+    words, or with units alone.
+    """
     first = [word(cell) for cell in rows[0]] if rows else []
     if any(re.fullmatch(r"[-+<>]?[\d.,]+( ?[a-z%]+)?", text) for text in first):
         return False
-    headings = set()
+    headings, units = set(), 0
     for i, text in enumerate(first):
         if text not in MISSING_WORDS and not is_figure(text):
             below = [
@@ -159,5 +162,23 @@ def describes_columns(rows: Sequence[Row]) -> bool:
             ]
             if below and all(map(is_figure, below)):
                 headings.add(text)
+                units += i < len(header) and bool(_unit_under(header[i], rows[0][i]))
     # A patient may answer "yes" where those below have 1.
-    return len(headings - YES_WORDS - NO_WORDS) >= 2
+    if not (headings := headings - YES_WORDS - NO_WORDS):
+        return False
+    return len(headings) >= 2 or units == sum(text not in MISSING_WORDS for text in first)
+
+
+def with_units(header: Sequence[Heading], row: Row) -> list[Heading]:
+    """A unit under a heading counts as if written in it, but the column keeps its name."""
+    headings = list(header)
+    for i, (heading, cell) in enumerate(zip(header, row, strict=False)):
+        if not heading_unit(heading.text) and (unit := _unit_under(heading, cell)):
+            headings[i] = replace(heading, written=f"{heading.text} ({unit})")
+    return headings
+
+
+def _unit_under(heading: Heading, cell: object) -> str | None:
+    """The cell may be a unit, or a description that ends in one."""
+    text = as_text(cell)
+    return heading_unit(f"{heading.text} ({text.strip('()[]')})") or heading_unit(text)

@@ -17,10 +17,13 @@ _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
 _MOST_GRADES = 20
 
 
-def read_numbers(field: Field, file_has_commas: Callable[[], bool]) -> Floats:
+def read_numbers(
+    field: Field, file_has_commas: Callable[[], bool], *, may_be_grades: bool = False
+) -> Floats:
     """Each distinct value as a number in the column's unit, or NaN where it cannot be read.
 
     `file_has_commas` says whether other columns have decimal commas. Only text needs to ask.
+    Categories are offered for unreadable cells only if the column `may_be_grades`.
     """
     cells = field.cells
     numbers = cells.plain.copy()
@@ -32,7 +35,7 @@ def read_numbers(field: Field, file_has_commas: Callable[[], bool]) -> Floats:
     if unreadable := [i for i in typed if i not in found]:
         rows = field.holding(unreadable)
         named = field.choice(Message("reading.choice.categories"), type="category")
-        others = [named] if len(cells.values) <= _MOST_GRADES and not field.model else []
+        others = [named] if may_be_grades and len(cells.values) <= _MOST_GRADES else []
         if len(unreadable) == 1:
             cell = as_text(cells.values[unreadable[0]])
             label = Message("reading.choice.a_number", cell=cell)

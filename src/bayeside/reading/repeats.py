@@ -14,7 +14,7 @@ from bayeside.core.questions import Question, ask
 from bayeside.reading.levels import read_categories
 from bayeside.reading.screening import DATE, FREE_TEXT, IDENTIFIER, VERY_MANY, names_patients
 from bayeside.reading.table import Table
-from bayeside.reading.words import word
+from bayeside.reading.words import id_key
 from bayeside.study import dictionary
 
 # Copies: in each of the most varied columns, rows that agree on all the others must go this far
@@ -88,7 +88,7 @@ def _possible_keys(
             codes = pd.factorize(values[name], sort=True)[0]
         elif aside.get(name) in (IDENTIFIER, FREE_TEXT, VERY_MANY, DATE):
             cells = table.field(name).cells
-            spellings = np.array([word(text) for text in cells.texts], object)
+            spellings = np.array([id_key(text) for text in cells.texts], object)
             numbers, texts = pd.factorize(spellings, sort=True)
             codes = cells.spread(numbers, -1)
         else:

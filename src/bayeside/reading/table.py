@@ -215,7 +215,7 @@ class Table:
         found = self.field(column)
         kind = kind_of(found)
         if kind in ("number", "empty"):
-            return self._numbers(found, sentinels)
+            return self._numbers(found, sentinels, may_be_grades=True)
         if kind == "date":
             return self.dates(column)
         categories = read_categories(found)
@@ -240,8 +240,10 @@ class Table:
                     typed[self.require(column)] = self.typed(column, sentinels=sentinels).array
         return pd.DataFrame(typed, index=self.index)
 
-    def _numbers(self, found: Field, sentinels: bool) -> pd.Series:
-        numbers = read_numbers(found, lambda: self.shows_decimal_commas)
+    def _numbers(self, found: Field, sentinels: bool, *, may_be_grades: bool = False) -> pd.Series:
+        numbers = read_numbers(
+            found, lambda: self.shows_decimal_commas, may_be_grades=may_be_grades
+        )
         one_unit = True
         if sentinels:
             numbers = without_zeros(found, without_codes(found, numbers))

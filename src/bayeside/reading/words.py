@@ -168,6 +168,12 @@ def level_key(text: str) -> str:
     return key.removesuffix(".") or key
 
 
+def id_key(text: str) -> str:
+    """What all spellings of a patient's id share. A program may write 12 as "12.0"."""
+    key = word(text)
+    return key[:-2] if key.endswith((".0", ",0")) and key[:-2].isdigit() else key
+
+
 @lru_cache(maxsize=16384)
 def name_key(name: str) -> str:
     """What all spellings of a column's name share: "Heart rate" and "heart_rate"."""

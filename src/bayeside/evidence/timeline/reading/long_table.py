@@ -14,7 +14,7 @@ from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
 from bayeside.reading.rare import of_patients
 from bayeside.reading.table import Table
-from bayeside.reading.words import as_text, word
+from bayeside.reading.words import as_text, id_key
 from bayeside.study import Study
 
 
@@ -158,7 +158,7 @@ def _with_ids(table: Table, column: str) -> Table:
 def _identify(table: Table, column: str) -> tuple[Integers, pd.Index, pd.Index]:
     """Each row's patient, and each patient's id: folded, and as first written."""
     cells = table.cells(column)
-    merged, spellings = pd.factorize(np.array([word(text) for text in cells.texts], object))
+    merged, spellings = pd.factorize(np.array([id_key(text) for text in cells.texts], object))
     patient, order = pd.factorize(merged[cells.codes])
     firsts = cells.codes[np.unique(patient, return_index=True)[1]]
     values = cells.values[firsts]
