@@ -12,7 +12,7 @@ import bayeside
 from bayeside.core.errors import DataError
 from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.reading import read_table
-from bayeside.reading.outcomes import outcome_values
+from bayeside.reading.outcomes import coding_of
 from bayeside.study import Study
 from bayeside.study.outcomes import PLACEMENTS
 from bayeside.study.study import patch_into
@@ -27,7 +27,7 @@ def accepted(source, outcome, event=None):
 
 def grid(cells, **declared):
     study = Study.model_validate({"outcomes": {"y": declared}})
-    found = outcome_values(read_table(pd.DataFrame({"y": cells.split(",")})), "y", study)
+    found = coding_of(read_table(pd.DataFrame({"y": cells.split(",")}), study), "y").values
     shown = {v.value: v.placement or f"?{v.suggestion or ''}" for v in found}
     return ",".join(shown[cell] for cell in cells.split(","))
 

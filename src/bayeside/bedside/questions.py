@@ -16,12 +16,9 @@ from bayeside.model.encoders import Encoder, LandmarkEncoder
 from bayeside.reading.impossible import possible_range
 from bayeside.reading.levels import is_yes_no
 from bayeside.reading.words import level_key, name_key
-from bayeside.study import BINARY, YES, Column, Condition, Derived, Study
-from bayeside.study.column import band_names
-from bayeside.study.derived import as_numbers, derive, gap_name, holds
+from bayeside.study import BINARY, OTHER, YES, Column, Condition, Derived, Study
+from bayeside.study.derived import as_numbers, derive, gap_findings, holds
 
-# The answer for any level of an ingredient that no rule names.
-OTHER = "other"
 COMPARISONS = {"above": ">", "at_least": ">=", "below": "<", "at_most": "<="}
 # In years. Where the patients' ages stopped short of `OLD`, they may be in months or days.
 OLD, OLDEST = 60.0, 125.0
@@ -90,8 +87,7 @@ def questionnaire(model: RiskModel, outcomes: Sequence[str]) -> Questionnaire:
 @singledispatch
 def _questionnaire(encoder: Encoder, model: RiskModel, inputs: list[str]) -> Questionnaire:
     study = model.study
-    informative = [name for name, v in study.variables.items() if v.missing_is_informative]
-    gaps = {gap_name(name): name for name in informative if gap_name(name) in inputs}
+    gaps = {finding: name for finding, name in gap_findings(study).items() if finding in inputs}
     wanted = [gaps.get(name, name) for name in inputs]
     asked = {name: _asked_for(name, study, wanted) for name in wanted}
     known = {column.name: column for column in model.columns}
@@ -110,8 +106,7 @@ def _questionnaire(encoder: Encoder, model: RiskModel, inputs: list[str]) -> Que
 @_questionnaire.register
 def _of_records(encoder: LandmarkEncoder, model: RiskModel, inputs: list[str]) -> Questionnaire:
     columns = {column.name: column for column in (*encoder.static, *encoder.dynamic)}
-    sources = {summary.name: summary.variable for summary in encoder.summaries}
-    answers = {name: sources.get(name, name) for name in inputs}
+    answers = {name: encoder.variable_of(name) for name in inputs}
     answers = {name: source for name, source in answers.items() if source in columns}
     # Even a variable that no input reads says which slice the patient has reached.
     names = dict.fromkeys([*answers.values(), *(column.name for column in encoder.dynamic)])
@@ -184,8 +179,8 @@ def _evident_range(column: Column, study: Study) -> tuple[float, float] | None:
 
 def _results(rule: Derived) -> tuple[str, ...]:
     if bands := rule.bands:
-        return bands.names or band_names(bands.cuts, upper_inclusive=bands.upper_inclusive)
-    return () if rule.count and rule.at_least is None else BINARY
+        return bands.levels
+    return () if rule.needed is None else BINARY
 
 
 def _rule(rule: Derived, result: Column, columns: dict[str, Column]) -> Rule:
@@ -193,11 +188,10 @@ def _rule(rule: Derived, result: Column, columns: dict[str, Column]) -> Rule:
         criteria = _cuts_passed(rule, columns[rule.bands.column])
     else:
         criteria = [_criterion(test, columns[test.column]) for test in rule.conditions]
-    needed = 1 if rule.any else len(criteria) if rule.all else rule.at_least
     places = {level_key(level): place for place, level in enumerate(result.levels)}
     names = _results(rule) or [str(count) for count in range(len(criteria) + 1)]
     levels = tuple(places.get(level_key(name), -1) for name in names) if places else ()
-    return Rule(result.name, tuple(criteria), needed, levels, result.name in rule.ingredients)
+    return Rule(result.name, tuple(criteria), rule.needed, levels, result.name in rule.ingredients)
 
 
 def _cuts_passed(rule: Derived, source: Column) -> list[Criterion]:

@@ -9,14 +9,14 @@ from typing import Any
 from babel.numbers import format_decimal
 
 from bayeside.bedside.bands import Band
-from bayeside.bedside.questions import COMPARISONS, OTHER, FormField
+from bayeside.bedside.questions import COMPARISONS, FormField
 from bayeside.core.messages import Message, worded
 from bayeside.model import RiskModel
 from bayeside.model.invented import GAP_SHARE, PATIENTS_JUDGED, ApproximationError
 from bayeside.model.sites import AVERAGE_SITE
 from bayeside.reading.words import name_key
 from bayeside.report import names, provenance
-from bayeside.study import NO, YES, Column, Condition, Language, in_language
+from bayeside.study import NO, OTHER, YES, Column, Condition, Language, in_language
 from bayeside.study.units import SAME_UNIT, UnitChange
 
 _SIGNS = {">=": "≥", "<=": "≤"}

@@ -34,11 +34,12 @@ MANIFEST = ".bayeside-files.json"
 LOCK = ".bayeside-lock"
 STAGING = ".bayeside-draft"
 MODEL = "model.json"
+SUMMARY = "results.json"
 MANUSCRIPT = "manuscript.json"
 # Where an updated model goes when another file takes its place.
 REPLACED = "replaced"
 # These describe one run together, so `write_file` never replaces one of them.
-RUN_FILES = ("report.html", "results.json", MODEL)
+RUN_FILES = ("report.html", SUMMARY, MODEL)
 
 
 def write_file(path: StrPath, content: Content, *, inputs: Iterable[object] = ()) -> Path:
@@ -51,6 +52,11 @@ def write_file(path: StrPath, content: Content, *, inputs: Iterable[object] = ()
 def write_files(folder: Path, files: Mapping[str, Content]) -> None:
     """As `write_file`, for files that belong together: all are written, or none."""
     _commit(folder, files, "single", [])
+
+
+def within(given: StrPath, name: str) -> Path:
+    """The file that was given, or the one of this name if that was a folder of results."""
+    return Path(given) / name if Path(given).is_dir() else Path(given)
 
 
 def private_name(model_file: str) -> str:
@@ -82,10 +88,13 @@ def write_folder(
     return Path(folder)
 
 
-def check_folder(folder: StrPath, *, builds_model: bool, inputs: Iterable[object] = ()) -> None:
+def check_folder(
+    folder: StrPath | None, *, builds_model: bool, inputs: Iterable[object] = ()
+) -> None:
     """Refuse, before any work is done, a folder that the results could not safely go in."""
-    folder = Path(folder)
-    if folder.is_file():
+    if folder is None:
+        return
+    if (folder := Path(folder)).is_file():
         raise DataError(Message("core.out_is_file", Place(str(folder))))
     if not folder.exists():
         return
@@ -93,7 +102,7 @@ def check_folder(folder: StrPath, *, builds_model: bool, inputs: Iterable[object
         manifest = _read_manifest(folder)
         if not builds_model and MODEL in manifest["results"] and (folder / MODEL).exists():
             raise DataError(Message("core.out_holds_model", Place(str(folder))))
-        names = ["report.html", "results.json", *[MODEL, "calculator.html"] * builds_model]
+        names = ["report.html", SUMMARY, *[MODEL, "calculator.html"] * builds_model]
         refuse(_conflicts(folder, names, manifest, list(inputs)))
 
 
@@ -198,8 +207,7 @@ def _note_old_exports(folder: Path, model_before: list[str] | None, written: Ite
 def _conflicts(
     folder: Path, names: Iterable[str], manifest: dict[str, Any], inputs: list[object]
 ) -> Iterator[Message]:
-    given = [Path(path) for path in inputs if isinstance(path, str | PathLike)]
-    given = [path / MODEL if path.is_dir() else path for path in given]
+    given = [within(path, MODEL) for path in inputs if isinstance(path, str | PathLike)]
     for name in names:
         if not (path := folder / name).exists():
             continue

@@ -106,13 +106,12 @@ def fit_logistic(
     offset: Floats | float = 0.0,
     mean: Floats | None = None,
     precision: Floats | float = 0.0,
-    start: Floats | None = None,
     **search: Any,
 ) -> LogisticFit:
     """`maximise`, for a `Logistic` likelihood."""
     mean = np.zeros(design.shape[1]) if mean is None else mean
-    likelihood, start = Logistic(design, y, weight, offset), mean if start is None else start
-    return maximise(likelihood, start, mean=mean, precision=precision, **search)
+    likelihood = Logistic(design, y, weight, offset)
+    return maximise(likelihood, mean, mean=mean, precision=precision, **search)
 
 
 def maximise(

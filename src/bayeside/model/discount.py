@@ -33,6 +33,6 @@ def overlap_discount(deviations: Iterable[float], correlation: float = CORRELATI
     return float(1 / (1 + correlation * (each.sum() ** 2 / (each @ each) - 1)))
 
 
-def overlap_variance(log_ratios: Floats, discount: float, dispersion: float = DISPERSION) -> Floats:
+def overlap_variance(log_ratios: Floats, discount: float) -> Floats:
     """What each discounted ratio's variance gains, since nobody knows which factors overlap."""
-    return dispersion * discount * (1 - discount) * log_ratios**2
+    return DISPERSION * discount * (1 - discount) * log_ratios**2

@@ -158,6 +158,10 @@ class LandmarkEncoder(Encoder):
     def measured(self, inputs: Mapping[str, Column]) -> tuple[Column, ...]:
         return (*self.static, *self.dynamic)
 
+    def variable_of(self, name: str) -> str:
+        """What is measured for an input: nothing, for the time since admission."""
+        return next((each.variable for each in self.summaries if each.name == name), name)
+
     def scope(self) -> tuple[Message, ...]:
         clock, reach = self.clock, Message("model.scope.eventually")
         if clock.horizon:

@@ -1,6 +1,6 @@
 """The model: a network, plus what is needed to read a patient's raw values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Protocol, Self
@@ -21,6 +21,7 @@ from bayeside.model.pooled import Pooled
 from bayeside.model.sites import Baselines, Sites
 from bayeside.network import Network
 from bayeside.network.inference import refuse_impossible
+from bayeside.network.nodes import Node
 from bayeside.network.plan import Evaluation, Plan
 from bayeside.network.tables import blocks
 from bayeside.study import YES, Column, Study, disclosure
@@ -143,6 +144,10 @@ class RiskModel:
             if declared.label and (horizons := self.horizons(name)):
                 overlaid = labelled(overlaid, horizons, declared.label)
         return replace(self, study=overlaid)
+
+    def with_nodes(self, nodes: Iterable[Node]) -> Self:
+        """With these in place of its nodes of the same names."""
+        return replace(self, network=self.network.replacing(nodes))
 
     def baselines(self, outcome: str | None = None) -> Baselines | None:
         return self.sites.baselines.get(self.target(outcome).name) if self.sites else None

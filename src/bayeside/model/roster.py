@@ -9,11 +9,9 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
-from bayeside.core.files import MODEL, StrPath, as_json, private_name
-from bayeside.model.format.migrations import migrated
-from bayeside.model.format.schema import ModelRecord
+from bayeside.core.files import MODEL, StrPath, as_json, private_name, within
+from bayeside.model.format.storage import model_in
 from bayeside.model.model import RiskModel
 
 FORMAT = "bayeside-private-1"
@@ -40,10 +38,7 @@ class Roster:
     before: str | None = field(default=None, repr=False)
 
     def model_before(self) -> RiskModel:
-        document = json.loads(self.before or "")
-        body = migrated(document["model"], document["version"])
-        model: RiskModel = ModelRecord.model_validate(body).built()
-        return model
+        return model_in(json.loads(self.before or ""))
 
 
 def with_private_file(name: str, model_text: str, rosters: Sequence[Roster]) -> dict[str, str]:
@@ -58,7 +53,7 @@ def with_private_file(name: str, model_text: str, rosters: Sequence[Roster]) -> 
 
 def rosters_beside(path: StrPath) -> tuple[Roster, ...]:
     """A private file that is absent, damaged or another model's gives none."""
-    file = Path(path) / MODEL if Path(path).is_dir() else Path(path)
+    file = within(path, MODEL)
     with suppress(OSError, ValueError, KeyError, TypeError):
         document = json.loads(file.with_name(private_name(file.name)).read_bytes())
         checksum = _checksum(file.read_bytes(), document["rosters"])

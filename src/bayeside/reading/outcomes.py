@@ -94,13 +94,6 @@ class Coding:
         return {"outcomes": {self.name: lists}}
 
 
-def outcome_values(
-    table: Table, column: str, study: Study | None = None, event: Sequence[str] = ()
-) -> tuple[OutcomeValue, ...]:
-    """Each distinct value with its count, placement and suggestion. It asks nothing."""
-    return coding_of(replace(table, study=study or table.study), column, event).values
-
-
 def read_outcome(
     table: Table,
     column: str,
@@ -141,7 +134,7 @@ def is_timed(table: Table, coding: Coding) -> bool:
 
 
 def ask_how_follow_up_ended(
-    table: Table, coding: Coding, column: str, early: Collection[str], time: Floats
+    coding: Coding, column: str, early: Collection[str], time: Floats
 ) -> bool:
     """Whether anything was asked: of each value that is not placed, and of the `early` ones, which
     are not the event and with which some patient's time, in `column`, falls short of a horizon.

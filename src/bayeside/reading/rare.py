@@ -1,7 +1,5 @@
 """Categories that too few patients have to be named, and pooling them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -11,14 +9,12 @@ from bayeside.core.messages import Message
 from bayeside.core.questions import Choice, Question, ask, collecting
 from bayeside.core.spelling import OTHER_WORDS, one_slip_apart
 from bayeside.reading.cells import FEWEST_TO_NAME
-from bayeside.reading.faults import FaultLog
 from bayeside.reading.levels import is_answer
 from bayeside.reading.repeats import find_repeats
 from bayeside.reading.screening import FREE_TEXT, VERY_MANY, has_very_many, reason_to_set_aside
 from bayeside.reading.table import Table
 from bayeside.reading.words import MISSING_WORDS, is_short_number, level_key
 from bayeside.study import OTHER, YES, Study, dictionary, disclosure
-from bayeside.study.column import band_names
 
 
 def says_nothing_personal(text: str) -> bool:
@@ -42,7 +38,7 @@ def patients_of(table: Table) -> Integers:
     """Each row's patient, as recorded, or else as identifiers and copies show."""
     tables = disclosure.current().tables
     if (patient := tables.get(table)) is None:
-        patient = tables[table] = _grouped(replace(table, _notes={}, log=FaultLog()))
+        patient = tables[table] = _grouped(table.unheard())
     return patient
 
 
@@ -124,7 +120,7 @@ def _named(name: str, study: Study) -> set[str]:
             value for test in rule.conditions if test.column == name for value in test.equals
         ]
         if (bands := rule.bands) and name in (derived, bands.column):
-            values += bands.names or band_names(bands.cuts, upper_inclusive=bands.upper_inclusive)
+            values += bands.levels
     return set(map(level_key, values))
 
 

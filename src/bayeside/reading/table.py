@@ -73,6 +73,10 @@ class Table:
         """What was skipped or reinterpreted so far. Typing a column may add to them."""
         return tuple(self._notes)
 
+    def unheard(self) -> "Table":
+        """A copy whose notes and faults do not become this table's."""
+        return replace(self, _notes={}, log=FaultLog())
+
     def note(self, message: Message) -> None:
         self._notes[message] = None
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
+from bayeside.study.column import band_names
 
 Text = str | dict[Annotated[str, Field(pattern="^[a-z]{2}$")], str]
 
@@ -191,6 +192,10 @@ class Bands(StudyTable):
     upper_inclusive: bool = False
     """A value equal to a cut belongs below it, as in "20 or less"."""
 
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return self.names or band_names(self.cuts, upper_inclusive=self.upper_inclusive)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if any(low >= high for low, high in pairwise(self.cuts)):
@@ -219,6 +224,11 @@ class Derived(StudyTable):
     @property
     def conditions(self) -> tuple[Condition, ...]:
         return self.any or self.all or self.count
+
+    @property
+    def needed(self) -> int | None:
+        """How many conditions must hold for a yes. None where the result is no yes or no."""
+        return 1 if self.any else len(self.all) if self.all else self.at_least
 
     @property
     def ingredients(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from bayeside.core.arrays import Floats
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.spelling import NO_WORDS, YES_WORDS, fold
-from bayeside.study.column import BINARY, NO, YES, band_names
+from bayeside.study.column import BINARY, NO, YES
 from bayeside.study.declarations import Bands, Condition, Derived
 from bayeside.study.study import Study
 
@@ -20,14 +20,19 @@ def gap_name(name: str) -> str:
     return f"{name} not measured"
 
 
+def gap_findings(study: Study) -> dict[str, str]:
+    """Each such finding, and its variable."""
+    return {gap_name(name): name for name, v in study.variables.items() if v.missing_is_informative}
+
+
 def derive(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
     """A typed frame with the study's derived variables added.
 
     A result is unknown unless the known ingredients settle it. Where the frame already has
     the derived column, its values stand and only missing ones are filled.
     """
-    informative = [name for name, v in study.variables.items() if v.missing_is_informative]
-    if not study.derived and not informative:
+    gaps = gap_findings(study)
+    if not study.derived and not gaps:
         return frame
     frame = frame.copy(deep=False)
     for name in study.derivation_order():
@@ -38,9 +43,9 @@ def derive(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
         if name in frame and name not in rule.ingredients:
             result = _filled(frame[name], result)
         frame[name] = result
-    for name in informative:
+    for finding, name in gaps.items():
         if name in frame:
-            frame[gap_name(name)] = yes_no(frame[name].isna().to_numpy(float))
+            frame[finding] = yes_no(frame[name].isna().to_numpy(float))
     return frame
 
 
@@ -56,15 +61,14 @@ def _evaluate(rule: Derived, frame: pd.DataFrame) -> pd.Categorical | Floats:
     tests = np.array(
         [holds(c, frame[c.column]) if c.column in frame else unknown for c in rule.conditions]
     )
-    needed = 1 if rule.any else len(tests) if rule.all else rule.at_least
-    if needed is None:
+    if (needed := rule.needed) is None:
         return tests.sum(axis=0)
     fewest, most = (tests == 1).sum(axis=0), (tests != 0).sum(axis=0)
     return yes_no(np.where(fewest >= needed, 1, np.where(most < needed, 0, np.nan)))
 
 
 def _banded(bands: Bands, column: pd.Series) -> pd.Categorical:
-    names = bands.names or band_names(bands.cuts, upper_inclusive=bands.upper_inclusive)
+    names = bands.levels
     if column.dtype == "category" and set(column.dropna().unique()) <= set(names):
         return column.cat.set_categories(names).array
     numbers = as_numbers(column, bands.column)

@@ -99,6 +99,10 @@ class Study(StudyTable):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Annotated[Any, AfterValidator(_as_options)]] = Field(init=False)
 
+    @property
+    def only_outcome(self) -> str | None:
+        return next(iter(self.outcomes)) if len(self.outcomes) == 1 else None
+
     def variable(self, name: str) -> Variable:
         """The declarations for `name`, which may be none."""
         return self.variables.get(name, _UNDECLARED)

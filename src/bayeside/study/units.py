@@ -141,7 +141,7 @@ def _restated_rule(rule: Derived, changes: Mapping[str, UnitChange]) -> Derived:
         )
 
     if bands := rule.bands:
-        names = bands.names or band_names(bands.cuts, upper_inclusive=bands.upper_inclusive)
+        names = bands.levels
         cuts = changes[bands.column].each(bands.cuts)
         return Derived(bands=bands.model_copy(update={"cuts": cuts, "names": names}))
     tests = {key: tuple(map(condition, getattr(rule, key))) for key in ("any", "all", "count")}

@@ -21,7 +21,6 @@ from bayeside.fitting.hindsight import ask_about_hindsight
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Labelled, Outcome
 from bayeside.model.sites import SITE
-from bayeside.reading.faults import FaultLog
 from bayeside.reading.odk import added_columns
 from bayeside.reading.screening import FOLLOW_UP, IDENTIFIER
 from bayeside.reading.words import level_key, name_key, word
@@ -110,7 +109,7 @@ def candidates(
             ask(Question(said, (selection.joining([name], True),), blocks=False))
     if undecided := [name for name in waiting if leave(name) is None]:
         # Doubts about a column's cells matter only once it is to join.
-        quiet = replace(table, _notes={}, log=FaultLog())
+        quiet = table.unheard()
         with collecting(), progress.holding_notes(), suppress(DataError):
             trial = _screened(model, quiet, prepared, outcomes, undecided.__contains__)
             unready = admitted(model, trial, patients.outcomes, asking_of=None)[1]

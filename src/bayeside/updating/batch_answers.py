@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayeside import reading
 from bayeside.core.files import file_errors
+from bayeside.core.messages import Message, Place
 from bayeside.core.questions import Patch
 from bayeside.model import RiskModel
 from bayeside.study.layout import BatchAnswers
@@ -22,6 +23,11 @@ class Answers(NamedTuple):
 
     def patch(self, **answers: object) -> Patch:
         return {"file": {"batches": {self.key: answers}}}
+
+
+def place_of(table: reading.Table | None, column: str | None = None) -> Place:
+    """Repeated measurements have no one table."""
+    return table.where(column) if table else Place(Message("updating.the_batch"), column)
 
 
 def answers_about(source: reading.Source, model: RiskModel) -> Answers:

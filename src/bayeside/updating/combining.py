@@ -324,5 +324,4 @@ def _unit(text: str) -> str:
 
 def _meaning(rule: Derived) -> tuple[object, ...]:
     """The order of a rule's conditions does not matter, nor `any` or `all` when there is one."""
-    needed = 1 if rule.any else len(rule.all) if rule.all else rule.at_least
-    return frozenset(rule.conditions), needed, rule.bands
+    return frozenset(rule.conditions), rule.needed, rule.bands

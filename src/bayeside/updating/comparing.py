@@ -134,7 +134,7 @@ def _sources_alone(prior: RiskModel) -> RiskModel:
     for name, state in prior.history.states.items():
         weights = state.reparameterisation[:, : len(state.mean)] @ state.mean
         nodes.append(replace(prior.network.additive[name], weights=weights))
-    return replace(prior, network=prior.network.replacing(nodes))
+    return prior.with_nodes(nodes)
 
 
 def _fold(plan: Plan, held: Flags) -> dict[str, list[Floats]]:

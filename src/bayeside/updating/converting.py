@@ -29,7 +29,7 @@ def as_additive(model: RiskModel) -> RiskModel:
     of tables gets the additive node that is nearest to it, and so does a points score.
     """
     if scores := [replace(n, table=None) for n in model.network.additive.values() if n.table]:
-        model = replace(model, network=model.network.replacing(scores))
+        model = model.with_nodes(scores)
     old = [t for t in model.targets if t.name in model.network.tables]
     if not old:
         return model

@@ -29,8 +29,7 @@ from bayeside.model import RiskModel
 from bayeside.model.history import Fingerprint
 from bayeside.model.outcome import Labelled
 from bayeside.model.roster import Roster
-from bayeside.reading.faults import FaultLog
-from bayeside.updating.batch_answers import Answers
+from bayeside.updating.batch_answers import Answers, place_of
 from bayeside.updating.sites import most_seen_before
 
 # Leaving out the rows that match is safe to suggest where it would take this few new patients.
@@ -94,7 +93,7 @@ def recognise(
     """Unless `learning`, no batch is replaced, and rows that match are left out unasked."""
     patients = _with_retired(model, patients, table)
     answer, first_new_row = answers.said.earlier_patients, answers.said.first_new_row
-    place = table.where() if table else Place(Message("updating.the_batch"))
+    place = place_of(table)
     sources = list(_sources(model, rosters, patients, table, whole=answer == "all"))
     lost = [s for s in sources if s.found.extent == "unknown" and not s.found.rows.any()]
     coarse = [s for s in sources if s.found.extent == "unknown" and s not in lost]
@@ -143,7 +142,7 @@ def _with_retired(model: RiskModel, patients: Labelled, table: reading.Table | N
     reader = RowReader(replace(model, columns=(*model.columns, *retired)))
     # A doubt about those columns is no concern of this model's user.
     with collecting(), progress.holding_notes(), suppress(DataError):
-        wider = reader.prepare(replace(table, _notes={}, log=FaultLog()))
+        wider = reader.prepare(table.unheard())
         return patients._replace(prepared=wider[table.index.isin(patients.prepared.index)])
     return patients
 

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 
 from bayeside.evidence.equation import distributions
 from bayeside.evidence.equation.building import build
-from bayeside.evidence.equation.cautions import PROVISIONAL, cautions_of
+from bayeside.evidence.equation.cautions import cautions_of, lasting_cautions
 from bayeside.fitting.bases import basis_of
 from bayeside.fitting.sample import Sample
 from bayeside.model import RiskModel
@@ -47,9 +47,8 @@ def localised(model: RiskModel, batch: pd.DataFrame) -> RiskModel:
         equation=None,
     )
     states = {target.name: first_state(model, target.name)}
-    lasting = (caution for caution in model.cautions if caution.code not in PROVISIONAL)
     history = replace(model.history, states=states, statements=said)
-    return replace(model, cautions=(*cautions_of(model), *lasting), history=history)
+    return replace(model, cautions=(*cautions_of(model), *lasting_cautions(model)), history=history)
 
 
 def _with_bends(node: AdditiveNode, sample: Sample) -> AdditiveNode:

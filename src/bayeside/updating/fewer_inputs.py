@@ -15,7 +15,7 @@ from bayeside.core.messages import Message, series
 from bayeside.evidence.cohort.shortening import best_groups
 from bayeside.evidence.equation import distributions
 from bayeside.evidence.equation.building import build
-from bayeside.evidence.equation.cautions import PROVISIONAL, cautions_of
+from bayeside.evidence.equation.cautions import cautions_of, lasting_cautions
 from bayeside.fitting.screening import made_from
 from bayeside.model import RiskModel
 from bayeside.model.encoders import Encoder, LandmarkEncoder, code
@@ -57,9 +57,9 @@ def _by_variable(model: RiskModel) -> dict[str, list[str]]:
     """The inputs that each thing to be measured gives. The time since admission costs nothing."""
     if not isinstance(encoder := model.encoder, LandmarkEncoder):
         return {name: [name] for name in model.inputs}
-    sources, groups = {s.name: s.variable for s in encoder.summaries}, dict[str, list[str]]()
+    groups: dict[str, list[str]] = {}
     for name in model.inputs:
-        if variable := sources.get(name, name):
+        if variable := encoder.variable_of(name):
             groups.setdefault(variable, []).append(name)
     return groups
 
@@ -125,7 +125,7 @@ def _shorter_equation(
         if name in kept
     }
     built = build(shorter, model.study, target.name, known)
-    lasting = (c for c in model.cautions if c.code not in PROVISIONAL and c != NOT_AS_PUBLISHED)
+    lasting = (caution for caution in lasting_cautions(model) if caution != NOT_AS_PUBLISHED)
     return replace(
         model,
         network=built.network,

@@ -125,7 +125,7 @@ def tied(model: RiskModel, outcomes: Iterable[str]) -> RiskModel:
             covariance = model.network.additive[name].moments.covariance
             node = replace(first, name=name, posterior=(Gaussian(first.moments.mean, covariance),))
             nodes.append(shifted(node, baseline.shifts[at], _shape_variance(baseline, at)))
-    return replace(model, network=model.network.replacing(nodes))
+    return model.with_nodes(nodes)
 
 
 def _shape_variance(baseline: Baseline, at: int) -> float:

@@ -16,7 +16,7 @@ from bayeside.model.history import UpdateState
 from bayeside.model.monotone import constraints_of
 from bayeside.model.outcome import Outcome
 from bayeside.model.sites import Sites, overall_risks
-from bayeside.network import AdditiveNode, Gaussian, Node, TableNode
+from bayeside.network import AdditiveNode, Gaussian, TableNode
 from bayeside.network.tables import Tables
 from bayeside.updating import extension
 from bayeside.updating.contrasts import statements_of
@@ -99,7 +99,7 @@ def learn(
         model = with_ranges(model, shared)
     if model.encoder.extensible:
         typical = shared[_in_proportion(first)] if prevalence else shared
-        model = _with_nodes(model, _tables_after(model, typical))
+        model = model.with_nodes(_tables_after(model, typical))
         model = localised(model, typical) if model.equation else model
     model = extension.with_predictors(model, shared, predictors)
     history, states = model.history, dict(model.history.states)
@@ -114,7 +114,7 @@ def learn(
             )
             found = RobustMixturePrior(states[name], mixture_weights).converged()
             found = within_constraints(found, constraints)
-            model = _with_nodes(model, [node_from(model, name, states[name], found)])
+            model = model.with_nodes([node_from(model, name, states[name], found)])
         if found.sites:
             loadings = found.sites.loadings @ np.linalg.inv(states[name].reparameterisation)
             own = found.sites.baselines(found.mean, loadings)
@@ -125,11 +125,11 @@ def learn(
         baselines = {t.name: baselines[t.outcome] for t in model.targets if t.outcome in baselines}
         model = replace(model, sites=Sites(sites.column, baselines))
     if model.encoder.extensible:
-        model = _with_nodes(model, _balanced(model, {n: states[n] for n in firsts}))
+        model = model.with_nodes(_balanced(model, {n: states[n] for n in firsts}))
     if sites:
         for name in filter(baselines.__contains__, outcomes):
             node, baselines[name] = baselines[name].averaged(model.plan(name).additive)
-            model = _with_nodes(model, [node])
+            model = model.with_nodes([node])
         model = replace(model, sites=Sites(sites.column, baselines))
     source = Source("update", len(batch), first.counts[0])
     history = replace(history, states=states)
@@ -139,10 +139,6 @@ def learn(
 def _in_proportion(outcome: Outcome) -> Flags:
     """A systematic sample of the rows, each with a chance that is its weight."""
     return np.diff(np.floor(outcome.weight.cumsum() + 0.5), prepend=0) > 0
-
-
-def _with_nodes(model: RiskModel, nodes: Sequence[Node]) -> RiskModel:
-    return replace(model, network=model.network.replacing(nodes))
 
 
 def _tables(model: RiskModel) -> Tables:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing
 from bayeside.evidence.equation.building import build
-from bayeside.evidence.equation.cautions import PROVISIONAL, cautions_of
+from bayeside.evidence.equation.cautions import cautions_of, lasting_cautions
 from bayeside.evidence.equation.writing import equation_of
 from bayeside.model import RiskModel
 from bayeside.model.equation import Equation, EquationTerm, Predictor
@@ -44,7 +44,7 @@ def pool(one: RiskModel, other: RiskModel, outcome: str | None, study: Study) ->
     equation = Equation(tuple(predictors.values()), intercept)
     model = build(equation, joint_study(first, second, study), outcome, {})
     target = replace(second.target(), evidence=model.target().evidence, cutoff=None)
-    lasting = (c for each in (one, other) for c in each.cautions if c.code not in PROVISIONAL)
+    lasting = (*lasting_cautions(one), *lasting_cautions(other))
     provisional = (*one.history.provisional_cautions, *other.history.provisional_cautions)
     return replace(
         model,

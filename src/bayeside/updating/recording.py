@@ -4,11 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 from bayeside.core.errors import DataError
-from bayeside.core.files import StrPath
+from bayeside.core.files import SUMMARY, StrPath, within
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.format.schema import CheckRecord
@@ -37,7 +36,7 @@ def record_of(model: RiskModel, checks: Sequence[Check]) -> dict[str, Any]:
 
 def read_summary(given: StrPath) -> Mapping[str, Any]:
     """A `results.json`, or the one in a folder."""
-    file = Path(given) / "results.json" if Path(given).is_dir() else Path(given)
+    file = within(given, SUMMARY)
     try:
         return dict(json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError, RecursionError):

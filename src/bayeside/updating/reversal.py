@@ -4,12 +4,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayeside.core.arrays import Floats
-from bayeside.core.logistic import expit, logit
-from bayeside.core.messages import Message, Place
+from bayeside.core.logistic import fit_logistic, logit
+from bayeside.core.messages import Message
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Labelled
-from bayeside.updating.batch_answers import Answers
+from bayeside.updating.batch_answers import Answers, place_of
 from bayeside.updating.evaluation import as_known
 from bayeside.validation.censoring import Observed, Weighted
 from bayeside.validation.discrimination import auc
@@ -45,7 +45,7 @@ def ask_about_reversal(model: RiskModel, patients: Labelled, answers: Answers) -
                 )
                 for one, other in ((others, event), (event, others))
             ]
-        place = written.place if written else Place(Message("updating.the_batch"), name)
+        place = written.place if written else place_of(None, name)
         asked = Message("updating.reversed", place, outcome=model.study.labels(name))
         ask(Question(asked, tuple(choices), evidence=tuple(evidence)))
 
@@ -64,14 +64,8 @@ def log_bayes_factor(risks: Floats, outcome: Observed) -> float:
 
 def _log_evidence(offset: Floats, y: Floats, weight: Floats) -> float:
     """The likelihood, with a shift of the intercept integrated out by Laplace's method."""
-    shift, precision = 0.0, INTERCEPT_SD**-2
-    for _ in range(50):
-        risks = expit(offset + shift)
-        curvature = float(weight @ (risks * (1 - risks))) + precision
-        shift += (
-            step := np.clip((float(weight @ (y - risks)) - precision * shift) / curvature, -1, 1)
-        )
-        if abs(step) < 1e-6:
-            break
+    precision = INTERCEPT_SD**-2
+    fit = fit_logistic(np.ones((len(y), 1)), y, weight=weight, offset=offset, precision=precision)
+    shift, deviation = fit.coefficients.item(), fit.root.item()
     log_likelihood = -weight @ np.logaddexp(0, (1 - 2 * y) * (offset + shift))
-    return float(log_likelihood - (precision * shift**2 + np.log(curvature)) / 2)
+    return float(log_likelihood - precision * shift**2 / 2 + np.log(deviation))

@@ -1,7 +1,6 @@
 """How held-out patients' risks move when parameters or inputs are disturbed."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -70,7 +69,7 @@ def with_noisy_parameters(model: RiskModel, level: float, rng: np.random.Generat
     """Each weight and table cell is multiplied by 1 + N(0, level²); rows are renormalised."""
 
     nodes = (model.network[name].perturbed(level, rng) for name in sorted(model.network.names))
-    return replace(model, network=model.network.replacing(nodes))
+    return model.with_nodes(nodes)
 
 
 def with_noisy_inputs(

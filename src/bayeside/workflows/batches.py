@@ -10,7 +10,7 @@ from bayeside import reading
 from bayeside.core import parallel, progress
 from bayeside.core.errors import DataError
 from bayeside.core.files import StrPath
-from bayeside.core.messages import Message, Place, listing
+from bayeside.core.messages import Message, listing
 from bayeside.evidence.cohort.new_patients import grouped, remembering, rewritten
 from bayeside.fitting.linkage import Identifiers, roster_of
 from bayeside.model import RiskModel
@@ -21,7 +21,7 @@ from bayeside.reading.arguments import Columns, Events, as_names
 from bayeside.reading.timing import Timing
 from bayeside.study import Study
 from bayeside.updating import admission, extension
-from bayeside.updating.batch_answers import answers_about
+from bayeside.updating.batch_answers import answers_about, place_of
 from bayeside.updating.case_control import as_sampled, sampled_at
 from bayeside.updating.earlier_patients import Recognised, identifiers, recognise
 from bayeside.updating.evaluation import drift
@@ -108,7 +108,7 @@ def read_batch(request: Request, study: Study) -> Reading:
         source = source.reset_index(drop=True)
     table = reading.read_table(source, model.study) if model.encoder.extensible else None
     model, table = placed(model, table, request.at, request.site)
-    place = table.where() if table else Place(Message("updating.the_batch"))
+    place = place_of(table)
     with parallel.one_thread():
         prior, patients, news = _read(request, model, table)
         answers = answers_about(request.source, model)

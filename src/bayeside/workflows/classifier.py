@@ -75,7 +75,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
             raise DataError(Message("workflows.not_binary", count=len(self.classes_)))
         names = tuple(name for name, dtype in frame.dtypes.items() if dtype.kind != "M")
         names = tuple(name for name in names if study.variable(name).role in (None, "predictor"))
-        outcome = next(iter(study.outcomes)) if len(study.outcomes) == 1 else "outcome"
+        outcome = study.only_outcome or "outcome"
         while outcome in frame:
             outcome += "_"
         frame[outcome] = yes_no(happened.astype(float))

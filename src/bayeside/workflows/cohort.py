@@ -70,8 +70,7 @@ def cohort(
     `model_only` validates neither the card nor any other method, for a verdict sooner.
     """
     inputs = (source, study)
-    if out is not None:
-        check_folder(out, builds_model=True, inputs=inputs)
+    check_folder(out, builds_model=True, inputs=inputs)
     study = _with_options(
         reading.load_study(study),
         site=site,

@@ -40,8 +40,7 @@ def combine(
     `seed`, `jobs` and `quick` change nothing.
     """
     inputs = (first, second, study)
-    if out is not None:
-        check_folder(out, builds_model=True, inputs=inputs)
+    check_folder(out, builds_model=True, inputs=inputs)
     one, other, said = open_model(first), open_model(second), reading.load_study(study)
     details: dict[str, Any] = {}
     with parallel.one_thread():

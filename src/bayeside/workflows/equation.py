@@ -62,12 +62,10 @@ def equation(
     inputs = (source, study, cohort)
     if prevalence is not None and not 0 < prevalence < 1:
         raise DataError(Message("equation.prevalence_range", prevalence=prevalence))
-    if out is not None:
-        check_folder(out, builds_model=True, inputs=inputs)
+    check_folder(out, builds_model=True, inputs=inputs)
 
     def read(study: Study) -> _Read:
-        only = next(iter(study.outcomes)) if len(study.outcomes) == 1 else "outcome"
-        name = study_names([outcome or only], study)[0]
+        name = study_names([outcome or study.only_outcome or "outcome"], study)[0]
         for_patients = study.model_copy(update={"file": study.file.of_other("cohort")})
         table = None if cohort is None else reading.read_table(cohort, for_patients)
         with parallel.one_thread():

@@ -45,8 +45,7 @@ def experts(
     Nothing is resampled, so `seed`, `jobs` and `quick` change nothing.
     """
     inputs = (source, cases, signs, study)
-    if out is not None:
-        check_folder(out, builds_model=True, inputs=inputs)
+    check_folder(out, builds_model=True, inputs=inputs)
 
     def read(study: Study) -> tuple[Panel, Cases | None, FirstRound | None]:
         asked = read_answers(source, study)

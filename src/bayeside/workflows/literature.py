@@ -50,8 +50,7 @@ def literature(
     discounted for overlap, unless `undiscounted`. The work is too short to need more `jobs`.
     """
     inputs = (source, study, cohort)
-    if out is not None:
-        check_folder(out, builds_model=True, inputs=inputs)
+    check_folder(out, builds_model=True, inputs=inputs)
 
     def read(study: Study) -> tuple[BuiltScore, Labelled | None]:
         study = _with_options(study, outcome, scale, undiscounted)
@@ -107,9 +106,8 @@ def _with_options(
         raise DataError(Message("literature.unknown_scale", scale=scale))
     options = LiteratureOptions.of(study)
     outcome = outcome and study_names([outcome], study)[0]
-    only = next(iter(study.outcomes)) if len(study.outcomes) == 1 else None
     chosen = {
-        "outcome": outcome or options.outcome or only,
+        "outcome": outcome or options.outcome or study.only_outcome,
         "scale": scale or options.scale,
         "undiscounted": undiscounted or options.undiscounted,
     }

@@ -13,7 +13,7 @@ from markupsafe import escape
 from bayeside import __version__
 from bayeside.core import progress
 from bayeside.core.errors import LimitError, check_choice
-from bayeside.core.files import MANUSCRIPT, Content, StrPath, as_json, write_folder
+from bayeside.core.files import MANUSCRIPT, MODEL, SUMMARY, Content, StrPath, as_json, write_folder
 from bayeside.core.messages import Language, Message, languages, worded
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import open_model
@@ -88,9 +88,9 @@ class Results:
         files: dict[str, Content] = report_files(self.report, formats, self.language)
         files["tables.xlsx"] = tables_workbook(self.report, self.language)
         files[MANUSCRIPT] = json.dumps(manuscript(self.report), allow_nan=False)
-        files["results.json"] = as_json(self.summary)
+        files[SUMMARY] = as_json(self.summary)
         if self.built:
-            files |= self.model._files("model.json")
+            files |= self.model._files(MODEL)
             try:
                 files["calculator.html"] = calculator(open_model(self.model), self.language)
             except LimitError as error:

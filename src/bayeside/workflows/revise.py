@@ -39,8 +39,7 @@ def revise(
     inputs = (model, study, checked)
     if study is None and max_inputs is None and checked is None:
         raise DataError(Message("workflows.revise.nothing"))
-    if out is not None:
-        check_folder(out, builds_model=True, inputs=inputs)
+    check_folder(out, builds_model=True, inputs=inputs)
     held = load(model)
     whole, changes = reworded(held._model, reading.load_study(study))
     with parallel.one_thread():

@@ -63,8 +63,7 @@ def timeline(
     The first outcome says how each stay ended; any others are events during the stay.
     """
     inputs = (source, patients, study)
-    if out is not None:
-        check_folder(out, builds_model=True, inputs=inputs)
+    check_folder(out, builds_model=True, inputs=inputs)
     names = as_names(outcome)
     events, headings = event_values(names, event), Headings(id, time, start, end)
 

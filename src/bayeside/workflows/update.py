@@ -59,8 +59,7 @@ def update(
     """
 
     inputs = (model, source, patients, study)
-    if out is not None:
-        check_folder(out, builds_model=True, inputs=inputs)
+    check_folder(out, builds_model=True, inputs=inputs)
     held = load(model)
     request = Request(
         held._model,

@@ -11,7 +11,7 @@ import pandas as pd
 from bayeside import reading
 from bayeside.core.errors import DataError
 from bayeside.core.files import MODEL, StrPath, check_folder
-from bayeside.core.messages import Language, Message, Place
+from bayeside.core.messages import Language, Message
 from bayeside.evidence.literature.case_mix import case_mix_cautions
 from bayeside.model import RiskModel
 from bayeside.model.format.storage import ModelSource
@@ -28,7 +28,7 @@ from bayeside.report.performance import coverage_cautions, performance_section
 from bayeside.report.provenance import built_from
 from bayeside.report.sites import by_site_cautions, by_site_findings, by_site_section
 from bayeside.study import Study
-from bayeside.updating.batch_answers import answers_about
+from bayeside.updating.batch_answers import answers_about, place_of
 from bayeside.updating.case_control import as_sampled, sampled_at
 from bayeside.updating.earlier_patients import Recognised, recognise
 from bayeside.updating.recording import RECORD, dated_check, record_of
@@ -99,8 +99,7 @@ def validate(
     inputs = (model, source, study, patients, against)
     if cutoff is not None and not 0 < cutoff < 1:
         raise DataError(Message("workflows.cutoff_range", cutoff=cutoff))
-    if out is not None:
-        check_folder(out, builds_model=False, inputs=inputs)
+    check_folder(out, builds_model=False, inputs=inputs)
     # Two models' readings are matched by the rows' labels.
     if isinstance(source, pd.DataFrame) and not source.index.is_unique:
         source = source.reset_index(drop=True)
@@ -128,7 +127,7 @@ def validate(
         answers = answers_about(source, told)
         earlier = recognise(told, held._rosters, found, table, answers, learning=False)
         new, kind, said = _unseen(found, earlier)
-        place = table.where() if table else Place(Message("updating.the_batch"))
+        place = place_of(table)
         if share := sampled_at(told, new, answers, prevalence, place):
             said = [*said, Message("cohort.weighted_to", prevalence=share)]
         share = share if prevalence is None else prevalence

@@ -57,7 +57,7 @@ def read_follow_up(table: Table, coding: Coding, learned: Sequence[Horizon] = ()
         time[(time >= LEAP_DAYS * end) & (time < end) & ~coding.rows("event")] = end
     unplaced = coding.placed(None, "no_event")
     doubtful = [v for v in unplaced if (coding.holding([v]) & ~(time >= max(ends))).any()]
-    asked = ask_how_follow_up_ended(table, coding, column, doubtful, time)
+    asked = ask_how_follow_up_ended(coding, column, doubtful, time)
     if asked or not coding.settled:
         return FollowUp(Outcome.of(as_written(coding)))
     kinds = coding.rows("event"), coding.rows("competing"), coding.rows("no_event", "censored")

@@ -76,7 +76,7 @@ def build(
         return model
     posterior = (Gaussian(weights, to_weights @ covariance @ to_weights.T),)
     node = replace(node, posterior=posterior, unknown_uncertainty=False)
-    return replace(model, network=model.network.replacing([node]))
+    return model.with_nodes([node])
 
 
 def at_prevalence(model: RiskModel, prevalence: float) -> Equation:
@@ -92,7 +92,7 @@ def at_prevalence(model: RiskModel, prevalence: float) -> Equation:
         else:
             risks = expit(logit(node.table.risks) + shift)
             moved = replace(node, table=replace(node.table, risks=risks))
-        trial = replace(model, network=model.network.replacing([moved]))
+        trial = model.with_nodes([moved])
         return float(trial.plan().overall.risk[0]) - prevalence
 
     start = -node.weights[0] - model.plan().additive.average_effects.sum()

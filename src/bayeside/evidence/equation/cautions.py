@@ -15,3 +15,7 @@ def cautions_of(model: RiskModel) -> tuple[Message, ...]:
         names = series(map(model.study.labels, target.required), 12)
         said.append(Message("equation.required", names=names))
     return tuple(said)
+
+
+def lasting_cautions(model: RiskModel) -> tuple[Message, ...]:
+    return tuple(caution for caution in model.cautions if caution.code not in PROVISIONAL)

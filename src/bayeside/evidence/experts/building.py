@@ -15,11 +15,7 @@ from bayeside.evidence.experts.pooling import panel_discount, pool, tempered, te
 from bayeside.model import RiskModel, Source, Target
 from bayeside.network import Network
 from bayeside.network.nodes import TableNode
-from bayeside.study import BINARY, Column, Derived, Study
-
-
-def is_yes_no(rule: Derived) -> bool:
-    return bool(rule.any or rule.all or rule.at_least is not None)
+from bayeside.study import BINARY, Column, Study
 
 
 def factors_to_ask(study: Study) -> list[str]:
@@ -34,7 +30,7 @@ def factors_to_ask(study: Study) -> list[str]:
         if name in parts or known.role in ("id", "ignore"):
             return False
         if name in study.derived:
-            return is_yes_no(study.derived[name])
+            return study.derived[name].needed is not None
         other = known.type or known.unit or known.range or known.levels or known.level_labels
         return known.type == "binary" or not (other or known.thresholds)
 
@@ -135,5 +131,5 @@ def _merge_problems(panel: Panel, study: Study) -> Iterator[Message]:
                 known, hint = listing(panel.factors, 12), suggestion(member, panel.factors)
                 yield Message("experts.merge_unknown", member=member, factors=known, hint=hint)
     for name in panel.factors:
-        if name in study.derived and not is_yes_no(study.derived[name]):
+        if name in study.derived and study.derived[name].needed is None:
             yield Message("experts.factor_not_binary", name=name)

@@ -36,7 +36,6 @@ from bayeside.model.history import History
 from bayeside.model.pooled import Pooled
 from bayeside.network import Network, TableNode
 from bayeside.study import BINARY, YES, Column, Study
-from bayeside.study.column import band_names
 
 POINTS_PER_LOG_ODDS = 100
 # The slope that Table 1 of the post-COVID paper implies.
@@ -231,7 +230,7 @@ def _clashes(names: list[str], effects: Effects, study: Study) -> Iterator[Messa
             rule = study.derived[spelling]
             made: tuple[str, ...] = BINARY
             if bands := rule.bands:
-                made = bands.names or band_names(bands.cuts, upper_inclusive=bands.upper_inclusive)
+                made = bands.levels
             if spelling != name:
                 yield Message("literature.derived_spelling", spelling=spelling, name=name)
             elif set(made) != set(states):

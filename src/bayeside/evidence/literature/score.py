@@ -90,7 +90,7 @@ def validate_score(
     count = int(np.clip(len(scores) // FEWEST_PER_BAND, 1, MOST_BANDS))
     bands = calibration.score_bands(scores, count)
     node = replace(pooled.fixed_effect, name=model.target().name)
-    fixed = replace(model, network=model.network.replacing([node]))
+    fixed = model.with_nodes([node])
     first, second = (_validated(m, prepared, outcome, scores, bands, seed) for m in (model, fixed))
     return first, second
 

@@ -78,6 +78,5 @@ class Analysis:
 
     @cached_property
     def _ranks(self) -> dict[str, int]:
-        origin = {summary.name: summary.variable for summary in self.encoder.summaries}
-        names = (origin.get(c.name, c.name) for c in risk_curves(self.model, self.event))
+        names = (self.encoder.variable_of(c.name) for c in risk_curves(self.model, self.event))
         return {name: rank for rank, name in enumerate(dict.fromkeys(names))}

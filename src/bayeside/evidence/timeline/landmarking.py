@@ -141,11 +141,10 @@ def landmark_data(cohort: LongitudinalCohort) -> LandmarkData:
     encoder = draft_encoder(cohort)
     patient, time = landmark_times(cohort)
     inputs = encoder.as_of(cohort.records, patient, time)
-    origin = {summary.name: summary.variable for summary in encoder.summaries}
     targets = []
     for name, outcome in cohort.outcomes.items():
         allowed = {"", *cohort.evidence[name]}
-        evidence = tuple(column for column in inputs if origin.get(column, column) in allowed)
+        evidence = tuple(column for column in inputs if encoder.variable_of(column) in allowed)
         targets.append(replace(outcome.target, evidence=evidence))
     study = _with_directions(with_labels(cohort.study, encoder), encoder)
     if cohort.stays.end is not None:
@@ -204,13 +203,14 @@ def fit_supermodel(data: LandmarkData, dynamics: Dynamics | None = None) -> Risk
     coded = [code(data.inputs[column.name], column) for column in sample.columns]
     codes, values = (np.array(part) for part in zip(*coded, strict=True))
     codes = sample.without_rare_levels(codes)
-    origin = {summary.name: summary.variable for summary in data.encoder.summaries}
     nodes, prevalences, barred = [], [], data.study.arcs.forbidden
     for target in data.targets:
         outcome = data.outcome(target.name)
         known = np.flatnonzero(outcome.known)
         weights = _row_weights(data, target.name, known)
-        parents = [n for n in target.evidence if (origin.get(n, n), target.name) not in barred]
+        parents = [
+            n for n in target.evidence if (data.encoder.variable_of(n), target.name) not in barred
+        ]
         # Times are compared within patients, so tempering already overstates the doubt in α(s).
         bases = [replace(b, widened=b.term.parent != ELAPSED) for b in bases_of(sample, parents)]
         terms = tuple(basis.term for basis in bases)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from bayeside import __version__
 from bayeside.core.errors import DataError, LimitError
-from bayeside.core.files import StrPath
+from bayeside.core.files import MODEL, StrPath, within
 from bayeside.core.messages import Message
 from bayeside.model.format.migrations import VERSION, migrated
 from bayeside.model.format.schema import ModelRecord
@@ -42,19 +42,23 @@ def dumps(model: RiskModel) -> str:
 
 def load(path: StrPath) -> RiskModel:
     """Open a model file of any released format, or the `model.json` in a folder of results."""
-    file = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
+    file = within(path, MODEL)
     document = _document(file)
     unknown = sorted(document.keys() - _ENVELOPE.keys())
     try:
         if not unknown:
-            body = migrated(document["model"], document["version"])
-            model: RiskModel = ModelRecord.model_validate(body).built()
-            return model
+            return model_in(document)
     except ValidationError as error:
         unknown = [".".join(map(str, ("model", *error.errors()[0]["loc"])))]
     except (LookupError, TypeError, AttributeError, ValueError):
         unknown = ["model"]
     raise DataError(Message("model.file.not_understood", file=file.name, key=unknown[0]))
+
+
+def model_in(document: dict[str, Any]) -> RiskModel:
+    body = migrated(document["model"], document["version"])
+    model: RiskModel = ModelRecord.model_validate(body).built()
+    return model
 
 
 def open_model(given: ModelSource) -> RiskModel:
