@@ -9,7 +9,7 @@ import bayeside
 from bayeside.core.errors import DataError
 from bayeside.evidence.cohort.associations import associations
 from bayeside.evidence.cohort.enrolment import enrol
-from bayeside.evidence.cohort.register import read_register
+from bayeside.evidence.cohort.register import read_cohort
 from bayeside.study import Study
 from bayeside.validation.discrimination import auc
 from bayeside.validation.performance import assess
@@ -20,7 +20,7 @@ METHODS = ("additive", "tables")
 
 def enrolled(frame, asked, **declared):
     study = Study.model_validate(declared)
-    return enrol(*read_register(frame, asked, None, study), study)
+    return enrol(*read_cohort(frame, asked, None, study), study)
 
 
 def validated(enrolment, recipe, seed=0, repeats=1):

@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit, logit
+from risks import widths
+from scipy.special import expit
 
 import bayeside
 from bayeside import RiskClassifier
@@ -16,10 +17,6 @@ TESTS = Path(__file__).parents[1]
 
 def model_of(frame, outcome):
     return open_model(RiskClassifier().fit(frame.drop(columns=outcome), frame[outcome]).model_)
-
-
-def widths(found):
-    return (logit(found["high"]) - logit(found["low"])).to_numpy()
 
 
 @pytest.fixture(scope="module")

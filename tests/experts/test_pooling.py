@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
+from risks import widths
 from scipy.special import expit, logit
 
 import bayeside
@@ -14,10 +15,6 @@ from bayeside.core.files import as_json
 from bayeside.evidence.experts.pooling import pool, ratios
 
 FEVER = pd.DataFrame({"F1": [1, 0, None]})
-
-
-def widths(found):
-    return (logit(found["high"]) - logit(found["low"])).to_numpy()
 
 
 def log_odds(means, findings):

@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 
 from bayeside.core.errors import DataError, LimitError
-from bayeside.evidence.cohort.register import read_cohort
+from bayeside.evidence.cohort.register import read_register
 from bayeside.reading import limits, read_table
 
 ODS = """<o:document-content xmlns:o="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
@@ -98,14 +98,14 @@ def test_real_french_files_hold_what_pandas_finds_when_told_how(data, name, sepa
 
 def test_the_real_register_keeps_its_outcomes_and_ages(data):
     path = data / "as-saved" / "UmgCovidWave.csv"
-    frame, told = read_cohort(path, ["death"]).frame, pd.read_csv(path, sep=";")
+    frame, told = read_register(path, ["death"]).frame, pd.read_csv(path, sep=";")
     assert (frame.death == "yes").tolist() == (told.death == 1).tolist()
     assert frame[["age", "sex"]].to_numpy().tolist() == told[["age", "sex"]].to_numpy().tolist()
 
 
 def test_the_real_stata_outcome_follows_its_labels(data):
     path = data / "as-saved" / "indo_rct_pep.dta"
-    frame = read_cohort(path, ["outcome"]).frame
+    frame = read_register(path, ["outcome"]).frame
     codes = pd.read_stata(path, convert_categoricals=False)
     assert (frame.outcome == "yes").tolist() == (codes.outcome == 1).tolist()
     assert frame.outcome.value_counts().to_dict() == {"no": 523, "yes": 79}

@@ -6,7 +6,7 @@ import pytest
 
 import bayeside
 from bayeside.core.errors import DataError
-from bayeside.evidence.cohort.register import Flow, read_cohort
+from bayeside.evidence.cohort.register import Flow, read_register
 from bayeside.reading import conform, draft_study, load_study, type_frame
 from bayeside.study import BINARY, Column, Study
 
@@ -36,9 +36,9 @@ def register():
 def test_follow_up_is_set_aside_unless_declared(register, name):
     register[name] = np.arange(60) % 7
     final = Study.model_validate({"outcomes": {"y": {"all_known": True}}})
-    assert read_cohort(register, ["y"], study=final).set_aside[name].code.endswith("follow_up")
+    assert read_register(register, ["y"], study=final).set_aside[name].code.endswith("follow_up")
     study = Study.model_validate({"variables": {name: {"role": "predictor"}}})
-    assert name in read_cohort(register, ["y"], study=study).predictors
+    assert name in read_register(register, ["y"], study=study).predictors
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_follow_up_is_set_aside_unless_declared(register, name):
 )
 def test_real_predictors_are_kept(register, name):
     register[name] = np.arange(60) % 7
-    assert read_cohort(register, ["y"]).predictors == ("age", name)
+    assert read_register(register, ["y"]).predictors == ("age", name)
 
 
 @pytest.mark.parametrize(
@@ -70,39 +70,39 @@ def test_real_predictors_are_kept(register, name):
     ],
 )
 def test_values_that_point_to_a_patient_never_become_a_predictor(register, cells, reason):
-    found = read_cohort(register.assign(x=cells), ["y"]).set_aside.get("x")
+    found = read_register(register.assign(x=cells), ["y"]).set_aside.get("x")
     assert reason in str(found) if reason else found is None
 
 
 @pytest.mark.parametrize("remark", ["lives with her son above the bakery", "0612345678"])
 def test_a_lone_remark_is_pooled_and_its_column_kept(register, remark):
-    found = read_cohort(register.assign(x=["ward", "home"] * 29 + ["ward", remark]), ["y"])
+    found = read_register(register.assign(x=["ward", "home"] * 29 + ["ward", remark]), ["y"])
     assert "x" in found.predictors
     assert list(found.frame["x"].cat.categories) == ["home", "ward", "other"]
 
 
 def test_unusable_columns_are_listed(register):
     extra = {"k": range(60), "c": 1, "e": None, "t": [f"seen by team {i}" for i in range(60)]}
-    cohort = read_cohort(register.assign(**extra, d=pd.date_range("2024", periods=60)), ["Y"])
+    cohort = read_register(register.assign(**extra, d=pd.date_range("2024", periods=60)), ["Y"])
     assert (cohort.predictors, set(cohort.set_aside)) == (("age",), set("kcetd"))
 
 
 def test_problems_come_together(register):
     study = Study.model_validate({"variables": {"agee": {}}})
     with pytest.raises(DataError, match=r"(?s)2 problems.*agee.*'7' never occurs"):
-        read_cohort(register, ["y"], events="7", study=study)
+        read_register(register, ["y"], events="7", study=study)
 
 
 def test_a_misspelt_variable_is_refused(register):
     with pytest.raises(DataError, match="Did you mean 'age'"):
-        read_cohort(register, ["y"], study=Study.model_validate({"variables": {"agee": {}}}))
+        read_register(register, ["y"], study=Study.model_validate({"variables": {"agee": {}}}))
 
 
 def test_rows_are_accounted_for():
     frame = pd.DataFrame({"A": [5, 30, 40, 50, 60], "y": ["a", "a", None, "b", "c"]})
     rules = {"rename": {"a": "age"}, "exclude": [{"where": [{"column": "age", "below": 18}]}]}
     rules["outcomes"] = {"y": {"no_event": ["a", "c"]}}
-    cohort = read_cohort(frame, ["y"], events={"y": "B"}, study=Study.model_validate(rules))
+    cohort = read_register(frame, ["y"], events={"y": "B"}, study=Study.model_validate(rules))
     assert cohort.flow == Flow(read=5, excluded=1, without_outcome=1, kept=3)
     assert cohort.frame.y.to_dict() == {1: "no", 3: "yes", 4: "no"}
 
@@ -119,16 +119,16 @@ def test_rows_are_accounted_for():
 )
 def test_real_files_read_the_same_with_their_draft(data, tmp_path, name, outcome, rows, aside):
     path = data / "as-saved" / name
-    cohort = read_cohort(path, [outcome])
+    cohort = read_register(path, [outcome])
     assert (len(cohort.frame), set(cohort.set_aside)) == (rows, aside)
     (tmp_path / "study.toml").write_text(draft_study(path), encoding="utf-8")
-    drafted = read_cohort(path, [outcome], study=load_study(tmp_path / "study.toml"))
+    drafted = read_register(path, [outcome], study=load_study(tmp_path / "study.toml"))
     pd.testing.assert_frame_equal(drafted.frame, cohort.frame)
 
 
 def test_public_cohorts_keep_every_column_and_number(data):
     for path in (data / "cohorts").glob("*.csv"):
-        cohort, plain = read_cohort(path, ["y"]), pd.read_csv(path)
+        cohort, plain = read_register(path, ["y"]), pd.read_csv(path)
         assert cohort.predictors == tuple(plain.columns.drop("y"))
         numbers = cohort.frame.select_dtypes(float)
         given = plain[numbers.columns].astype(float)

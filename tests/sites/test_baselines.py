@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from risks import widths
 from scipy.special import expit, logit
 from sites.hospitals import SHIFTS, built, patients
 
@@ -17,10 +18,6 @@ ONE = pd.DataFrame({"first": [0.5, 0.5], "second": [0.0, np.nan], "marker": 0.0,
 @pytest.fixture(scope="module")
 def results():
     return built(patients(500, stronger_at=2)[0], site="place", model_only=False)
-
-
-def widths(risks):
-    return (logit(risks["high"]) - logit(risks["low"])).to_numpy()
 
 
 def test_integrating_the_sites_out_equals_a_fit_with_a_column_for_each():

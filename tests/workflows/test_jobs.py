@@ -31,6 +31,14 @@ def test_every_option_is_a_keyword_of_the_python_call_and_has_its_wording(job):
     assert all(job.wording(*parts).text(language) for parts in needed for language in languages())
 
 
+@pytest.mark.parametrize("name", ["update", "export"])
+def test_a_models_method_takes_what_the_job_does_but_for_the_report(name):
+    job, method = (inspect.signature(getattr(each, name)) for each in (bayeside, bayeside.Model))
+    of_report = {"out", "seed", "jobs", "quick", "figures", "language"} if name == "update" else ()
+    shared = [each for each in job.parameters.values() if each.name not in of_report]
+    assert list(method.parameters.values())[1:] == shared[1:]
+
+
 def values_for(option):
     words = st.sampled_from(["a", "Âge (ans)", "-1", "x y", "--out", "a=b"])
     if option.choices:

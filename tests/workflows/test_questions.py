@@ -28,7 +28,7 @@ HOW_MANY = Question(
 
 @pytest.fixture
 def register(monkeypatch, tmp_path):
-    read = enrolment.read_register
+    read = enrolment.read_cohort
 
     def doubting(source, outcome, event, study, *rest):
         if study.variable("lactate").known is None:
@@ -37,7 +37,7 @@ def register(monkeypatch, tmp_path):
             ask(HOW_MANY)
         return read(source, outcome, event, study, *rest)
 
-    monkeypatch.setattr(enrolment, "read_register", doubting)
+    monkeypatch.setattr(enrolment, "read_cohort", doubting)
     patients(150)[0].to_csv(tmp_path / "ward.csv", index=False)
     return tmp_path / "ward.csv"
 

@@ -90,7 +90,7 @@ class Predictor:
 
 
 @dataclass(frozen=True)
-class RiskBand:
+class ScoreBand:
     """The risk of totals from `low` to `high`, both included. None leaves that end open."""
 
     risk: float
@@ -109,4 +109,4 @@ class Equation:
     predictors: tuple[Predictor, ...]
     intercept: float = 0.0
     intercept_se: float | None = None
-    risks: tuple[RiskBand, ...] = ()
+    risks: tuple[ScoreBand, ...] = ()

@@ -1,7 +1,7 @@
 """An equation's terms and a score's totals, as a reader of the paper would write them."""
 
 from bayeside.core.messages import Message, Words
-from bayeside.model.equation import EquationTerm, RiskBand
+from bayeside.model.equation import EquationTerm, ScoreBand
 from bayeside.report.formatting import number
 from bayeside.study import NO, YES, Study
 from bayeside.study.column import OTHER
@@ -28,7 +28,7 @@ def term_words(study: Study, name: str, term: EquationTerm) -> Words:
     return shape or band or ""
 
 
-def band_words(band: RiskBand) -> Message:
+def band_words(band: ScoreBand) -> Message:
     """An end that is no whole hundredth was written with < or >."""
     if band.low is not None and band.high is not None:
         ends = {"low": exact(band.low), "high": exact(band.high)}

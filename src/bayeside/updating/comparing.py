@@ -12,7 +12,7 @@ from bayeside.model.outcome import Outcome
 from bayeside.updating.admission import admitted
 from bayeside.updating.evaluation import as_known
 from bayeside.updating.learning import learn
-from bayeside.updating.step import Plan
+from bayeside.updating.step import UpdatePlan
 from bayeside.validation import calibration
 from bayeside.validation.censoring import Weighted
 from bayeside.validation.discrimination import Estimate, auc
@@ -32,7 +32,7 @@ class ArmComparison:
     figures: dict[str, dict[str, dict[str, Estimate]]]
 
 
-def compare(plan: Plan, *, seed: int, jobs: int, quick: bool) -> ArmComparison:
+def compare(plan: UpdatePlan, *, seed: int, jobs: int, quick: bool) -> ArmComparison:
     """Cross-validation within the batch. Earlier batches are always learned from."""
     prior, frame, outcomes = plan.prior, plan.candidates.frame, plan.outcomes
     count = QUICK_FOLDS if quick else FOLDS
@@ -60,7 +60,7 @@ def compare(plan: Plan, *, seed: int, jobs: int, quick: bool) -> ArmComparison:
 
 
 def against_previous(
-    plan: Plan, previous: RiskModel, new: Flags, *, seed: int, jobs: int
+    plan: UpdatePlan, previous: RiskModel, new: Flags, *, seed: int, jobs: int
 ) -> dict[str, HeadToHead | None]:
     """The update against the `previous` model, on the rows that are `new` to it: prequentially.
 
@@ -92,7 +92,7 @@ def against_previous(
     return found
 
 
-def _next_part(batch: tuple[Plan, Integers], part: int) -> dict[str, Floats]:
+def _next_part(batch: tuple[UpdatePlan, Integers], part: int) -> dict[str, Floats]:
     plan, parts = batch
     model = learned_from(plan, parts < part, plan.prior)
     return {name: model.risks(plan.candidates.frame[parts == part], name) for name in plan.outcomes}
@@ -104,7 +104,9 @@ def dealt(group: Integers, count: int, seed: int) -> Integers:
     return np.asarray(assign_folds(patients, repeats=1, seed=seed, folds=count)[0])
 
 
-def learned_from(plan: Plan, rows: Flags, start: RiskModel, *, borrowing: bool = True) -> RiskModel:
+def learned_from(
+    plan: UpdatePlan, rows: Flags, start: RiskModel, *, borrowing: bool = True
+) -> RiskModel:
     """The update by some of the batch, which alone choose the new predictors."""
     frame, outcomes = plan.candidates.frame[rows], {n: y[rows] for n, y in plan.outcomes.items()}
     found = replace(plan.candidates, frame=frame)
@@ -137,7 +139,7 @@ def _sources_alone(prior: RiskModel) -> RiskModel:
     return prior.with_nodes(nodes)
 
 
-def _fold(plan: Plan, held: Flags) -> dict[str, list[Floats]]:
+def _fold(plan: UpdatePlan, held: Flags) -> dict[str, list[Floats]]:
     models = [
         learned_from(plan, ~held, _without_other_sites(plan.prior), borrowing=False),
         learned_from(plan, ~held, plan.prior),

@@ -22,7 +22,7 @@ ONLY_EVENTS_YET = Message("updating.only_events_yet")
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class UpdatePlan:
     """`prior` is `before` in additive form, with room for the batch's new levels."""
 
     before: RiskModel
@@ -38,7 +38,7 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Update(Plan):
+class Update(UpdatePlan):
     after: RiskModel
     # Of the model before this batch.
     performance: Mapping[str, Performance]
@@ -51,7 +51,7 @@ def plan_step(
     outcomes: Mapping[str, Outcome],
     place: Place,
     prevalence: float | None = None,
-) -> Plan:
+) -> UpdatePlan:
     """Check the batch, and ask what must be asked of its columns."""
     sizes = {name: int(y.observed.sum()) for name, y in outcomes.items()}
     refuse(
@@ -61,10 +61,10 @@ def plan_step(
     )
     predictors, waiting = admission.admitted(prior, found, outcomes, asking_of=place)
     aside = dict(sorted({**found.set_aside, **waiting}.items()))
-    return Plan(before, prior, found, outcomes, predictors, aside, prevalence)
+    return UpdatePlan(before, prior, found, outcomes, predictors, aside, prevalence)
 
 
-def update_step(plan: Plan) -> Update:
+def update_step(plan: UpdatePlan) -> Update:
     before, prior, frame, outcomes = plan.before, plan.prior, plan.candidates.frame, plan.outcomes
     readable = evaluation.as_known(before, frame)
     risks = {name: before.risks(readable, name) for name in outcomes}

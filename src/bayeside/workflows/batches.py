@@ -27,7 +27,7 @@ from bayeside.updating.earlier_patients import Recognised, identifiers, recognis
 from bayeside.updating.evaluation import drift
 from bayeside.updating.learning import as_prior
 from bayeside.updating.reversal import ask_about_reversal
-from bayeside.updating.step import Plan, Update, plan_step, update_step
+from bayeside.updating.step import Update, UpdatePlan, plan_step, update_step
 from bayeside.workflows.answering import answered
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.sites import placed, with_nameable_sites
@@ -63,7 +63,7 @@ class Reading:
 
     start: RiskModel
     rosters: Rosters
-    plan: Plan
+    plan: UpdatePlan
     patients: Labelled
     identifiers: Identifiers | None
     # What became of the patients whom the model knew.

@@ -22,7 +22,7 @@ from bayeside.evidence.cohort.horizons import (
 )
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
-from bayeside.evidence.cohort.register import Flow, Register, read_register
+from bayeside.evidence.cohort.register import Flow, Register, read_cohort
 from bayeside.fitting import screening
 from bayeside.fitting.directions import direction_questions
 from bayeside.fitting.hindsight import ask_about_hindsight
@@ -92,7 +92,7 @@ def read_enrolment(
     """With `directions`, a quick fit also asks about effects that run the unusual way."""
     options = CohortOptions.of(study)
     also = [*options.scores, *(options.subgroups or ())]
-    register, frame, candidates, asked = read_register(source, outcome, event, study, also)
+    register, frame, candidates, asked = read_cohort(source, outcome, event, study, also)
     found = enrol(register, frame, candidates, asked, study)
     if directions:
         target, where = found.recipe.targets[0], register.table.where

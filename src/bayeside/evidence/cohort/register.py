@@ -76,7 +76,7 @@ class Register:
         return self.table.notes
 
 
-def read_cohort(
+def read_register(
     source: Source,
     outcomes: Sequence[str],
     *,
@@ -242,12 +242,12 @@ class Cohort(NamedTuple):
     targets: list[Target]
 
 
-def read_register(
+def read_cohort(
     source: Source, outcome: Columns, event: Events, study: Study, also: Sequence[str] = ()
 ) -> Cohort:
     names = as_names(outcome)
     table = read_table(source, study)
-    register = read_cohort(table, names, events=event, study=study, also=also)
+    register = read_register(table, names, events=event, study=study, also=also)
     for note in register.notes:
         progress.note(note)
     # An outcome that is unknown at its horizon must not be worked out again.

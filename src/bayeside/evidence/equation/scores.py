@@ -14,7 +14,7 @@ from bayeside.core.messages import Message, Place, series
 from bayeside.core.questions import BLANK, Choice, Question, ask_first
 from bayeside.evidence.equation.options import EquationOptions
 from bayeside.evidence.equation.rows import figure, shares
-from bayeside.model.equation import Equation, Predictor, RiskBand
+from bayeside.model.equation import Equation, Predictor, ScoreBand
 from bayeside.network.risk_table import SLACK, RiskTable
 from bayeside.study import Study
 
@@ -70,20 +70,20 @@ def read_risks(
     return equation
 
 
-def _band(totals: str, risk: float | None) -> RiskBand | None:
+def _band(totals: str, risk: float | None) -> ScoreBand | None:
     if risk is None or not 0 <= risk <= 1:
         return None
     if run := _RUN.fullmatch(totals.strip()):
         low, high = (figure(end) or 0.0 for end in run.groups())
-        return RiskBand(risk, low, high) if low <= high else None
+        return ScoreBand(risk, low, high) if low <= high else None
     if not (end := _OPEN.fullmatch(totals.strip())):
         return None
     sign, total = end[1] or ("≥" if end[3] else ""), figure(end[2]) or 0.0
     if not sign:
-        return RiskBand(risk, total, total)
+        return ScoreBand(risk, total, total)
     if sign[0] in "<≤":
-        return RiskBand(risk, None, total - _HAIR * (sign == "<"))
-    return RiskBand(risk, total + _HAIR * (sign == ">"))
+        return ScoreBand(risk, None, total - _HAIR * (sign == "<"))
+    return ScoreBand(risk, total + _HAIR * (sign == ">"))
 
 
 def _points(predictor: Predictor) -> Floats:

@@ -274,8 +274,8 @@ class PredictorRecord(Record):
     shares: Numbers = ()
 
 
-class RiskBandRecord(Record):
-    builds = equation.RiskBand
+class ScoreBandRecord(Record):
+    builds = equation.ScoreBand
     risk: float = Field(ge=0, le=1)
     low: float | None = None
     high: float | None = None
@@ -286,7 +286,7 @@ class EquationRecord(Record):
     predictors: tuple[PredictorRecord, ...]
     intercept: float = 0.0
     intercept_se: float | None = None
-    risks: tuple[RiskBandRecord, ...] = ()
+    risks: tuple[ScoreBandRecord, ...] = ()
 
 
 class HeadingsRecord(Record):
