@@ -52,7 +52,7 @@ def test_the_cohesive_tree_matches_rchic(reference, findings):
 
 
 def test_the_hybrid_search_screens_by_fishers_test(findings):
-    _, p = screen(constrain(Discrete.of(findings), None, (), (), ()), rules=True)
+    *_, p = screen(constrain(Discrete.of(findings), None, (), (), ()), rules=True)
     table = pd.crosstab(findings["A"], findings["C"])
     assert p[0, 2] == pytest.approx(2 * stats.fisher_exact(table, alternative="greater").pvalue)
 

@@ -44,18 +44,22 @@ def _log_chi_square_tail(statistic: float, freedom: int) -> float:
 
 
 @inlined
-def _g_squared(cache: CountCache, width: int, cells: int) -> tuple[float, int, int]:
-    """G², degrees of freedom and rows, for the last two variables given the others."""
+def _g_squared(cache: CountCache, width: int, cells: int, turned: bool) -> tuple[float, int, int]:
+    """G², degrees of freedom and rows, for the last two variables given the others.
+
+    If `turned`, there are three, and the one in the middle is given.
+    """
     count(cache, width, cells)
-    height, breadth = (
-        cache.sizes[cache.variables[width - 2]],
-        cache.sizes[cache.variables[width - 1]],
-    )
-    half, freedom, rows, cell, end = 0.0, 0, 0, np.uint64(0), np.uint64(cells)
+    height = cache.sizes[cache.variables[0 if turned else width - 2]]
+    breadth = cache.sizes[cache.variables[width - 1]]
+    plane = cache.sizes[cache.variables[width - 2]] * breadth
+    to_row, to_stratum, end = (plane, breadth, plane) if turned else (breadth, plane, cells)
+    half, freedom, rows, start = 0.0, 0, 0, 0
     for y in range(breadth):
         cache.margin[y] = 0
-    while cell < end:
+    while start < end:
         total = filled_rows = filled_columns = 0
+        cell, start = np.uint64(start), start + to_stratum
         # Sums of their own, so that no addition waits for all those before it.
         within = 0.0
         for _ in range(height):
@@ -68,12 +72,12 @@ def _g_squared(cache: CountCache, width: int, cells: int) -> tuple[float, int, i
             within += in_row - x_log_x(across)
             total += across
             filled_rows += across > 0
-            cell += np.uint64(breadth)
+            cell += np.uint64(to_row)
         if total:
             for y in range(np.uint64(breadth)):
                 within -= x_log_x(cache.margin[y])
                 filled_columns += cache.margin[y] > 0
-                cache.margin[y] *= cell == end  # those of the last stratum are kept
+                cache.margin[y] *= start == end  # those of the last stratum are kept
             half += within + x_log_x(total)
             freedom += (filled_rows - 1) * (filled_columns - 1)
             rows += total
@@ -83,7 +87,7 @@ def _g_squared(cache: CountCache, width: int, cells: int) -> tuple[float, int, i
 @nonallocating_kernel
 def g_test(cache: CountCache, width: int) -> tuple[float, int, float]:
     """G², its degrees of freedom less empty margins, and log p, for the last two variables."""
-    statistic, freedom, _ = _g_squared(cache, width, identify(cache, width, width)[0])
+    statistic, freedom, _ = _g_squared(cache, width, identify(cache, width, width)[0], False)
     return statistic, freedom, _log_chi_square_tail(statistic, freedom)
 
 
@@ -121,14 +125,20 @@ def _rule_p(cache: CountCache, height: int, breadth: int, n: int) -> float:
 
 
 @nonallocating_kernel
-def screen_pairs(cache: CountCache, pairs: Flags, log_p: Floats, rule_p: Floats) -> None:
-    """For each marked pair, write G²'s log p and, unless `rule_p` is empty, its best rule's p."""
+def screen_pairs(
+    cache: CountCache, pairs: Flags, statistics: Floats, log_p: Floats, rule_p: Floats
+) -> None:
+    """For each marked pair, write G², its log p and, unless `rule_p` is empty, its best rule's p.
+
+    G² is written as infinite if the pair has gaps, since it cannot then be compared with another.
+    """
     for y in range(len(pairs)):
         for x in range(y + 1, len(pairs)):
             cells = cache.sizes[x] * cache.sizes[y]
             if pairs[x, y] and cells <= MOST_CELLS:
                 cache.variables[0], cache.variables[1] = x, y
-                statistic, freedom, rows = _g_squared(cache, 2, cells)
+                statistic, freedom, rows = _g_squared(cache, 2, cells, False)
+                statistics[x, y] = statistics[y, x] = statistic if rows == cache.rows else inf
                 log_p[x, y] = log_p[y, x] = _log_chi_square_tail(statistic, freedom)
                 if len(rule_p) and freedom:
                     p = _rule_p(cache, cache.sizes[x], cache.sizes[y], rows)
@@ -136,13 +146,18 @@ def screen_pairs(cache: CountCache, pairs: Flags, log_p: Floats, rule_p: Floats)
 
 
 @inlined
-def _conditional_log_p(cache: CountCache, given: int, rows_per_cell: int) -> float:
-    """A table too thin to test, or with no freedom left, is no evidence of independence."""
+def _conditional_log_p(cache: CountCache, given: int, rows_per_cell: int, turned: bool) -> float:
+    """A table too thin to test, or with no freedom left, is no evidence of independence.
+
+    `turned` is quicker when the one variable given stays the same from test to test.
+    """
     cells, key, slot = identify(cache, given + 2, given)
     if cells > MOST_CELLS or cells * rows_per_cell > cache.rows:
         return _NO_TEST
     if cache.memo_keys[slot] != key:
-        statistic, freedom, rows = _g_squared(cache, given + 2, cells)
+        if turned:
+            cache.variables[0], cache.variables[1] = cache.variables[1], cache.variables[0]
+        statistic, freedom, rows = _g_squared(cache, given + 2, cells, turned)
         testable = freedom > 0 and rows >= cells * rows_per_cell
         cache.memo_keys[slot] = key
         cache.memo[slot] = _log_chi_square_tail(statistic, freedom) if testable else _NO_TEST
@@ -172,7 +187,8 @@ def _max_log_p(
     for _ in range(most_sets if size <= len(pool) else 0):
         for place in range(size):
             cache.variables[place] = pool[picks[place]]
-        max_log_p = max(max_log_p, _conditional_log_p(cache, fixed + size, rows_per_cell))
+        found = _conditional_log_p(cache, fixed + size, rows_per_cell, fixed == 1 and size == 0)
+        max_log_p = max(max_log_p, found)
         if max_log_p > log_level or size == 0:
             break
         place = 0
@@ -222,9 +238,18 @@ def separate_pairs(
             separators[pair, place] = cache.variables[place]
 
 
+@inlined
+def _log_p_bound(cache: CountCache, statistics: Floats, x: int, y: int, given: int) -> float:
+    """What log p cannot exceed, known without counting: I(x; y | z) ≥ I(x; y) − I(x; z)."""
+    least = statistics[x, y] - min(statistics[x, given], statistics[y, given])
+    freedom = (cache.sizes[x] - 1) * (cache.sizes[y] - 1) * cache.sizes[given]
+    return _log_chi_square_tail(least, freedom) if freedom < least < inf else 0.0
+
+
 @nonallocating_kernel
 def max_min_neighbours(
     cache: CountCache,
+    statistics: Floats,
     log_p: Floats,
     depth: int,
     settings: tuple[float, int, int],
@@ -248,7 +273,8 @@ def max_min_neighbours(
                     newest, strongest = other, max_log_p[other]
             if newest < 0:
                 break
-            chosen[target, newest] = True
+            # Of a member, it matters only whether a test passes the level.
+            chosen[target, newest], max_log_p[newest] = True, settings[0]
             for other in range(nodes):
                 if max_log_p[other] > settings[0] or other == newest:
                     continue
@@ -260,7 +286,8 @@ def max_min_neighbours(
                         rest += 1
                         if rest == depth + settings[2]:  # no set reaches further
                             break
-                for size in range(min(rest + 1, depth)):
+                futile = _log_p_bound(cache, statistics, other, target, newest) < max_log_p[other]
+                for size in range(int(futile), min(rest + 1, depth)):
                     cache.variables[size] = newest
                     asked = settings[0], settings[1] * (_ROWS_FACTOR if size else 1), settings[2]
                     found = _max_log_p(cache, (other, target), pool[:rest], picks[:size], 1, asked)

@@ -99,7 +99,7 @@ def pc(
     Colombo and Maathuis (2014), Journal of Machine Learning Research 15:3921-3962.
     """
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
-    log_p, _ = screen(known)
+    _, log_p, _ = screen(known)
     adjacent, separators = pc_skeleton(known, log_p, known.pairs, level, depth, max_tests)
     return known.structure(_orient(known, adjacent, separators, level), nan)
 
@@ -124,7 +124,7 @@ def hybrid(
     `.reasons` gives what proposed each arc: "expert", "rule" and "pc".
     """
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
-    log_p, rule_p = screen(known, rules=True)
+    _, log_p, rule_p = screen(known, rules=True)
     tested = np.triu(known.pairs)
     by_rule = np.zeros_like(tested)
     by_rule[tested] = benjamini_hochberg(rule_p[tested]) <= level

@@ -114,14 +114,14 @@ def _check_families(data: Discrete, required: list[Arc]) -> None:
         data.require_countable((*parents, child))
 
 
-def screen(known: Constraints, *, rules: bool = False) -> tuple[Floats, Floats]:
-    """For every pair that may be joined: G²'s log p, and if asked its best rule's p."""
+def screen(known: Constraints, *, rules: bool = False) -> tuple[Floats, Floats, Floats]:
+    """For every pair that may be joined: G², its log p, and if asked its best rule's p."""
     from bayeside.kernels.independence import screen_pairs
 
-    log_p = np.zeros(known.allowed.shape)
+    statistics, log_p = np.full(known.allowed.shape, np.inf), np.zeros(known.allowed.shape)
     rule_p = np.ones(log_p.shape if rules else (0, 0))
-    screen_pairs(known.cache, known.pairs, log_p, rule_p)
-    return log_p, rule_p
+    screen_pairs(known.cache, known.pairs, statistics, log_p, rule_p)
+    return statistics, log_p, rule_p
 
 
 def pc_skeleton(
@@ -206,9 +206,9 @@ def max_min_skeleton(known: Constraints, level: float, depth: int | None, max_te
     from bayeside.kernels.independence import max_min_neighbours
 
     settings = _test_settings(level, _ROWS_PER_CELL, max_tests)
-    log_p, _ = screen(known)
+    statistics, log_p, _ = screen(known)
     chosen, scratch = np.zeros(log_p.shape, bool), np.empty((3, len(log_p)), np.int64)
-    max_min_neighbours(known.cache, log_p, _depth(depth), settings, scratch, chosen)
+    max_min_neighbours(known.cache, statistics, log_p, _depth(depth), settings, scratch, chosen)
     return chosen & chosen.T
 
 
