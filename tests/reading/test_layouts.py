@@ -379,3 +379,16 @@ def test_a_redcap_export_is_the_same_table_as_a_frame(name):
     tables = [read_table(source) for source in (path, pd.read_csv(path))]
     of_file, of_frame = (t.typed_frame(t.columns).reset_index(drop=True) for t in tables)
     pd.testing.assert_frame_equal(of_frame, of_file)
+
+
+@pytest.mark.parametrize("change", [str.lower, str.upper, lambda name: name.replace("rN", "r N")])
+@pytest.mark.parametrize("moved", [[], ["SubmitterName", "ReviewState"]])
+def test_a_central_export_may_have_been_through_another_program(tmp_path, change, moved):
+    export = pd.read_csv(CASES / "odk/central.csv", dtype=str)
+    export.loc[0, "ReviewState"] = "rejected"
+    export.to_csv(tmp_path / "a.csv", index=False)
+    export = export[[*moved, *export.columns.drop(moved)]]
+    export.rename(columns=change).to_csv(tmp_path / "b.csv", index=False)
+    served, changed = read_table(tmp_path / "a.csv"), read_table(tmp_path / "b.csv")
+    assert changed.index.tolist() == served.index.tolist()
+    assert set(changed.columns) - {change("meta-instanceID")} == set(map(change, served.columns))

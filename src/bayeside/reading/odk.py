@@ -11,6 +11,7 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
 from bayeside.reading.grid import Grid, passed_over
 from bayeside.reading.headers import Heading
+from bayeside.reading.words import name_key
 from bayeside.study import Study
 
 # Central writes these after the form's fields, so a field of the same name is the user's.
@@ -54,7 +55,7 @@ def submissions(grid: Grid, study: Study, keys: Sequence[str], every_row: bool) 
     if server := _server_columns(texts):
         grid = grid if every_row else _without_rejected(grid, server)
         # Bayeside's form has no groups, so its hyphens are part of a name.
-        if "calc_log_odds" not in texts:
+        if not list(_workings(texts)):
             grid = replace(
                 grid, header=_ungrouped(texts, server, "-" if _is_central(texts) else "/")
             )
@@ -68,16 +69,27 @@ def added_columns(texts: Sequence[str]) -> set[str]:
     return {texts[i] for i in (*_server_columns(texts), *_workings(texts))}
 
 
+def _respelt(texts: Sequence[str]) -> Sequence[str]:
+    """With Central's own spellings, where a program such as Stata has changed them all."""
+    own = {name_key(name): name for name in (*_CENTRAL, *_SIGNS_OF_CENTRAL)}
+    respelt = [own.get(name_key(text), text) for text in texts]
+    return respelt if set(_SUBMITTERS) & (set(respelt) - set(texts)) else texts
+
+
 def _is_central(texts: Sequence[str]) -> bool:
     """Two signs are enough, here and for KoBo, since people delete some of a server's columns."""
-    return sum(name in texts for name in _SIGNS_OF_CENTRAL) >= 2
+    return len(set(_SIGNS_OF_CENTRAL) & set(_respelt(texts))) >= 2
 
 
 def _server_columns(texts: Sequence[str]) -> list[int]:
-    if _is_central(texts):
+    if _is_central(texts := _respelt(texts)):
         first = next(name for name in _SIGNS_OF_CENTRAL if name in texts)
         start = len(texts) - 1 - texts[::-1].index(first)
-        server = [i for i in range(start, len(texts)) if texts[i] in _CENTRAL]
+        server = [
+            i
+            for i, text in enumerate(texts)
+            if text in _CENTRAL and (i >= start or text in (*_SUBMITTERS, "ReviewState"))
+        ]
     else:
         server = [i for i, text in enumerate(texts) if _KOBO.fullmatch(text)]
         if len(server) + ("_submission_time" in texts) < 2:
@@ -86,9 +98,9 @@ def _server_columns(texts: Sequence[str]) -> list[int]:
 
 
 def _without_rejected(grid: Grid, server: Sequence[int]) -> Grid:
-    rejected = np.zeros(len(grid.rows), bool)
+    rejected, texts = np.zeros(len(grid.rows), bool), _respelt(grid.texts)
     for i in server:
-        cells, text = grid.columns[i], grid.header[i].text
+        cells, text = grid.columns[i], texts[i]
         if text in ("ReviewState", "_validation_status"):
             rejected |= cells.spread(np.isin(cells.texts, _REJECTED), False)
         elif text == "DeletedAt":
@@ -142,6 +154,8 @@ def _split_lists(grid: Grid) -> Iterator[int]:
 
 
 def _workings(texts: Sequence[str]) -> Iterator[int]:
+    if "calc_log_odds" not in texts:
+        texts = [text.lower().replace(" ", "_") for text in texts]
     if "calc_log_odds" not in texts:
         return
     positions = {text: i for i, text in enumerate(texts)}
