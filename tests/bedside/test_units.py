@@ -258,6 +258,22 @@ def test_a_headings_unit_needs_no_brackets(model, heading, value, own):
     assert found["risk"].item() == pytest.approx(expected["risk"].item(), rel=1e-3)
 
 
+@pytest.mark.parametrize("name", ["crp_mg_dl", "crp (mg/dL)"])
+def test_a_bare_heading_is_said_to_be_read_in_the_models_unit(name, caplog):
+    frame = register(300).rename(columns={"bili": name})
+    model = bayeside.RiskClassifier().fit(frame.drop(columns="died"), frame["died"]).model_
+
+    def notes(heading):
+        caplog.clear()
+        model.predict(pd.DataFrame({heading: [3.0]}))
+        return [note.msg for note in caplog.records if note.code == "reading.unit_implied"]
+
+    # In mg/L, 3 would be a tenth as much, and no less usual.
+    assert not notes(name) and not notes("crp_mg_l")
+    (said,) = notes("crp")
+    assert all("mg/dL" in said.text(language) for language in ("en", "fr"))
+
+
 @pytest.mark.parametrize("name", ["age_months", "age (months)"])
 def test_a_bare_age_is_not_taken_for_months(name, caplog):
     frame = register(300).rename(columns={"Lab.X1": name})

@@ -101,7 +101,8 @@ def _headings(table: Table, wanted: Sequence[str]) -> dict[str, str]:
     """The table's column for each name that it has, be it with another unit in its heading."""
     found = {name: table.find(name) for name in wanted}
     if absent := [name for name, heading in found.items() if heading is None]:
-        found |= but_for_unit(absent, [n for n in table.columns if n not in found.values()])
+        spare = [name for name in table.columns if name not in found.values()]
+        found |= but_for_unit(absent, spare, table.note)
     return {n: h for n, h in found.items() if h is not None and (h == n or h not in wanted)}
 
 
