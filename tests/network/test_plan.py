@@ -3,13 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from network.invented_networks import enumerated, random_findings, random_network, table
+from network.invented_networks import enumerated, joint, random_findings, random_network, table
 from scipy.special import logit
 from scipy.stats import norm
 
 from bayeside.network import AdditiveNode, Gaussian, Network, TableNode, Term
 from bayeside.network.evidence import encode
 from bayeside.network.plan import Plan
+from bayeside.network.tables import FEWEST_REPLAYED, Tables
 
 
 def case(seed, kind, patients=40.0, zeros=0.0):
@@ -97,3 +98,28 @@ def test_intervals_match_draws_of_the_parameters(seed, kind):
     covered = ((low <= risks) & (risks <= high)).mean(axis=0)
     np.testing.assert_allclose(covered, 0.95, atol=0.03)
     np.testing.assert_allclose([low, high], np.quantile(risks, [0.025, 0.975], axis=0), atol=0.03)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_marginals_of_many_patients_match_enumeration(seed):
+    network = random_network(seed, size=1 + seed)
+    tables, seen = Tables(network.nodes), encode(network, random_findings(network, seed, 30))
+    codes, expected = np.array([seen[name] for name in network.names]), []
+    for findings in codes.T:
+        kept = joint(network).copy()
+        for axis in np.flatnonzero(findings >= 0):
+            np.moveaxis(kept, axis, 0)[np.arange(kept.shape[axis]) != findings[axis]] = 0
+        margins = [np.einsum(kept, range(kept.ndim), [axis]) for axis in range(kept.ndim)]
+        expected.append(np.concatenate(margins) / (kept.sum() or 1))
+    rows = np.arange(FEWEST_REPLAYED + seed) % 30
+    found = tables.marginals(codes[:, rows])
+    np.testing.assert_allclose(found, np.array(expected)[rows], atol=1e-12)
+
+
+def test_marginals_of_many_patients_survive_very_unlikely_findings():
+    signs = [table(f"sign{n}", ["cause"], [[1, 1e-9], [1, 1e-9 * 1.02]]) for n in range(40)]
+    tables = Tables([table("cause", [], [1, 1]), *signs])
+    codes = np.full((41, FEWEST_REPLAYED), -1)
+    codes[1:, ::2] = 1
+    odds = np.divide(*tables.marginals(codes)[:2, [1, 0]].T)
+    np.testing.assert_allclose(odds, [1.02**40, 1], rtol=1e-6)

@@ -87,20 +87,21 @@ def expected_design(
     """
     spans = weight_spans(terms)
     numbers = [tables.numbers[term.parent] for term in terms]
-    design = np.ones((codes.shape[1], spans[-1].stop if spans else 1), order="F")
-    gappy = []
+    design, gappy = np.empty((spans[-1].stop if spans else 1, codes.shape[1])), []
+    design[0] = 1.0
     for term, number, span in zip(terms, numbers, spans, strict=True):
-        design[:, span] = term.at(codes[number] if term.knots is None else values[number])
+        term.fill(design[span], codes[number] if term.knots is None else values[number])
         if codes[number].min() < 0:
             gappy.append((number, span, term.basis_by_state))
     incomplete = np.flatnonzero((codes[[number for number, _, _ in gappy]] < 0).any(axis=0))
     for block in blocks(len(incomplete)):
         rows = incomplete[block]
-        chances = tables.marginals(codes[:, rows])
+        chances = tables.marginals(own := codes.take(rows, axis=1)).T
         for number, span, state_basis in gappy:
-            gaps = codes[number, rows] < 0
-            design[rows[gaps], span] = chances[gaps, tables.slots[number]] @ state_basis
-    return design
+            gaps = (own[number] < 0).nonzero()[0]
+            expected = state_basis.T @ chances[tables.slots[number]]
+            design[span, rows[gaps]] = expected.take(gaps, axis=1)
+    return design.T
 
 
 TOLERANCE = 0.002

@@ -16,6 +16,10 @@ from bayeside.network.nodes import TableNode
 # About 400 MB of products and workspace. Past it, exact inference is not attempted.
 MOST_PRODUCTS = 10_000_000
 PATIENTS_AT_ONCE = 4096
+# From this many patients, with this share of gaps, one tape for all is quicker than one for each.
+FEWEST_REPLAYED, LEAST_GAPS_REPLAYED = 1000, 0.1
+# A replay is not rescaled, so findings less likely than this may have underflowed.
+LEAST_CHANCE_REPLAYED = 1e-250
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +98,7 @@ class Tables:
         phases: Floats | None = None,
         patients: Integers | None = None,
         only_means: bool = False,
+        tape: Tape | None = None,
     ) -> Expectations:
         """See `kernels.expectations`. `codes` and `unknown` are shaped (variable, patient).
 
@@ -109,8 +114,8 @@ class Tables:
             np.zeros((detailed if lanes > 1 else 0, 2, slots)),
             np.zeros(count),
         )
-        # Each variable may add a product, and a node, to the chain that joins the groups of gaps.
-        nodes, unit = circuit.size + len(self.nodes) + 1, circuit.unit
+        tape = tape or self._blank_tape()
+        nodes, unit = len(tape.masses), circuit.unit
         values, slopes = np.empty((2, slots + nodes - unit, 2, lanes - 1))
         values[:slots], values[slots] = _parts(factors[:, 1:]), [[1.0], [0.0]]
         rising = np.zeros(2) if frequencies is None else np.append(frequencies[1:3], [0.0, 0.0])
@@ -120,7 +125,7 @@ class Tables:
         )
         compiled_if_needed(expectations, len(patients) * circuit.cost * (2 + lanes), HELPERS)(
             layout,
-            self._blank_tape(nodes),
+            tape,
             waves,
             np.zeros((3, nodes)),
             patients.astype(np.int64),
@@ -133,14 +138,44 @@ class Tables:
 
     def marginals(self, codes: Integers) -> Floats:
         """Each state's probability given `codes[variable, patient]`: (patient, state slot)."""
-        factors = np.ones((len(self.slot_owners), 1))
-        return self.expectations(codes, codes < 0, factors, np.zeros((2, 1))).chances
+        count = codes.shape[1]
+        if count < FEWEST_REPLAYED or (codes < 0).mean() < LEAST_GAPS_REPLAYED:
+            return self._chances(codes)
+        from bayeside.kernels.replaying import LANES, replay
 
-    def _blank_tape(self, nodes: int) -> Tape:
+        # An odd number of lanes, since rows a power of two apart compete for the processor's cache.
+        room = (-(-count // LANES) | 1) * LANES
+        states = np.pad(codes, ((0, 0), (0, room - count)), "edge")[self.slot_owners]
+        allowed = (states < 0) | (states == self.slot_states[:, None].astype(states.dtype))
+        (rows, scales), chances, totals = self._products, np.empty(states.shape), np.empty(room)
+        work = np.empty((2, rows[-1, 2] + 1, LANES))
+        replay(rows, scales, np.ascontiguousarray(allowed, np.uint8), work, chances, totals)
+        if len(unlikely := np.flatnonzero(totals[:count] < LEAST_CHANCE_REPLAYED)):
+            chances[:, unlikely] = self._chances(codes[:, unlikely]).T
+        return chances.T[:count]
+
+    def _chances(self, codes: Integers, tape: Tape | None = None) -> Floats:
+        factors = np.ones((len(self.slot_owners), 1))
+        return self.expectations(codes, codes < 0, factors, np.zeros((2, 1)), tape=tape).chances
+
+    @cached_property
+    def _products(self) -> tuple[Integers, Floats]:
+        """The tape of a patient of whom nothing is known, as the rows and scales of `replay`."""
+        tape = self._blank_tape()
+        tape.nodes[:] = 0
+        self._chances(np.full((len(self.nodes), 1), -1), tape)
+        # The last result is the highest node.
+        nodes, slots = tape.nodes[: tape.nodes[:, 2].argmax() + 1], len(self.slot_owners)
+        others = np.arange(len(tape.masses) - len(self.cells))
+        scales = np.append(self.cells, np.ones(len(others)))[nodes].prod(axis=1)
+        return np.append(self._layout.slots, slots + others)[nodes], scales
+
+    def _blank_tape(self) -> Tape:
         circuit, variables = self._whole, len(self.nodes)
+        # Each variable may add a product, and a node, to the chain that joins the groups of gaps.
         products, factors = circuit.cost + variables + 1, variables + 1 + len(circuit.steps)
         widest = max(len(step.grid) for step in circuit.steps)
-        masses = np.ones(nodes)
+        masses = np.ones(circuit.size + variables + 1)
         masses[: circuit.unit] = self.cells
         sources, starts, widths, totals = np.empty((4, factors), np.int64)
         axes = np.empty((factors, widest, 2), np.int64)
