@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayeside import RiskClassifier
 from bayeside.core.errors import LimitError
-from bayeside.fitting import input_network
+from bayeside.fitting import input_network, posterior
 from bayeside.fitting.bases import Basis
 from bayeside.fitting.posterior import INTERCEPT_VARIANCE, learn_node
 from bayeside.fitting.sample import Sample
@@ -177,6 +177,22 @@ def test_a_rare_decisive_finding_converges_to_the_posterior_mode():
     risk = expit(design @ weights)
     assert (outcome - risk).sum() == pytest.approx(weights[0] / INTERCEPT_VARIANCE, abs=0.02)
     assert risk[0] > 0.9
+
+
+def test_a_large_design_gives_the_weights_of_double_precision(monkeypatch):
+    rng, rows = np.random.default_rng(0), posterior.MOST_PATIENTS_IN_SINGLE
+    # Twin inputs and full sets of indicators leave directions that only the prior settles.
+    codes = rng.integers(3, size=(2, rows))[[0, 0, 1, 1]]
+    terms = [Term(f"x{number}", np.eye(3)) for number in range(4)]
+    bases = [Basis(term, (False,) * 3, np.zeros((0, 3))) for term in terms]
+    design = np.column_stack([np.ones(rows), *np.eye(3)[codes]])
+    outcome = Outcome.of(rng.random(rows) < expit(3 * (codes[0] - 1.0)))
+    assert design.size > posterior.FEWEST_CELLS_IN_SINGLE
+    single = learn_node("died", design, outcome, bases)
+    monkeypatch.setattr(posterior, "FEWEST_CELLS_IN_SINGLE", np.inf)
+    double = learn_node("died", design, outcome, bases)
+    np.testing.assert_allclose(design @ single.weights, design @ double.weights, atol=1e-5)
+    np.testing.assert_allclose(single.weights, double.weights, atol=1e-3)
 
 
 def test_a_tangled_input_network_is_thinned_until_inference_is_cheap():

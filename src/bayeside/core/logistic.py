@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bayeside.core.arrays import Floats
 
@@ -68,12 +69,14 @@ class Logistic:
     y: Floats
     weight: Floats | float = 1.0
     offset: Floats | float = 0.0
+    # What the information is summed in. Its rounding slows a search, but does not move the mode.
+    dtype: DTypeLike = np.float64
 
     def log_odds(self, coefficients: Floats) -> Floats:
         return self.design @ coefficients + self.offset
 
     def derivatives(self, coefficients: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
-        return logistic_derivatives(self.design, self.y, log_odds, self.weight)
+        return logistic_derivatives(self.design, self.y, log_odds, self.weight, self.dtype)
 
     def slope(self, coefficients: Floats, log_odds: Floats, change: Floats, shift: Floats) -> float:
         return float((self.y - expit(log_odds)) @ (self.weight * shift))
@@ -159,21 +162,25 @@ def maximise(
 
 
 def logistic_derivatives(
-    design: Floats, y: Floats, log_odds: Floats, weight: Floats | float = 1.0
+    design: Floats,
+    y: Floats,
+    log_odds: Floats,
+    weight: Floats | float = 1.0,
+    dtype: DTypeLike = np.float64,
 ) -> tuple[Floats, Floats]:
     """The information X' diag(w p (1 − p)) X, and the score X' w (y − p)."""
     from scipy import special
 
     risk = special.expit(log_odds)
-    return weighted_gram(design, weight * risk * (1 - risk)), (weight * (y - risk)) @ design
+    return weighted_gram(design, weight * risk * (1 - risk), dtype), (weight * (y - risk)) @ design
 
 
-def weighted_gram(design: Floats, weight: Floats) -> Floats:
+def weighted_gram(design: Floats, weight: Floats, dtype: DTypeLike = np.float64) -> Floats:
     """X' diag(w) X, with no copy of the whole design."""
     roots, gram = np.sqrt(weight)[:, None], np.zeros((design.shape[1], design.shape[1]))
     for start in range(0, len(design), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        scaled = design[rows] * roots[rows]
+        scaled = np.multiply(design[rows], roots[rows], dtype=dtype)
         gram += scaled.T @ scaled
     return gram
 

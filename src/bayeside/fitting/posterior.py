@@ -29,6 +29,9 @@ WIDENING, MOST_WIDENING = 3.0, 30.0
 TOLERANCE = 0.02
 # Newton's error after a step is about the square of that step, and an interval needs no better.
 INTERVAL_TOLERANCE = 0.25
+# Single precision halves the work on a design of this many cells. Up to this many patients, its
+# rounding stays far below any prior precision.
+FEWEST_CELLS_IN_SINGLE, MOST_PATIENTS_IN_SINGLE = 1_000_000, 100_000
 
 
 def learn_node(
@@ -105,8 +108,14 @@ def learn_weights(
     spans = zip(bases, weight_spans(terms), strict=True)
     bound = (basis.constraints @ picks[span] for basis, span in spans if len(basis.constraints))
     constraints = np.vstack([picks[:0], *bound])
-    fit = partial(maximise, likelihood, tolerance=TOLERANCE, constraints=constraints)
-    mode, root = fit(start, precision=1 / variances, revise=revise, revisions=LEARNING_STEPS)
+    fit = partial(maximise, tolerance=TOLERANCE, constraints=constraints)
+    mode, root = fit(
+        _for_search(likelihood),
+        start,
+        precision=1 / variances,
+        revise=revise,
+        revisions=LEARNING_STEPS,
+    )
     loose = np.concatenate([[INTERCEPT_VARIANCE], 2 * START[kinds]])
     weights = nearest_feasible(blended(mode, likelihood, patients, loose), root, constraints)
     if not intervals:
@@ -117,11 +126,22 @@ def learn_weights(
     total = sum(likelihood.events)
     events = total * (min(likelihood.events) + 0.5) / (total + 1)
     variances[lines] *= min(1 + WIDENING * events / max(len(lines), 1), MOST_WIDENING)
-    mean, root = fit(mode, precision=1 / variances, tolerance=INTERVAL_TOLERANCE)
+    mean, root = fit(likelihood, mode, precision=1 / variances, tolerance=INTERVAL_TOLERANCE)
     if masked_design is not None:
         masked = replace(likelihood, design=masked_design)
         root = covariance_root(masked.derivatives(mean, masked.log_odds(mean))[0], 1 / variances)
     return weights, Gaussian(mean, root.T @ root)
+
+
+def _for_search(likelihood: Logistic | ProportionalOdds) -> Logistic | ProportionalOdds:
+    large = likelihood.design.size >= FEWEST_CELLS_IN_SINGLE
+    if (
+        large
+        and isinstance(likelihood, Logistic)
+        and sum(likelihood.events) <= MOST_PATIENTS_IN_SINGLE
+    ):
+        return replace(likelihood, dtype=np.float32)
+    return likelihood
 
 
 LARGEST_SHARE = 0.5
