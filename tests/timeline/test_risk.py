@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.pipeline import make_pipeline
 
 import bayeside
 from bayeside.core.errors import DataError
@@ -15,7 +16,10 @@ from bayeside.evidence.timeline import validation
 from bayeside.evidence.timeline.landmarking import fit_supermodel, landmark_data
 from bayeside.model.format import storage
 from bayeside.model.format.storage import open_model
+from bayeside.model.outcome import Outcome
 from bayeside.study import Study
+from bayeside.validation.censoring import Weighted
+from bayeside.validation.comparators import preprocessing, ridge_regression
 from bayeside.workflows.patients import reader_for
 from bayeside.workflows.predict import write_predictions
 
@@ -249,3 +253,18 @@ def test_the_kind_of_unit_is_no_hindsight(invent, read):
     assert "ICUType" in read(frame.assign(ICUType=unit)).variables
     with pytest.raises(OpenQuestions):
         read(frame.assign(icu_course=unit))
+
+
+def test_the_comparator_is_the_ridge_regression_of_scikit_learn():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"lab": rng.lognormal(size=400), "same": 0.1, "unseen": np.nan})
+    frame["ward"] = pd.Categorical([*rng.choice(list("bcd"), 399), "a"])
+    y, weight = rng.random(300) < expit(frame["lab"][:300] - 2), rng.uniform(1, 2, 300)
+    frame = frame.mask(rng.random(frame.shape) < 0.2)
+    seen = Weighted.of(Outcome.of(y).weighted(weight))
+    found = validation._comparator(frame[:300], seen, frame[300:])
+    frame["lab"] = frame["lab"].clip(*frame["lab"][:300].quantile([0.01, 0.99]))
+    regression = ridge_regression(1 / validation.PENALTY).set_params(tol=1e-10)
+    peer = make_pipeline(preprocessing(frame), regression)
+    peer.fit(frame[:300], y, logisticregression__sample_weight=weight)
+    np.testing.assert_allclose(found, peer.predict_proba(frame[300:])[:, 1], atol=1e-6)

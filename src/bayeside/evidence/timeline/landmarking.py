@@ -7,7 +7,7 @@ Van Houwelingen (2007), Scandinavian Journal of Statistics 34:70-85.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -184,7 +184,9 @@ def at_horizon(outcome: Outcome, horizon: float | None, landmark: float) -> Outc
     return seen.at(horizon or np.inf) if seen.censored.any() else seen
 
 
-def fit_supermodel(data: LandmarkData, dynamics: Dynamics | None = None) -> RiskModel:
+def fit_supermodel(
+    data: LandmarkData, dynamics: Dynamics | None = None, *, intervals: bool = True
+) -> RiskModel:
     """logit P(event within the horizon of s | at risk at s) = α(s) + Σ f(summary at s).
 
     The effects f are the same at every landmark time s, and censoring is assumed independent.
@@ -214,10 +216,10 @@ def fit_supermodel(data: LandmarkData, dynamics: Dynamics | None = None) -> Risk
         # Times are compared within patients, so tempering already overstates the doubt in α(s).
         bases = [replace(b, widened=b.term.parent != ELAPSED) for b in bases_of(sample, parents)]
         terms = tuple(basis.term for basis in bases)
-        design = expected_design(terms, tables, codes[:, known], values[:, known])
+        design = expected_design(terms, tables, codes.take(known, 1), values.take(known, 1))
         horizon = data.encoder.clock.horizon
-        node = _tempered(target.name, design, outcome[known], bases, weights, horizon)
-        node = with_network_error(node, tables, sample)
+        node = _tempered(target.name, design, outcome[known], bases, weights, horizon, intervals)
+        node = with_network_error(node, tables, sample) if intervals else node
         risks = expit(design @ node.weights)
         prevalences.append(float(np.interp(chosen, known, risks).mean()))
         some = np.linspace(0, len(known) - 1, min(len(known), MOST_FOR_RECALIBRATION)).astype(int)
@@ -258,6 +260,7 @@ def _tempered(
     bases: "list[Basis]",
     weights: Floats,
     horizon: float | None,
+    intervals: bool,
 ) -> AdditiveNode:
     """The node, with the likelihood tempered because a patient's rows are not independent.
 
@@ -270,7 +273,8 @@ def _tempered(
     patient = np.cumsum(np.diff(outcome.group, prepend=-1) != 0)
     totals = np.bincount(patient, weights)
     least, most = totals.sum() / (totals @ totals), weights.sum() / (weights @ weights)
-    node = learn_node(name, design, outcome, bases, power=least * weights)
+    learn = partial(learn_node, name, design, outcome, bases, intervals=intervals)
+    node = learn(power=least * weights)
     if horizon is None:
         return node
     residuals = outcome.y - expit(design @ node.weights)
@@ -278,7 +282,7 @@ def _tempered(
     measured = min(most, weights @ residuals**2 / (sums @ sums))
     if measured < WORTH_REFITTING * least:
         return node
-    return learn_node(name, design, outcome, bases, power=measured * weights)
+    return learn(power=measured * weights)
 
 
 def _recalibrated(

@@ -229,7 +229,7 @@ def _score_fold(
         return scores
     dynamics = TwoSliceSearch.of(
         sequences.take(learning), cohort.outcome.name, cohort.study
-    ).dynamics()
+    ).dynamics(intervals=False)
     simulation = simulate(dynamics, clock, None, SIMULATED_PER_FOLD, seed)
     reach = window + (clock.horizon or np.inf) / clock.width
     at_risk, soon = simulation.ended >= window, simulation.had_event & (simulation.ended < reach)

@@ -105,7 +105,11 @@ class StructureSearch:
 
 
 def _additive_node(
-    search: StructureSearch, periods: tuple[str, ...], period: Integers, shares: Floats
+    search: StructureSearch,
+    periods: tuple[str, ...],
+    period: Integers,
+    shares: Floats,
+    intervals: bool,
 ) -> AdditiveNode:
     """logit P = α(period) + Σ f(variable), with rows weighted by exposure.
 
@@ -119,9 +123,12 @@ def _additive_node(
         coded | {PERIOD: (periods, period)}, search.patient, (), search.study
     ).sample
     bases = bases_of(sample, list(sample.numbers))
-    blocks = [s.term.basis[sample.codes[sample.numbers[s.term.parent]]] for s in bases]
-    design = np.column_stack([np.ones(len(period)), *blocks])
-    return learn_node(name, design, Outcome.of(search.coded[name][1]), bases, power=shares)
+    blocks = [s.term.basis.T.take(sample.codes[sample.numbers[s.term.parent]], 1) for s in bases]
+    design, outcome = (
+        np.vstack([np.ones(len(period)), *blocks]).T,
+        Outcome.of(search.coded[name][1]),
+    )
+    return learn_node(name, design, outcome, bases, power=shares, intervals=intervals)
 
 
 def _plain_parents(node: AdditiveNode) -> Iterator[str]:
@@ -180,7 +187,7 @@ class TwoSliceSearch:
             tuple(exposure),
         )
 
-    def dynamics(self) -> Dynamics:
+    def dynamics(self, *, intervals: bool = True) -> Dynamics:
         sequences = self.sequences
         exits = sequences.ended[sequences.ended > 0].clip(max=sequences.slices - 1)
         marks = np.quantile(np.append(exits, 1), np.arange(1, PERIODS) / PERIODS, method="lower")
@@ -194,7 +201,9 @@ class TwoSliceSearch:
             if name not in self.transitions.children
         ]
         additive = [
-            _additive_node(search, states, np.searchsorted(periods, number, "right"), shares)
+            _additive_node(
+                search, states, np.searchsorted(periods, number, "right"), shares, intervals
+            )
             for search, (number, shares) in zip(
                 (*self.hazards, self.outlook), self.exposure, strict=True
             )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeside.core import parallel
 from bayeside.core.arrays import Floats, Integers
+from bayeside.core.logistic import expit, fit_logistic
 from bayeside.core.messages import Message
 from bayeside.evidence.timeline.landmarking import (
     LandmarkData,
@@ -22,6 +23,7 @@ from bayeside.fitting.linkage import identifiers_in, roster_of
 from bayeside.fitting.screening import FEWEST_EVENTS
 from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.history import Fingerprint
+from bayeside.model.longitudinal import as_floats
 from bayeside.model.roster import Roster
 from bayeside.validation.censoring import Weighted
 from bayeside.validation.discrimination import (
@@ -36,7 +38,8 @@ from bayeside.validation.resampling import Scored, assign_folds
 
 # Enough training patients to place a cut-off.
 MOST_FOR_CUTOFF = 600
-INVERSE_PENALTY = 0.1
+# The comparator's prior precision.
+PENALTY = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +112,7 @@ def check_landmarks(
 def _score_fold(shared: tuple[LandmarkData, Integers, tuple[float, ...]], fold: int) -> Floats:
     """(outcome; risk, cut-off or the comparator's score; row), NaN outside the fold."""
     data, folds, landmarks = shared
-    model, encoder = fit_supermodel(data.take(folds != fold)), data.encoder
+    model, encoder = fit_supermodel(data.take(folds != fold), intervals=False), data.encoder
     last = [column.name for column in encoder.static]
     last += [summary.name for summary in encoder.summaries if summary.how == "last"]
     scores = np.full((len(data.targets), 3, len(folds)), np.nan)
@@ -132,17 +135,25 @@ def _score_fold(shared: tuple[LandmarkData, Integers, tuple[float, ...]], fold: 
 
 
 def _comparator(train: pd.DataFrame, seen: Weighted, test: pd.DataFrame) -> Floats:
-    """Ridge logistic regression on trimmed, median-filled, standardised values."""
-    from sklearn.pipeline import make_pipeline
+    """Ridge logistic regression on trimmed, median-filled, standardised values.
 
-    from bayeside.validation.comparators import preprocessing, ridge_regression
-
-    if not train.shape[1]:
-        return np.full(len(test), seen.mean(seen.y))
-    both, measured = pd.concat([train, test]), train.select_dtypes("number")
-    both[list(measured)] = both[list(measured)].clip(
-        measured.quantile(0.01), measured.quantile(0.99), axis="columns"
-    )
-    pipeline = make_pipeline(preprocessing(train), ridge_regression(INVERSE_PENALTY))
-    pipeline.fit(both[: len(train)], seen.y, logisticregression__sample_weight=seen.weight)
-    return np.asarray(pipeline.predict_proba(both[len(train) :])[:, 1])
+    A category has an indicator for each level, and its gaps take the commonest.
+    """
+    learned = slice(len(train))
+    columns = [np.ones(len(train) + len(test))]
+    for name, column in train.items():
+        values = np.append(as_floats(column), as_floats(test[name]))
+        gaps = np.isnan(values)
+        if not len(known := values[learned][~gaps[learned]]):
+            continue
+        if column.dtype == "category":
+            levels, counts = np.unique(known, return_counts=True)
+            columns.extend(np.where(gaps, levels[counts.argmax()], values) == levels[:, None])
+            continue
+        low, high = np.quantile(known, [0.01, 0.99])
+        if low < high:
+            values = np.where(gaps, np.median(known.clip(low, high)), values.clip(low, high))
+            columns.append((values - values[learned].mean()) / values[learned].std())
+    design, precision = np.array(columns).T, np.append(0.0, np.full(len(columns) - 1, PENALTY))
+    fit = fit_logistic(design[learned], seen.y, weight=seen.weight, precision=precision)
+    return expit(design[len(train) :] @ fit.coefficients)
