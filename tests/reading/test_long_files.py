@@ -80,6 +80,14 @@ def test_a_late_fault_names_its_row(lines, tmp_path, line, code):
     assert (message.code, message.place.rows) == (code, (2223,))
 
 
+@pytest.mark.parametrize("block", [1, 2, 3, 5, 8])
+def test_lines_do_not_depend_on_where_a_block_ends(block, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", block)
+    data = "a,é\r\n\r\nb\x0c\u2028\rc\n\r\rd".encode()
+    first, second = (io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="") for _ in range(2))
+    assert [line for part in delimited._blocks_of_lines(first) for line in part] == list(second)
+
+
 def test_tables_are_written_as_pandas_writes_them():
     table = pd.DataFrame(
         {

@@ -72,15 +72,22 @@ def _read(name: str, opened: Callable[[], IO[bytes]], layout: Layout) -> Iterato
     encoding = encoding_of(sample, name)
     with io.TextIOWrapper(opened(), encoding, newline="") as text:
         try:
-            top = list(islice(text, TOP_ROWS + (layout.header_row or 0)))
+            every = chain.from_iterable(_blocks_of_lines(text))
+            top = list(islice(every, TOP_ROWS + (layout.header_row or 0)))
             if top and top[0].count("\0") > 1:
                 raise DataError(Message("reading.binary_file", Place(name)))
-            source = _Lines(name, chain(top, text), _separator(top, layout.header_row))
+            source = _Lines(name, chain(top, every), _separator(top, layout.header_row))
             for grid in grids(name, source.rows(), layout, in_bulk=source.columns):
                 check_shape(name, lines - TOP_ROWS, len(grid.header))
                 yield grid
         except UnicodeError:
             raise DataError(Message("reading.mixed_encodings", Place(name))) from None
+
+
+def _blocks_of_lines(text: IO[str]) -> Iterator[Iterator[str]]:
+    """Taking lines one by one from a packed file costs a call of Python for each."""
+    while block := text.read(_BLOCK):
+        yield io.StringIO(block + text.readline(), newline="")
 
 
 def _open(path: Path) -> IO[bytes]:
