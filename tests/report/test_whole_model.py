@@ -7,9 +7,10 @@ from invented import patients
 from scipy.special import expit, logit
 
 import bayeside
+from bayeside.network import TableNode
+from bayeside.network.tables import Tables
 from bayeside.reading.levels import _in_order
 from bayeside.report import ReportTable
-from bayeside.structure.treewidth import treewidth
 
 
 def tables(results):
@@ -102,7 +103,11 @@ def test_a_tables_entry_varies_as_a_proportion_does(results):
     ],
 )
 def test_treewidth(parents, width):
-    assert treewidth(parents) == width
+    nodes = [
+        TableNode(name, ("no", "yes"), tuple(own), np.ones((2,) * (len(own) + 1)))
+        for name, own in parents.items()
+    ]
+    assert Tables(nodes).treewidth == width
 
 
 @pytest.mark.parametrize(

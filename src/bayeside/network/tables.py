@@ -10,7 +10,7 @@ import numpy as np
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.expectations import HELPERS, Expectations, Layout, Tape, Waves, expectations
 from bayeside.kernels.starting import compiled_if_needed
-from bayeside.network.circuit import Circuit, Scope, eliminate
+from bayeside.network.circuit import Circuit, Scope, eliminate, elimination_order
 from bayeside.network.nodes import TableNode
 
 # About 400 MB of products and workspace. Past it, exact inference is not attempted.
@@ -83,6 +83,12 @@ class Tables:
                 for node, (start, end) in zip(self.nodes, ends, strict=True)
             ]
         )
+
+    @property
+    def treewidth(self) -> int:
+        """Of the moral graph, by minimum fill-in: an upper bound, exact for most networks."""
+        order = elimination_order(self.scopes, self.sizes, keep=-1)
+        return max((len(around) for _, around in order), default=0)
 
     def circuit(self, keep: int = -1) -> Circuit:
         return eliminate(self.scopes, self.sizes, keep)

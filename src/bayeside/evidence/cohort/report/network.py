@@ -9,12 +9,12 @@ from bayeside.core.messages import Message
 from bayeside.evidence.cohort import tiered
 from bayeside.evidence.cohort.analysis import Analysis
 from bayeside.evidence.cohort.report.wording import Subject, subjects
+from bayeside.network.tables import Tables
 from bayeside.report.content import Block, ReportTable, Section
 from bayeside.report.formatting import headed, number, sentences, share_figure
 from bayeside.report.model import network_section
 from bayeside.report.names import input_name
 from bayeside.report.whole_model import entry_names, later_states, with_given_as_text
-from bayeside.structure.treewidth import treewidth
 from bayeside.validation.discrimination import Estimate
 
 MOST_LISTED = 15
@@ -28,7 +28,7 @@ def drawing_section(analysis: Analysis) -> Section:
         tiered.tiers(model.network.names, model.targets, study) if layered else None,
         [arc for arc, found in survival.items() if found < 0.5],
     )
-    width = treewidth({name: node.parents for name, node in model.network.tables.items()})
+    width = Tables([node for _, node in sorted(model.network.tables.items())]).treewidth
     blocks: list[Block] = [*section.blocks, Message("cohort.network.treewidth", width=width)]
     if survival:
         blocks.append(_arcs(analysis, survival))
