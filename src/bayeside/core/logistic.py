@@ -134,6 +134,8 @@ def maximise(
     precisions at each of `revisions` steps. ArithmeticError means that there is no finite maximum.
     Every step keeps `constraints` @ β ≥ 0, which must hold at the start.
     """
+    from scipy.linalg import lapack
+
     coefficients, reach, precisions = start, np.inf, np.full(len(start), precision)
     log_odds = likelihood.log_odds(coefficients)
     for _ in range(MOST_STEPS):
@@ -141,10 +143,10 @@ def maximise(
         natural = information @ (coefficients - mean) + score
         if revise and revisions and reach < NEAR:
             precisions, revisions = revise(information, natural), revisions - 1
-        root = covariance_root(information, precisions)
-        aim = mean + root.T @ (root @ natural)
-        if constraints is not None:
-            aim = nearest_feasible(aim, root, constraints)
+        lower = _cholesky(information, precisions)
+        aim = mean + lapack.dpotrs(lower, natural, lower=True)[0]
+        if constraints is not None and len(constraints):
+            aim = nearest_feasible(aim, _inverse(lower), constraints)
         change = aim - coefficients
         shift = likelihood.log_odds(aim) - log_odds
         reach, length = np.abs(shift).max(), likelihood.longest_step(coefficients, change)
@@ -157,7 +159,7 @@ def maximise(
             length *= 0.7
         coefficients, log_odds = coefficients + length * change, log_odds + length * shift
         if not revisions and reach < tolerance:
-            return LogisticFit(coefficients, root)
+            return LogisticFit(coefficients, _inverse(lower))
     raise ArithmeticError("The logistic regression did not converge.")
 
 
@@ -203,10 +205,22 @@ def nearest_feasible(point: Floats, root: Floats, constraints: Floats) -> Floats
 
 def covariance_root(information: Floats, precisions: Floats) -> Floats:
     """R such that R'R is the inverse of information + diag(precisions)."""
+    return _inverse(_cholesky(information, precisions))
+
+
+def _cholesky(information: Floats, precisions: Floats) -> Floats:
     from scipy.linalg import lapack
 
-    lower, failed = lapack.dpotrf(information + np.diag(precisions), lower=True)
+    # Symmetric, so its transpose is the same matrix in the order that LAPACK need not copy.
+    total = (information + np.diag(precisions)).T
+    lower, failed = lapack.dpotrf(total, lower=True, overwrite_a=True)
     if failed:
         raise ArithmeticError("The posterior's precision is not positive definite.")
+    return np.asarray(lower)
+
+
+def _inverse(lower: Floats) -> Floats:
+    from scipy.linalg import lapack
+
     # LAPACK inverts an upper triangle twice as quickly.
     return np.asarray(lapack.dtrtri(lower.T)[0].T)

@@ -63,7 +63,7 @@ class Outcome:
         """From a typed yes/no column, or from the numbers of statuses with NaN for unknown."""
         if isinstance(values, pd.Series) and values.dtype == "category":
             values = code(values, Column(str(values.name), BINARY))[0]
-        status = np.nan_to_num(np.asarray(values, float), nan=Status.UNKNOWN).astype(np.int8)
+        status = np.fmax(np.asarray(values, float), Status.UNKNOWN.value).astype(np.int8)
         times, weights = (np.full(len(status), each, float) for each in (time, weight))
         groups = np.arange(len(status)) if group is None else np.array(group)
         return cls(status, times, weights, groups, **more)

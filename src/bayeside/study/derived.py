@@ -111,7 +111,7 @@ def holds(condition: Condition, column: pd.Series) -> Floats:
 def as_numbers(column: pd.Series, name: str) -> Floats:
     """A typed column's values as numbers. Few distinct numbers may have been read as levels."""
     if column.dtype.kind in "fiub":
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+        return column.to_numpy(np.float64)
     codes, values = pd.factorize(column)
     numbers = []
     for value in values:

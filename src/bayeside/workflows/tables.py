@@ -68,7 +68,7 @@ def _write_table(sheet: Worksheet, data: pd.DataFrame, heading: Format, language
         cut = Message("workflows.tables.cut", shown=len(kept), rows=len(data))
         sheet.write(1, 0, cut.text(language))
     sheet.freeze_panes(HEADING_ROW + 1, 0)
-    for position, (name, column) in enumerate(kept.items()):
+    for position, (name, column) in enumerate(zip(kept, kept.to_numpy(object).T, strict=True)):
         title, cells = worded(name, language), [_cell(value, language) for value in column]
         sheet.write(HEADING_ROW, position, title, heading)
         sheet.write_column(HEADING_ROW + 1, position, cells)
