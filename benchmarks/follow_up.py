@@ -105,9 +105,11 @@ def partial_likelihood(cox, inputs, outcome):
     return (score - np.logaddexp.accumulate(score)) @ outcome["event"][order]
 
 
-def ridge_cox():
-    grid = {"alpha": np.logspace(-0.5, 3, 8)}
-    return GridSearchCV(CoxPHSurvivalAnalysis(), grid, scoring=partial_likelihood, cv=ByEvent(5))
+def ridge_cox(penalties=8, folds=5):
+    grid = {"alpha": np.logspace(-0.5, 3, penalties)}
+    return GridSearchCV(
+        CoxPHSurvivalAnalysis(), grid, scoring=partial_likelihood, cv=ByEvent(folds)
+    )
 
 
 MODELS = {
@@ -117,20 +119,23 @@ MODELS = {
 }
 
 
-def score(model, folder, name):
-    frame, outcome, horizon = cohort(folder, name)
-    fit, rows = MODELS[model](frame, outcome, horizon), []
+def auc_and_brier(outcome, horizon, test, risk):
     # Follow-up past the horizon bears on neither measure.
     judged = Surv.from_arrays(
         outcome["event"] & (outcome["time"] <= horizon), outcome["time"].clip(max=horizon + 1)
     )
+    auc = cumulative_dynamic_auc(judged, judged[test], risk, horizon)[0][0]
+    return auc, brier_score(judged, judged[test], 1 - risk, horizon)[1][0]
+
+
+def score(model, folder, name):
+    frame, outcome, horizon = cohort(folder, name)
+    fit, rows = MODELS[model](frame, outcome, horizon), []
     for setting, train, test in splits(outcome, horizon):
         started = time.process_time()
         risks = fit(train)
         seconds, risk = time.process_time() - started, risks(test)
-        auc = cumulative_dynamic_auc(judged, judged[test], risk, horizon)[0][0]
-        brier = brier_score(judged, judged[test], 1 - risk, horizon)[1][0]
-        rows.append((setting, model, name, auc, brier, seconds))
+        rows.append((setting, model, name, *auc_and_brier(outcome, horizon, test, risk), seconds))
     return pd.DataFrame(rows, columns=["setting", "model", "cohort", "auc", "brier", "seconds"])
 
 

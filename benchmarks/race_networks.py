@@ -7,8 +7,9 @@ import numpy as np
 
 from bayeside import network
 
-TINY = ("test1.net", "dog.bifxml")
 STANDARD = (
+    "test1.net",
+    "dog.bifxml",
     "asia.bif",
     "test2.net",
     "child.bif",
@@ -35,9 +36,9 @@ def invented(size: int, most_states: int) -> network.Network:
     return network.Network(nodes)
 
 
-def networks(data: Path, *, tiny: bool = False) -> Iterator[tuple[str, network.Network]]:
-    """Each with its name. The `tiny` ones have five nodes at most."""
-    for file in TINY * tiny + STANDARD:
+def networks(data: Path) -> Iterator[tuple[str, network.Network]]:
+    """Each with its name."""
+    for file in STANDARD:
         model = network.read(data / "networks" / file)
         plain = {name: name.replace("-", "_") for name in model.names}  # as BIF has them
         yield Path(file).stem.upper(), network.Network([n.renamed(plain) for n in model.nodes])

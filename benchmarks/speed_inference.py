@@ -15,6 +15,8 @@ ROWS = 10_000
 # pyAgrum answers row by row, so it is given these first rows, and its time is scaled.
 PEER_ROWS = 500
 MISSING = 0.3
+# For each further so many nodes pyAgrum makes fewer sweeps, and its time is scaled.
+PEER_NODES = 50
 BNLEARN = """
 fitted <- bnlearn::read.bif("network.bif")
 # R's clock counts whole milliseconds, so a small network is timed over several calls.
@@ -59,12 +61,13 @@ def pyagrum_gibbs(model, findings):
     engine.setEvidence({name: model[name].states.index(s) for name, s in findings.items()})
     engine.setNbrDrawnVar(peer.size() - len(findings))
     engine.setDrawnAtRandom(False)
-    engine.setBurnIn(1000)
-    engine.setMaxIter(11_000)
+    parts = 1 + peer.size() // PEER_NODES
+    engine.setBurnIn(1000 // parts)
+    engine.setMaxIter(11_000 // parts)
     engine.setEpsilon(1e-300)
     engine.setMinEpsilonRate(1e-300)
     engine.setMaxTime(1000)
-    seconds = once(engine.makeInference).seconds
+    seconds = once(engine.makeInference).seconds * parts
     return Timed(np.hstack([engine.posterior(name).tolist() for name in model.names]), seconds)
 
 
@@ -132,5 +135,5 @@ def gibbs(name, model):
 
 def races(data: Path) -> Iterator[Race]:
     for work in (posteriors, forward_samples, gibbs):
-        for name, model in networks(data, tiny=True):
+        for name, model in networks(data):
             yield from work(name, model)

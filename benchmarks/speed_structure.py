@@ -10,12 +10,10 @@ import pandas as pd
 from race import Race, Timed, best_of, in_r, once, timed
 from race_networks import networks
 
-from bayeside import network, structure
+from bayeside import structure
 
 RESAMPLES = 200
-# pyAgrum takes many minutes over all 223 of ANDES, so only its first nodes are learned.
-MOST_NODES = 80
-# Its PC may not end at all where a node has many neighbours.
+# pyAgrum takes many minutes over a large network, or one whose nodes have many neighbours.
 PEER_SECONDS = 15
 # bnlearn takes minutes over them all. It is given as many as have this many columns between
 # them, and its time is scaled.
@@ -104,8 +102,7 @@ def samples(data: Path) -> Iterator[tuple[str, pd.DataFrame, list]]:
             frame = pd.read_csv(folder / "alarm_20k.csv.gz", dtype="category")
             yield name, frame, pd.read_csv(folder / "alarm_true_arcs.csv").to_numpy().tolist()
         else:
-            part = network.Network([model[n] for n in model.ancestry(model.names[:MOST_NODES])])
-            yield name, part.sample(20_000), list(part.edges)
+            yield name, model.sample(20_000), list(model.edges)
 
 
 def as_seen(frame: pd.DataFrame) -> pd.DataFrame:
@@ -129,7 +126,7 @@ def races(data: Path) -> Iterator[Race]:
                 "pyAgrum",
                 target,
                 partial(timed, partial(structure.hill_climb, frame)),
-                partial(pyagrum, frame, "hill_climb"),
+                partial(stopped_if_slow, frame, "hill_climb"),
                 partial(same_score, frame),
             )
     for name, whole, truth in inputs:

@@ -77,7 +77,7 @@ def races(data: Path) -> Iterator[Race]:
                 partial(tslearn, series),
                 partial(no_worse, series),
             )
-    for name, model in networks(data, tiny=True):
+    for name, model in networks(data):
         patients = model.sample(2000).iloc[:, :MOST_IMPUTED_COLUMNS]
         truth = np.array([column.cat.codes for _, column in patients.items()], np.int16)
         gaps = np.random.default_rng(1).random(truth.shape) < 0.2
