@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, product
 
 import networkx as nx
 import numpy as np
@@ -54,6 +54,17 @@ def test_pc_keeps_the_pairs_that_no_set_of_neighbours_parts(seed):
             if any(g_test(data, x, y, given).p > 0.05 for given in sets):
                 graph.remove_edge(x, y)
     assert set(map(frozenset, pc(data, depth=2).edges)) == set(map(frozenset, graph.edges))
+
+
+@pytest.mark.parametrize("causes", [3, 4])
+def test_pc_parts_two_effects_of_many_causes(causes):
+    rng = np.random.default_rng(0)
+    drawn = rng.random((causes, 20_000)) < 0.5
+    effects = rng.random((2, 20_000)) < 0.05 + 0.9 * drawn.mean(axis=0)
+    names = ("x", "y", *"abcd"[:causes])
+    data = Discrete(names, [("no", "yes")] * len(names), np.vstack([effects, drawn]))
+    assert set(pc(data, level=0.001).edges) == set(product(names[2:], "xy"))
+    assert {("x", "y"), ("y", "x")} & set(pc(data, level=0.001, depth=causes - 1).edges)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -15,6 +15,7 @@ _TIE = 1e-6
 _TABU_STEPS = 10
 # Of a table's cells, and of the count in one, up to which log gamma is remembered.
 _MOST_REMEMBERED = 1000
+_NOT_ZERO = 1e-300
 
 
 class Prior(NamedTuple):
@@ -72,12 +73,14 @@ def new_search(allowed: Flags, required: Flags, max_parents: int) -> SearchState
 @inlined
 def _log_rising(prior: Prior, cells: int, count: int) -> float:
     """ln Γ(α + count) − ln Γ(α), where α is a cell's share of the prior."""
-    remembered = max(cells, count) < _MOST_REMEMBERED
-    value = prior.known[np.uint64(cells), np.uint64(count)] if remembered else 0.0
-    if (value == 0.0) * count:
-        value = lgamma(prior.size / cells + count) - lgamma(prior.size / cells)
+    # An empty cell gives the same in any table. A test for it would often be mispredicted.
+    place = np.uint64(cells * min(count, 1)), np.uint64(count)
+    remembered = max(place) < _MOST_REMEMBERED
+    value = prior.known[place] if remembered else 0.0
+    if value == 0.0:
+        value = lgamma(prior.size / cells + count) - lgamma(prior.size / cells) + _NOT_ZERO
         if remembered:
-            prior.known[np.uint64(cells), np.uint64(count)] = value
+            prior.known[place] = value
     return value
 
 

@@ -181,10 +181,10 @@ def _count_within(cache: CountCache, variable: int, start: int, strata: int) -> 
     last = np.uint64(first + cache.sizes[variable] - (cache.observed[variable] == cache.rows))
     for offset in range(strata):
         stratum, cell = np.uint64(start + offset), np.uint64(offset)
-        left = cache.filled[stratum]
+        filled = left = cache.filled[stratum]
         for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
             found = left
-            if left and state < last:
+            if filled and state < last:
                 found = overlap(masks, stratum, bits, state)
             cache.counts[cell] = found
             left -= found

@@ -194,8 +194,9 @@ def _arrays(frame: pd.DataFrame) -> Iterable[Any]:
 
 def _in_use(codes: Integers, categories: pd.Index) -> tuple[Integers, pd.Index]:
     """Without unused categories, a great many of which would inflate every arc's penalty."""
-    used = np.bincount(codes + np.int64(1), minlength=len(categories) + 1)[1:] > 0
-    if used.all():
+    seen = np.zeros(len(categories) + 1, bool)  # a gap marks the last
+    seen[codes] = True
+    if (used := seen[:-1]).all():
         return codes, categories
     return np.append(np.cumsum(used) - 1, -1)[codes], categories[used]
 

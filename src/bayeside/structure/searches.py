@@ -94,7 +94,8 @@ def pc(
     """PC-stable with G² tests. `.edges` is one DAG of the class; `.undirected` may be reversed.
 
     A pair is tested given at most `depth` variables, and given at most `max_tests` sets of each
-    size from each end's neighbours, likeliest first. There is no score.
+    size from each end's neighbours, likeliest first. Sets of three or more hold only neighbours
+    on another path between the pair, and need five rows to a cell. There is no score.
 
     Colombo and Maathuis (2014), Journal of Machine Learning Research 15:3921-3962.
     """

@@ -144,6 +144,7 @@ def pc_skeleton(
     tested = np.triu(asked & ~kept)
     closest = np.argsort(marginal, axis=1, kind="stable")
     cache, scratch = known.cache, np.empty((2, len(adjacent)), np.int64)
+    groups: Integers = adjacent.astype(np.int32)
     separators: Separators = {}
     for size in range(1, _depth(depth) + 1):
         pairs = np.argwhere(adjacent & tested).copy(order="C")
@@ -151,12 +152,13 @@ def pc_skeleton(
             break
         sets, log_p = np.empty((len(pairs), size), np.int64), np.empty(len(pairs))
         if size == _DEEP:
-            settings = _test_settings(level, _ROWS_PER_CELL, max_tests)
-        groups = _blocks(adjacent) if size >= _DEEP else adjacent.astype(np.int32)
+            settings, groups = _test_settings(level, _ROWS_PER_CELL, max_tests), _blocks(adjacent)
         separate_pairs(cache, groups, closest, pairs, settings, scratch, sets, log_p)
         parted = log_p > settings[0]
         x, y = pairs[parted].T
-        adjacent[x, y] = adjacent[y, x] = False
+        adjacent[x, y] = adjacent[y, x] = groups[x, y] = groups[y, x] = False
+        if size >= _DEEP and len(x):
+            groups = _blocks(adjacent)
         keys = zip(x.tolist(), y.tolist(), strict=True)
         separators.update(zip(keys, sets[parted].tolist(), strict=True))
     return adjacent & asked, separators
