@@ -11,9 +11,11 @@ from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.fitting.input_network import PRODUCTS_PER_VARIABLE
 from bayeside.model import Target
+from bayeside.model.explaining import risk_curves
 from bayeside.model.format.storage import open_model
 from bayeside.study import Study
 from bayeside.study.derived import derive, yes_no
+from bayeside.workflows.demo import DEMOS
 
 
 def fitted(frame, study=None, **options):
@@ -21,6 +23,20 @@ def fitted(frame, study=None, **options):
     typed = derive(reading.type_frame(frame.drop(columns="died")), study)
     recipe = Recipe((Target("died", tuple(typed)),), study, **options)
     return recipe.fit(typed.assign(died=yes_no(frame["died"].to_numpy(float))))
+
+
+def test_rounding_error_parts_no_patients_whom_the_tables_tie():
+    frame = pd.read_csv(DEMOS / "support2.csv")[:260]
+    model = (
+        bayeside.RiskClassifier("tables").fit(frame.drop(columns="death"), frame["death"]).model_
+    )
+    typed = model.prepare(frame)
+    typed = typed.mask(np.random.default_rng(0).random(typed.shape) < 0.3)
+    # Ranks, and so the AUC, the cut-off and the calibration's groups, would follow that error.
+    distinct = np.unique(open_model(model).risks(typed))
+    assert len(distinct) > 20 and np.diff(distinct).min() > 1e-13
+    idle = [curve.name for curve in risk_curves(open_model(model)) if curve.influence < 1e-9]
+    assert len(idle) > 1 and idle == sorted(idle)
 
 
 def test_a_wrong_method_is_refused():

@@ -22,8 +22,10 @@ from bayeside.network.nodes import AdditiveNode, Dag, TableNode
 from bayeside.network.spectrum import Spectrum, factors_of, spectrum_of
 from bayeside.network.tables import MOST_PRODUCTS, Tables
 
-# Nearer to 0 or 1 than this, that error would swamp the interval.
+# Nearer to 0 or 1 than this, the error of the sum of sines would swamp the interval.
 SMALLEST_RISK = 1e-7
+# Nearer to 0 or 1 than this, rounding a risk would coarsen its log-odds.
+LEAST_ROUNDED = 1e-4
 # A state that falls further behind another than this would underflow, and be lost for good.
 MOST_LOG_RATIO = 600.0
 
@@ -96,9 +98,9 @@ class Plan(ABC):
     def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
         """For each name, one value against another. Both arrays are shaped (name, 2)."""
 
+    @abstractmethod
     def risks(self, codes: Integers, values: Floats) -> Floats:
         """The risks of `evaluate`, and nothing else."""
-        return self.evaluate(codes, values).risk
 
     @property
     def additive(self) -> "AdditivePlan":
@@ -175,6 +177,11 @@ class TablePlan(Plan):
         no_weights = np.zeros((len(risk), 0))
         return Evaluation(risk, no_weights, variance, found.chances, found.by_state[:, 0])
 
+    def risks(self, codes: Integers, values: Floats) -> Floats:
+        # A finding that has no bearing leaves rounding error, which would rank patients who tie.
+        risk = self.evaluate(codes).risk
+        return np.where(np.minimum(risk, 1 - risk) > LEAST_ROUNDED, risk.round(12), risk)
+
     def contributions(self, codes: Integers, values: Floats, names: Sequence[str]) -> Floats:
         log_odds, added = logit(self.evaluate(codes).risk), np.empty((len(names), codes.shape[1]))
         for row, name in zip(added, names, strict=True):
@@ -188,7 +195,7 @@ class TablePlan(Plan):
         possible = np.flatnonzero(shares > 0)
         found = self._given_one([name] * len(possible), possible)
         effect, mass = logit(found.risk), shares[possible]
-        influence = float(np.sqrt(mass @ (effect - mass @ effect) ** 2))
+        influence = round(float(np.sqrt(mass @ (effect - mass @ effect) ** 2)), 9)
         return Effect(possible.astype(float), found.risk, *self.interval(found), influence)
 
     def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
