@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from bayeside import reading
+from bayeside.core.csv_text import to_csv
 from bayeside.core.errors import DataError
-from bayeside.core.files import to_csv
 from bayeside.reading import delimited, grid
 from bayeside.reading.splitting import records, split_columns
 

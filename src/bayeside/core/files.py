@@ -7,11 +7,9 @@ one cannot be, those that were are put back.
 
 import hashlib
 import json
-import re
 import shutil
 import signal
 import threading
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -19,9 +17,6 @@ from os import PathLike, fsync
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
-
-import numpy as np
-import pandas as pd
 
 from bayeside.core import progress
 from bayeside.core.errors import DataError, refuse
@@ -259,54 +254,3 @@ def _uninterrupted() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, previous)
-
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NEEDS_QUOTES = re.compile('[",\r\n]')
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?( \(-?[\d.]+ to -?[\d.]+\))?")
-
-
-def to_csv(table: pd.DataFrame, *, header: bool = True) -> str:
-    """The table without its index, with text escaped that a spreadsheet would run as a formula."""
-    columns = [[*[_as_text(name)] * header, *_as_texts(column)] for name, column in table.items()]
-    # A line with nothing on it would be no row.
-    return "".join([(line or '""') + "\n" for line in map(",".join, zip(*columns, strict=True))])
-
-
-def _as_texts(column: pd.Series) -> list[str]:
-    """A column at a time, which is several times quicker than `DataFrame.to_csv`."""
-    if (column := column.infer_objects()).dtype.kind == "f":
-        text = "%.10g " * len(column) % tuple(column.to_numpy(float).tolist())
-        return text.replace("nan", "").split(" ")[:-1]
-    codes, texts = pd.factorize(column.astype(str))
-    return list(np.array([*map(_as_text, texts.tolist()), ""], object)[codes].tolist())
-
-
-def _as_text(cell: object) -> str:
-    text = str(cell)
-    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def encoding_of(sample: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
-    # Ranked by this order: the library's own favourite takes short UTF-8 texts for Windows-1252.
-    codecs = {"ascii": "utf-8", "utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}
-    fits = from_bytes(sample, cp_isolation=[*codecs], threshold=100, preemptive_behaviour=False)
-    if not fits:
-        raise DataError(Message("core.not_text", Place(name)))
-    return codecs[min((fit.encoding for fit in fits), key=[*codecs].index)]
-
-
-@contextmanager
-def file_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise DataError(Message("core.no_file", Place(str(path)))) from None
-    except (OSError, EOFError, zlib.error) as error:
-        detail = getattr(error, "strerror", None) or str(error)
-        cause = Message("core.is_folder") if path.is_dir() else detail
-        raise DataError(Message("core.cannot_read", Place(str(path)), cause=cause)) from None

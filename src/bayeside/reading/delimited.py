@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import IO, cast
 
 from bayeside.core.errors import DataError
-from bayeside.core.files import encoding_of
 from bayeside.core.messages import Message, Place, listing
+from bayeside.core.user_files import encoding_of
 from bayeside.reading.grid import TOP_ROWS, Grid, grids, which_sheet
 from bayeside.reading.headers import Row, find_header
 from bayeside.reading.limits import check_shape, check_size

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.errors import DataError, Problems
-from bayeside.core.files import file_errors
 from bayeside.core.messages import DATA_FRAME, Message, Place, listing
+from bayeside.core.user_files import file_errors
 from bayeside.reading import odk, redcap
 from bayeside.reading.cells import cells_of
 from bayeside.reading.delimited import read_delimited, read_zipped

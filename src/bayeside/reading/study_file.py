@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 
 from bayeside.core import progress
 from bayeside.core.errors import DataError, refuse
-from bayeside.core.files import encoding_of, file_errors
 from bayeside.core.messages import Language, Message, Place, catalogue, listing, suggestion
+from bayeside.core.user_files import encoding_of, file_errors
 from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.kinds import Kind
 from bayeside.reading.limits import check_size

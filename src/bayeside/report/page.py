@@ -11,7 +11,8 @@ from markupsafe import Markup, escape
 
 from bayeside import __version__
 from bayeside.core import progress
-from bayeside.core.files import Content, to_csv
+from bayeside.core.csv_text import to_csv
+from bayeside.core.files import Content
 from bayeside.core.messages import Language, Message, speaking, worded
 from bayeside.report.content import Animation, Figure, Report, ReportTable
 from bayeside.report.formatting import cell, with_app_names

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from bayeside import reading
-from bayeside.core.files import file_errors
 from bayeside.core.messages import Message, Place
 from bayeside.core.questions import Patch
+from bayeside.core.user_files import file_errors
 from bayeside.model import RiskModel
 from bayeside.study.layout import BatchAnswers
 

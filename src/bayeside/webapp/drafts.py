@@ -16,9 +16,9 @@ from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from bayeside.core.errors import DataError
-from bayeside.core.files import encoding_of
 from bayeside.core.messages import Message, Text
 from bayeside.core.questions import Choice, Question
+from bayeside.core.user_files import encoding_of
 from bayeside.webapp.projects import Missing
 from bayeside.webapp.records import FILES, Problem, said
 from bayeside.webapp.runs import Asked, Offer, Run

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import tomlkit
 
 from bayeside.core.errors import DataError, refuse
-from bayeside.core.files import encoding_of, replace_file
+from bayeside.core.files import replace_file
 from bayeside.core.messages import Message, Place
 from bayeside.core.questions import Choice, Patch
+from bayeside.core.user_files import encoding_of
 from bayeside.reading.study_file import validated
 from bayeside.study import Study
 from bayeside.study.study import patch_into

@@ -11,8 +11,9 @@ import pandas as pd
 
 from bayeside import reading
 from bayeside.core import progress
+from bayeside.core.csv_text import to_csv
 from bayeside.core.errors import DataError, PartlyDone, WithheldRiskWarning
-from bayeside.core.files import StrPath, to_csv, write_file
+from bayeside.core.files import StrPath, write_file
 from bayeside.core.messages import Language, Message, listing
 from bayeside.evidence.literature.case_mix import case_mix_cautions
 from bayeside.model import RiskModel, explaining

@@ -126,7 +126,7 @@ def _rows(predictor: Predictor, value: str) -> Iterator[dict[str, object]]:
 
 def as_file(table: pd.DataFrame, ending: str) -> str | bytes:
     from bayeside.bedside.xlsx import new_book
-    from bayeside.core.files import to_csv
+    from bayeside.core.csv_text import to_csv
 
     if ending == ".csv":
         return to_csv(table)

@@ -6,8 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from bayeside.core.errors import DataError, LimitError
-from bayeside.core.files import encoding_of, file_errors
 from bayeside.core.messages import Message, Place
+from bayeside.core.user_files import encoding_of, file_errors
 from bayeside.network.inference import as_table
 from bayeside.network.interchange import bif, markup, net, writing
 from bayeside.network.interchange.parsing import ParsedNetwork
