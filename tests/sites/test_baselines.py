@@ -180,3 +180,17 @@ def test_sites_that_are_followed_for_different_times_get_their_own_risks():
         risks = model.predict(frame)
         for column, true in (("risk", truth), ("risk_at_5", expit(logit(truth) - np.log(2)))):
             assert (risks[column] - true).groupby(frame["place"]).mean().abs().max() < 0.05
+
+
+def test_the_forests_weights_give_the_pooled_figures(results):
+    later = patients(300, seed=5)[0]
+    # A site with no death has no AUC or slope, and so no weight in them.
+    later.loc[later["place"] == "Hôpital B", "died"] = 0
+    found = bayeside.validate(results.model, later).summary["by_site"]["died"]
+    sites = pd.DataFrame(found["sites"]).set_index("site")
+    for name, pooled in found["pooled"].items():
+        weights = sites[f"{name}_weight"]
+        assert weights.isna().equals(sites[name].isna())
+        assert weights.sum() == pytest.approx(1, abs=0.005)
+        assert (weights * sites[name]).sum() == pytest.approx(pooled["value"], abs=0.01)
+    assert sites["auc_weight"].isna().tolist() == [False, True, False, False, False]

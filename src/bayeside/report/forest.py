@@ -3,7 +3,7 @@
 Frames have the columns `value`, `low` and `high`; a pooled one adds `predictive_low` and `_high`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def draw_forest(
     """`pooled` is one row, or none. Too many rows to read are drawn without their names."""
     named, rows = len(each) <= MOST_NAMED, np.arange(len(each))
     axes.hlines(rows, each["low"], each["high"], color=GREY, linewidth=1 if named else 0.4)
-    areas = 4 + 45 * each["weight"] / each["weight"].max() if "weight" in each else 12
+    areas = 4 + 45 * (each["weight"] / each["weight"].max()).fillna(0) if "weight" in each else 12
     axes.scatter(each["value"], rows, areas if named else 2, GREY, marker="s", linewidths=0)
     below = len(rows) * (1 if named else 1.04)
     draw_pooled(axes, np.full(len(pooled), below), pooled)
@@ -71,15 +71,19 @@ def print_ratios(
 ) -> None:
     """Right of each named row: its ratio with the interval, then its cell under `heading`."""
     figures = map(ratio_between, ratios["value"], ratios["low"], ratios["high"])
-    for right, title, column in (
-        (RATIO_WIDTH, Message("report.forest.ratio"), figures),
-        (RATIO_WIDTH + WEIGHT_WIDTH, heading, cells),
-    ):
-        style: dict[str, Any] = {"textcoords": "offset points", "ha": "right", "fontsize": 8}
-        axes.annotate(worded(title), (1, 1), (right, 4), "axes fraction", weight="bold", **style)
-        for row, cell in zip(axes.get_yticks(), column, strict=True):
-            at = axes.get_yaxis_transform()
-            axes.annotate(worded(cell), (1, row), (right, 0), at, va="center", **style)
+    print_column(axes, RATIO_WIDTH, Message("report.forest.ratio"), figures)
+    print_column(axes, RATIO_WIDTH + WEIGHT_WIDTH, heading, cells)
+
+
+def print_column(
+    axes: "Axes", right: float, title: Words | None, cells: Iterable[Words | None]
+) -> None:
+    """A cell for each named row, ending so many points to the right of the axes."""
+    style: dict[str, Any] = {"textcoords": "offset points", "ha": "right", "fontsize": 8}
+    axes.annotate(worded(title), (1, 1), (right, 4), "axes fraction", weight="bold", **style)
+    for row, cell in zip(axes.get_yticks(), cells, strict=True):
+        at = axes.get_yaxis_transform()
+        axes.annotate(worded(cell), (1, row), (right, 0), at, va="center", **style)
 
 
 def draw_pooled(axes: "Axes", rows: Any, pooled: pd.DataFrame) -> None:

@@ -12,7 +12,7 @@ from bayeside.model import RiskModel
 from bayeside.model.sites import overall_risks
 from bayeside.report.charts import GREY, Chart, label_axes
 from bayeside.report.content import Block, Bullets, Figure, ReportTable, Section
-from bayeside.report.forest import draw_forest, forest_height
+from bayeside.report.forest import draw_forest, forest_height, print_column
 from bayeside.report.formatting import headed, number, risk_figure, share_figure
 from bayeside.report.redrawing import redrawable
 from bayeside.validation.discrimination import Estimate
@@ -27,6 +27,8 @@ _AXES = {
     "calibration_intercept": (0.0, (-4.0, 4.0)),
     "calibration_slope": (1.0, (-1.0, 3.5)),
 }
+# In points, of a figure that is printed beside a forest.
+_VALUE_WIDTH = 26
 # Baselines whose standard deviation between sites passes this matter at the bedside.
 LARGE_TAU = 0.3
 
@@ -138,19 +140,25 @@ def _chart(found: BySite) -> Chart:
 
 @redrawable
 def site_forests(sites: pd.DataFrame, measures: pd.DataFrame) -> Chart:
-    """Three forests abreast leave no room for figures, which the table beneath them gives."""
+    """Three forests abreast leave no room for intervals, which the table beneath them gives."""
 
     def draw(figure: "Canvas") -> None:
         for axes, name in zip(figure.subplots(1, 3, sharey=True), MEASURES, strict=True):
-            each = sites[[name, f"{name}_low", f"{name}_high"]]
+            each = sites[[name, f"{name}_low", f"{name}_high", f"{name}_weight"]].astype(float)
+            each = each.set_axis(["value", "low", "high", "weight"], axis=1)
             pooled = measures[measures["measure"] == name]
-            draw_forest(
-                axes, each.set_axis(["value", "low", "high"], axis=1), pooled, list(sites["site"])
-            )
+            draw_forest(axes, each, pooled, list(sites["site"]))
+            printed = pd.concat([each[: len(axes.get_yticks()) - 1], pooled[["value"]]])
+            printed = printed.reset_index().reindex(range(len(axes.get_yticks())))
+            values = (None if np.isnan(v) else number(v, "z.2f") for v in printed["value"])
+            weights = (None if np.isnan(w) else share_figure(w) for w in printed["weight"])
+            print_column(axes, _VALUE_WIDTH, None, values)
+            if printed["weight"].count():
+                print_column(axes, 2 * _VALUE_WIDTH + 4, Message("report.forest.weight"), weights)
             reference, widest = _AXES[name]
             axes.axvline(reference, color=GREY, linestyle=":", linewidth=1)
             axes.set_xlim(*np.clip(axes.get_xlim(), *widest))
             label_axes(axes, Message(f"report.sites.{name}"))
         figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
 
-    return Chart(draw, 8.0, forest_height(len(sites) + 2))
+    return Chart(draw, 8.0, forest_height(len(sites) + 3))

@@ -27,7 +27,7 @@ MOST_FOLDS = 20
 
 @dataclass(frozen=True, eq=False)
 class BySite:
-    # A row per site of at least ten patients.
+    # A row per site of at least ten patients, with its weight in each pooled measure.
     sites: pd.DataFrame
     # A row per measure that at least two sites could give, indexed by its name.
     pooled: pd.DataFrame
@@ -56,7 +56,8 @@ def site_folds(codes: Integers, group: Integers) -> Integers:
 
 def by_site(scored: Scored, sites: pd.Categorical) -> BySite | None:
     """None with fewer than two sites. `sites` covers the frame that was scored."""
-    rows, estimates = [], {name: list[tuple[float, float]]() for name in MEASURES}
+    rows: list[dict[str, Any]] = []
+    estimates = {name: dict[int, tuple[float, float]]() for name in MEASURES}
     for number, members in rows_by_site(sites.codes[scored.rows]):
         if len(members) < FEWEST_PATIENTS:
             continue
@@ -75,9 +76,13 @@ def by_site(scored: Scored, sites: pd.Categorical) -> BySite | None:
             ends = np.round([each.value, each.low, each.high], 3).tolist()
             row |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
             if np.isfinite(ends).all():
-                estimates[name].append(_logit_auc(each, *counts) if name == "auc" else _plain(each))
+                scaled = _logit_auc(each, *counts) if name == "auc" else _plain(each)
+                estimates[name][len(rows)] = scaled
         rows.append(row)
-    return BySite(pd.DataFrame(rows), _pooled(estimates)) if len(rows) > 1 else None
+    if len(rows) < 2:
+        return None
+    pooled, weights = _pooled(estimates)
+    return BySite(pd.DataFrame(rows).join(weights.add_suffix("_weight")), pooled)
 
 
 def _plain(found: Estimate) -> tuple[float, float]:
@@ -94,17 +99,22 @@ def _logit_auc(found: Estimate, events: int, others: int) -> tuple[float, float]
     return float(logit(c)), spread / (events * others * c * (1 - c))
 
 
-def _pooled(estimates: dict[str, list[tuple[float, float]]]) -> pd.DataFrame:
+def _pooled(
+    estimates: dict[str, dict[int, tuple[float, float]]],
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each measure pooled over the sites, and each site's share in it."""
     kept = {name: each for name, each in estimates.items() if len(each) > 1}
     columns = ["sites", "value", "low", "high", "predictive_low", "predictive_high", "tau"]
     table = pd.DataFrame(columns=columns, index=list(kept), dtype=float)
     if not kept:
-        return table
+        return table, pd.DataFrame(columns=MEASURES, dtype=float)
     sizes = [len(each) for each in kept.values()]
-    values, variances = np.concatenate(list(kept.values())).T
+    values, variances = np.concatenate([list(each.values()) for each in kept.values()]).T
     terms = np.repeat(np.arange(len(kept)), sizes)
     found = pool(Estimates.vague(list(kept), terms, values, variances), TauPrior())
     figures: Floats = np.column_stack([found.beta[:, [1, 0, 2]], found.predictive[:, [0, 2]]])
     figures = np.where((table.index == "auc")[:, None], expit(figures), figures)
     table[columns] = np.column_stack([sizes, figures, found.tau[:, 1]]).round(3)
-    return table.astype({"sites": int})
+    shares = zip(kept.items(), np.split(found.weights, np.cumsum(sizes)[:-1]), strict=True)
+    weights = pd.DataFrame({name: pd.Series(own, list(each)) for (name, each), own in shares})
+    return table.astype({"sites": int}), weights.reindex(columns=MEASURES).round(3)
