@@ -25,3 +25,23 @@ def test_she_chooses_her_units_and_downloads_a_score_and_a_manuscript(visiting, 
     assert her.download("#export-score").path().read_text("utf-8").count("<dl>") == 1
     with her.download("#export-manuscript").path().open("rb") as paper:
         assert "Résultats" in [paragraph.text for paragraph in docx.Document(paper).paragraphs]
+
+
+def test_she_names_the_codes_of_a_sex_and_each_download_says_what_it_is(visiting, ward):
+    her, file = visiting(locale="fr-FR"), ward()
+    frame = pd.read_csv(file)
+    men = (frame["exit"] == "Died") ^ (frame.index % 4 == 0)
+    frame.assign(sex=men.astype(int)).to_csv(file, index=False)
+    her.review(file, "exit")
+    assert "Sexe (code 1)" in her.build()
+    her.press("#again")
+    her.press("text=Nommer les codes")
+    her.type("tr:has-text('ou 0') input[lang=fr]", "Femme")
+    her.type("tr:has-text('ou 1') input[lang=fr]", "Homme")
+    her.press("text=Retour à la revue")
+    assert "Nommer les codes" not in her.text()
+    assert "Sexe (Homme)" in her.build()
+    score = her.download("#export-score")
+    assert "Homme" in score.path().read_text("utf-8")
+    assert score.suggested_filename == "ward, version 2 - Score court.html"
+    assert her.download("#file-report").suggested_filename == "ward, version 2 - Rapport.html"

@@ -14,14 +14,11 @@ from bayeside.core.messages import Message, worded
 from bayeside.model import RiskModel
 from bayeside.model.invented import GAP_SHARE, PATIENTS_JUDGED, ApproximationError
 from bayeside.model.sites import AVERAGE_SITE
-from bayeside.reading.words import name_key
 from bayeside.report import names, provenance
 from bayeside.study import NO, OTHER, YES, Column, Condition, Language, in_language
 from bayeside.study.units import SAME_UNIT, UnitChange
 
 _SIGNS = {">=": "≥", "<=": "≤"}
-# A column of 0 and 1 is read as no and yes, which under these names would mean nothing.
-_SEX = ("sex", "sexe", "gender", "genre")
 # A simplified form carries a caution if one patient in twenty is further than this from the model.
 ROUGH = 0.15
 
@@ -97,7 +94,7 @@ class Words:
         study = self.model.study
         if level not in (NO, YES, OTHER) or study.level_label(name, level, self.language) != level:
             return worded(names.level_name(study, name, level), self.language) or level
-        if level != OTHER and name_key(self.label(name)) in _SEX:
+        if level != OTHER and names.is_coded(self.label(name)):
             return self("level.code", code=int(level == YES))
         return self(f"level.{level}")
 

@@ -15,10 +15,7 @@ from bayeside.reading.names import Names, mentioned, study_names
 from bayeside.reading.table import Table
 from bayeside.reading.words import word
 from bayeside.study import Study, dictionary
-from bayeside.study.headings import UNDER, timing
-
-# In a description, it raises the question about hindsight whatever the column is called.
-_LATER = " (at follow-up)"
+from bayeside.study.headings import LATER, UNDER, timing
 
 
 def named_table(grid: Grid, study: Study) -> Table:
@@ -36,7 +33,7 @@ def named_table(grid: Grid, study: Study) -> Table:
         if heading.band:
             labels[name] = heading.band + UNDER + (heading.label or heading.text)
             if heading.later or timing(heading.band) or dictionary.meaning(heading.band):
-                labels[name] += _LATER
+                labels[name] += LATER
         elif heading.label:
             labels[name] = heading.label
     table = Table(grid.name, study, pd.Index(grid.rows, name="row"), sources, headings, labels)

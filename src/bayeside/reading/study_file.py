@@ -142,7 +142,7 @@ def draft_study(source: Source, language: Language = "en") -> str:
             table.note(Message(note, table.where(), columns=listing(marked, 30)))
     lines = [Message("reading.draft.opening").text(language)]
     for name, said in comments.items():
-        label = table.labels.get(name)
+        label = table.label(name)
         lines.append(f"[variables.{toml_key(name)}]")
         lines.append(f"label = {toml_text(label)}" if label else f"# label = {toml_text(name)}")
         lines += [

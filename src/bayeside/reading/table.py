@@ -25,6 +25,7 @@ from bayeside.reading.names import Names, mentioned, study_names
 from bayeside.reading.numbers import has_decimal_commas, read_numbers
 from bayeside.reading.words import as_text
 from bayeside.study import Study
+from bayeside.study.headings import LATER
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +100,10 @@ class Table:
         """The place of a column or cell. `row` is a label of `index`."""
         heading = column and (self.headings.get(column) or column)
         return Place(self.name, heading, () if row is None else (row,))
+
+    def label(self, column: str) -> str | None:
+        """The file's description of a column, as a reader may see it."""
+        return self.labels.get(column, "").removesuffix(LATER) or None
 
     def check_study(self, also: Iterable[str] = ()) -> None:
         """Refuse the study's names that are no column, derived variable or one of `also`."""

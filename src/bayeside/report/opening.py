@@ -12,9 +12,9 @@ from bayeside.model import RiskModel
 from bayeside.model.explaining import Curve, risk_curves
 from bayeside.model.identity import weights_code
 from bayeside.report.content import Report
-from bayeside.report.names import input_name, level_name
+from bayeside.report.names import input_name, is_yes_or_no, level_name
 from bayeside.report.verdict import advice
-from bayeside.study import BINARY, Study
+from bayeside.study import Study
 from bayeside.validation.performance import Performance
 
 DRIVERS_NAMED = 4
@@ -76,7 +76,7 @@ def _drives(curve: Curve, strongest: Curve) -> bool:
 
 def _driver(curve: Curve, study: Study) -> Message:
     label, worst = input_name(study, curve.name), int(curve.risk.argmax())
-    if curve.levels == BINARY:
+    if is_yes_or_no(study, curve.name, curve.levels):
         return Message(f"report.driver.{curve.levels[worst]}", input=label)
     if curve.levels:
         level = level_name(study, curve.name, curve.levels[worst])

@@ -11,9 +11,9 @@ from bayeside.report.charts import BLUE, GREY, Chart
 from bayeside.report.content import Figure, ReportTable
 from bayeside.report.formatting import count_and_share, headed, p_value
 from bayeside.report.labels import wrapped
-from bayeside.report.names import amount, level_name, with_unit
+from bayeside.report.names import amount, is_yes_or_no, level_name, with_unit
 from bayeside.report.redrawing import redrawable
-from bayeside.study import BINARY, Study
+from bayeside.study import Study
 from bayeside.validation.cohort_table import FEWEST_APART, GROUPS
 from bayeside.validation.performance import Performance
 
@@ -138,7 +138,7 @@ def _variable_rows(name: str, block: pd.DataFrame, study: Study) -> Iterator[tup
     if pd.isna(first["level"]):
         skewed = Message("report.patients.skewed", label=label)
         yield skewed if first["shapiro_p"] < 0.05 else label, *_quartiles(first), *tests
-    elif tuple(block["level"]) == BINARY:
+    elif is_yes_or_no(study, name, list(block["level"])):
         yield label, *_counts(rows[1]), *tests
     else:
         yield label, None, None, None, *tests

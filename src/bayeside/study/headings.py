@@ -17,6 +17,8 @@ from bayeside.study import dictionary
 Timing = Literal["follow_up", "stay", "ending", "later", "doubtful"]
 # In a column's description, between its band and the rest.
 UNDER = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
+# At its end, this raises the question about hindsight whatever the column is called.
+LATER = " (at follow-up)"
 _OF_TIME = {"link", "until", "origin", "span", "clock", "date", "stay", "follow_up", "stay_length"}
 _OF_ENDINGS = {"ending", "vague", "status"}
 _LONGEST_PHRASE, _LONGEST_GLUED = 4, 24

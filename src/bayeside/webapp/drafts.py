@@ -117,11 +117,13 @@ class Draft:
     @property
     def column_choices(self) -> dict[str, str]:
         """What an option may name, each with the description that a statistical file gives it."""
+        from bayeside.study.headings import UNDER
+
         tables = (found.table for found in self.profiles.values() if found.table)
-        labels = {name: label for table in tables for name, label in table.labels.items()}
+        labels = {n: (t.label(n) or "").rpartition(UNDER)[2] for t in tables for n in t.labels}
         return {
             name: f"{name} ({shorten(labels[name], 60, placeholder='…')})"
-            if labels.get(name)
+            if not name.startswith(labels.get(name, ""))
             else name
             for name in (*self.columns, *self.whole_study.derived)
         }

@@ -80,7 +80,7 @@ def _column(table: reading.Table, name: str) -> ColumnProfile:
     cells, heading = table.cells(name), table.where(name).column or name
     first = cells.take(np.arange(min(ROWS_SHOWN, len(table))))
     shown = tuple(first.texts[code] if code >= 0 else "" for code in first.codes)
-    found = ColumnProfile(name, heading, "text", shown, label=table.labels.get(name))
+    found = ColumnProfile(name, heading, "text", shown, label=table.label(name))
     with suppress(DataError):
         found = replace(found, kind=table.kind(name))
         return _suggested(_described(found, values := table.typed(name)), values)
@@ -115,7 +115,8 @@ def _suggested(found: ColumnProfile, values: pd.Series) -> ColumnProfile:
     if entry and entry.kind == "number":
         units = entry.fitting_units(values.to_numpy()) if values.dtype.kind == "f" else ()
         entry = entry if units else None
-    elif values.dtype != "category":
+    elif values.dtype != "category" or (entry and entry.kind == "identifier"):
+        # A "study id" may name studies or patients, and its heading says which column it is.
         entry = None
     label = found.label or (entry.label if entry else None)
     if found.kind == "binary" and dictionary.meaning(found.name) == "death":

@@ -14,7 +14,7 @@ from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.fitting.sample import Sample
 from bayeside.model.outcome import Outcome
 from bayeside.report.formatting import sentences
-from bayeside.report.names import finding_name, input_name, level_name
+from bayeside.report.names import finding_name, input_name, is_yes_or_no, level_name
 from bayeside.structure.rules import MOST_FINDINGS
 from bayeside.study import BINARY, YES, Column, Study
 
@@ -98,7 +98,7 @@ def _strong(found: structure.Implications, outcomes: list[str]) -> structure.Imp
 def _state_label(column: Column, state: int, study: Study) -> Words:
     """A finding as a clinician would say it: "Age ≥65", "Diabetes", "Sex: female"."""
     label, level = input_name(study, column.name), column.states[state]
-    if column.levels == BINARY and level == YES:
+    if level == YES and is_yes_or_no(study, column.name, column.levels):
         return label
     if column.levels:
         return finding_name(study, column.name, level)

@@ -44,6 +44,18 @@ class Row:
     open_questions: list[Asked]
     problems: list[Problem]
 
+    @property
+    def shows_codes(self) -> bool:
+        """Whether the calculator and the score would show bare codes for its categories."""
+        from bayeside.report.names import is_coded
+
+        if self.use != "yes" or self.declared.level_labels:
+            return False
+        if self.column.kind == "binary":
+            return is_coded(self.label or self.column.name)
+        codes = [level.isdecimal() for level, _ in self.column.levels]
+        return self.column.kind == "category" and all(codes)
+
 
 def rows(
     draft: Draft, asked: Sequence[Asked], problems: Sequence[Problem], language: Language

@@ -5,7 +5,7 @@ from pathlib import Path
 from starlette.responses import HTMLResponse, Response
 
 from bayeside.core.files import MANUSCRIPT
-from bayeside.core.messages import is_worded
+from bayeside.core.messages import Message, Words, is_worded, worded
 from bayeside.jobs import every_job
 from bayeside.webapp import backups
 from bayeside.webapp.drafts import saved_model
@@ -128,20 +128,35 @@ def calculator(visit: Visit) -> Response:
 
 @on("GET", RUN + "/export/{to}")
 def export(visit: Visit) -> Response:
-    return download(*_exported(visit, visit.part("to")))
+    content, name = _exported(visit, to := visit.part("to"))
+    chosen = [visit.request.query_params.get(key) for key in ("outcome", "at")]
+    return download(content, _saved_as(visit, name, EXPORT.wording("to", to), *chosen))
 
 
 @on("GET", RUN + "/files/{name}")
 def file(visit: Visit) -> Response:
     found = _file(visit.run, visit.part("name"))
-    return download(found.read_bytes(), found.name)
+    code = f"webapp.file.{found.stem}"
+    label = Message(code) if is_worded(code) else title_of(visit.run)
+    return download(found.read_bytes(), _saved_as(visit, found.name, label))
 
 
 @on("GET", RUN + "/results.zip")
 def everything(visit: Visit) -> Response:
     with visit.library.scratch() as scratch:
         archive = backups.pack(visit.run.results, _handed_out(visit.run), scratch / "zip")
-        return download(archive.read_bytes(), "results.zip")
+        name = _saved_as(visit, "results.zip", Message("webapp.file.all"))
+        return download(archive.read_bytes(), name)
+
+
+def _saved_as(visit: Visit, name: str, *labels: Words | None) -> str:
+    """On a ward's phone or in a folder of downloads, only its name tells a file from the last."""
+    record = visit.project.record()
+    whose: Words = record.name
+    if number := record.versions.get(visit.run.key):
+        whose = Message("webapp.version_of", project=record.name, number=number)
+    parts = (worded(part, visit.language) for part in (whose, *labels))
+    return " - ".join(filter(None, parts)) + Path(name).suffix
 
 
 def _handed_out(run: Run) -> list[Path]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 def revision_form(visit: Visit) -> Response:
     """It reads no data, so this is its only step."""
+    from bayeside.report.names import is_yes_or_no
     from bayeside.updating.rewording import named_columns
 
     draft, model = _revising(visit)
@@ -29,6 +30,7 @@ def revision_form(visit: Visit) -> Response:
         model=model,
         columns=named_columns(model).values(),
         wording=_wording,
+        is_yes_or_no=is_yes_or_no,
         validations=_validations(draft, model),
         problems=draft.problems if _has_changes(draft) else [],
         entry_problems=draft.run.entry_problems(),
