@@ -153,3 +153,9 @@ def test_an_unusable_address_is_refused_before_connecting(address, monkeypatch):
     monkeypatch.setattr(distributed, "Client", None)
     with pytest.raises(bayeside.DataError, match="Cannot use"), bayeside.cluster(address):
         pass
+
+
+def test_no_processes_are_refused_in_words_on_a_first_run_too():
+    with pytest.raises(bayeside.DataError) as refused:
+        parallel.side_by_side([int, int], 0)
+    assert refused.value.messages[0].code == "core.no_processes"

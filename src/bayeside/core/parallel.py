@@ -57,13 +57,13 @@ def spread(
 
     `shared` is the bulky data, and `items` are small: seeds or row numbers.
     """
-    if not jobs:
-        raise DataError(Message("core.no_processes"))
+    _check(jobs)
     return list(progress.track(_results(task, shared, items, jobs), label, len(items)))
 
 
 def side_by_side(calls: Sequence[Callable[[], object]], jobs: int) -> None:
     """The first in this process, and the others in workers of this computer."""
+    _check(jobs)
     others = _in_workers(_call, None, calls[1:], jobs)
     calls[0]()
     list(others)
@@ -93,6 +93,11 @@ def cluster(address: str) -> Iterator[None]:
             ) from None
         stack.callback(_client.reset, _client.set(client))
         yield
+
+
+def _check(jobs: int) -> None:
+    if not jobs:
+        raise DataError(Message("core.no_processes"))
 
 
 def _results(
