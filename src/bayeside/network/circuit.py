@@ -46,8 +46,8 @@ class Circuit:
 
 
 @lru_cache(maxsize=8)
-def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], keep: int = -1) -> Circuit:
-    """Sum the product of tables over every variable but `keep`.
+def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...]) -> Circuit:
+    """Sum the product of tables over every variable.
 
     `scopes` gives each table's variables, and `sizes` each variable's number of states.
     Dechter (1999), Artificial Intelligence 113:41-85.
@@ -56,8 +56,8 @@ def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], keep: int = -1)
     def cells(scope: Scope) -> int:
         return prod([sizes[variable] for variable in scope])
 
-    order = [variable for variable, _ in elimination_order(scopes, sizes, keep)]
-    positions = dict.fromkeys([keep], len(order)) | {v: at for at, v in enumerate(order)}
+    order = [variable for variable, _ in elimination_order(scopes, sizes, -1)]
+    positions = {variable: at for at, variable in enumerate(order)}
     # Each factor as its size, its start and its scope.
     buckets: list[list[tuple[int, int, Scope]]] = [[] for _ in range(len(order) + 1)]
 

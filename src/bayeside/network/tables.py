@@ -90,8 +90,8 @@ class Tables:
         order = elimination_order(self.scopes, self.sizes, keep=-1)
         return max((len(around) for _, around in order), default=0)
 
-    def circuit(self, keep: int = -1) -> Circuit:
-        return eliminate(self.scopes, self.sizes, keep)
+    def circuit(self) -> Circuit:
+        return eliminate(self.scopes, self.sizes)
 
     def expectations(
         self,
@@ -234,7 +234,7 @@ def _parts(numbers: np.ndarray) -> Floats:
 @lru_cache(maxsize=2)
 def _blank_layout(scopes: tuple[Scope, ...], states: tuple[int, ...]) -> Layout:
     """What does not depend on the counts, which a fit changes several times."""
-    steps, sizes = eliminate(scopes, states, -1).steps, np.array(states)
+    steps, sizes = eliminate(scopes, states).steps, np.array(states)
     widest = max(map(len, scopes))
     padded = np.array([scope[::-1] + (-1,) * (widest - len(scope)) for scope in scopes])
     lengths = np.append(sizes, 1)[padded].prod(axis=1)

@@ -38,7 +38,6 @@ def read_table(
     source: Source,
     study: Study | None = None,
     *,
-    sheet: str | None = None,
     keys: Sequence[str] = (),
 ) -> Table:
     """The records of a file or frame: header found, study applied, a file's empty rows dropped.
@@ -48,7 +47,7 @@ def read_table(
     """
     if isinstance(source, Table):
         return source
-    table = _without_excluded(every_row(source, study, sheet=sheet, blank_rows=False, keys=keys))
+    table = _without_excluded(every_row(source, study, blank_rows=False, keys=keys))
     if not disclosure.current().studies:
         return table
     # New patients may bring a model new categories, but no rare ones.
@@ -70,7 +69,6 @@ def every_row(
     source: Source,
     study: Study | None,
     *,
-    sheet: str | None = None,
     blank_rows: bool = True,
     keys: Sequence[str] = (),
 ) -> Table:
@@ -83,7 +81,7 @@ def every_row(
     if not isinstance(source, str | PathLike):
         raise DataError(Message("reading.not_a_source", given=type(source).__name__))
     path, layout = Path(source), study.file
-    changes = {"sheet": sheet or layout.sheet} | ({"hidden_rows": "keep"} if blank_rows else {})
+    changes = {"hidden_rows": "keep"} if blank_rows else {}
     blocks = _grids(path, layout.model_copy(update=changes))
     return without_totals(_of_grid(stacked(list(blocks)), path, study, blank_rows, keys))
 

@@ -194,9 +194,9 @@ class Table:
         """What `typed` would make of the column."""
         return kind_of(self.field(column))
 
-    def numbers(self, column: str, *, sentinels: bool = False) -> pd.Series:
-        """Floats. With `sentinels`, codes such as 999 and unlikely values are asked about."""
-        return self._numbers(self.field(column), sentinels)
+    def numbers(self, column: str) -> pd.Series:
+        """Floats. Codes such as 999 and unlikely values are not asked about."""
+        return self._numbers(self.field(column), sentinels=False)
 
     def text(self, column: str, *, gap_words: bool = True) -> pd.Series:
         """Tidied text. "NA" and its like are missing unless `gap_words` is false."""
