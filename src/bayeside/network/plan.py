@@ -285,6 +285,12 @@ class AdditivePlan(Plan):
         return Evaluation(risk, gradient.T, variance, found.chances, found.by_state[:, 0])
 
     def risks(self, codes: Integers, values: Floats, offset: Floats | float = 0.0) -> Floats:
+        return self.risks_and_damping(codes, values, offset)[0]
+
+    def risks_and_damping(
+        self, codes: Integers, values: Floats, offset: Floats | float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """The damping is the slope of a risk's log-odds along the intercept, which gaps lessen."""
         node, unknown = self.node.continued, np.isnan(values)
         offset = np.broadcast_to(offset, codes.shape[1])
         log_odds = node.weights[0] + offset
@@ -292,13 +298,15 @@ class AdditivePlan(Plan):
             log_odds += np.where(
                 unknown[number], 0.0, np.interp(values[number], term.points, effect)
             )
-        risks = node.risk_at(log_odds)
+        risks, damping = node.risk_at(log_odds), np.ones(len(log_odds))
         if len(rows := np.flatnonzero(unknown[self.parent_numbers].any(axis=0))):
             found = self._summed_out(codes, unknown, log_odds, rows, only_means=True)
-            risks[rows] = found.means[rows, 0]
+            mean, slope = found.means[rows].T
+            risks[rows], damping[rows] = mean, slope / (mean * (1 - mean)).clip(1e-300)
             if len(rows := rows[np.minimum(risks, 1 - risks)[rows] < SMALLEST_RISK]):
                 risks[rows] = self.evaluate(codes[:, rows], values[:, rows], offset[rows]).risk
-        return risks
+                damping[rows] = 1.0
+        return risks, damping
 
     def with_nothing_known(self) -> Expectations:
         """What `overall` rests on, for those that need no gradient."""

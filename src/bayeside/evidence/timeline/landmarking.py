@@ -216,7 +216,8 @@ def fit_supermodel(
         # Times are compared within patients, so tempering already overstates the doubt in α(s).
         bases = [replace(b, widened=b.term.parent != ELAPSED) for b in bases_of(sample, parents)]
         terms = tuple(basis.term for basis in bases)
-        design = expected_design(terms, tables, codes.take(known, 1), values.take(known, 1))
+        own = (each if outcome.known.all() else each.take(known, 1) for each in (codes, values))
+        design = expected_design(terms, tables, *own)
         horizon = data.encoder.clock.horizon
         node = _tempered(target.name, design, outcome[known], bases, weights, horizon, intervals)
         node = with_network_error(node, tables, sample) if intervals else node
@@ -294,12 +295,14 @@ def _recalibrated(
     That draws risks towards a half, most of all early in a stay, when most is unknown.
     """
     node = plan.node
-    found = plan.evaluate(codes, values)
-    free = np.r_[0, node.spans[node.parents.index(ELAPSED)]]
-    slopes = found.gradient[:, free]
-    curvature = slopes.T * (shares * found.risk * (1 - found.risk)) @ slopes
+    risks, damping = plan.risks_and_damping(codes, values)
+    place = node.parents.index(ELAPSED)
+    free, term = np.r_[0, node.spans[place]], node.continued.terms[place]
+    design = np.insert(term.at(values[plan.parent_numbers[place]]), 0, 1.0, axis=1)
+    slopes = damping[:, None] * design
+    curvature = slopes.T * (shares * risks * (1 - risks)) @ slopes
     curvature += 1e-3 * np.trace(curvature) * np.eye(len(free))
     weights = node.weights.copy()
-    weights[free] += np.linalg.solve(curvature, (shares * (fitted - found.risk)) @ slopes)
+    weights[free] += np.linalg.solve(curvature, (shares * (fitted - risks)) @ slopes)
     posterior = Gaussian(node.moments.mean + weights - node.weights, node.moments.covariance)
     return replace(node, weights=weights, posterior=(posterior,))
