@@ -1,15 +1,18 @@
 """Array types, and keeping arrays read-only."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+
+_CACHE_LINE = 64
 
 
 def frozen(values: ArrayLike) -> Floats:
@@ -17,6 +20,14 @@ def frozen(values: ArrayLike) -> Floats:
     array = np.array(values, dtype=np.float64, order="C")
     array.setflags(write=False)
     return array
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """An unfilled array that starts a line of the processor's cache, as vector loads like."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    return room[start : start + size].view(dtype).reshape(shape)
 
 
 def freeze(instance: object, *fields: str) -> None:

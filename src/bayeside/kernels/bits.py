@@ -13,6 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from bayeside.core.arrays import aligned
+
 Words = NDArray[np.uint64]
 
 # A set is padded to whole blocks of this many 64-bit words.
@@ -25,9 +27,7 @@ _BLOCK = ir.VectorType(_WORD, BLOCK)
 def new_sets(count: int, rows: int) -> Words:
     """Unfilled sets, shaped (set, word). No block straddles two lines of the processor's cache."""
     words = BLOCK * -(-rows // (64 * BLOCK))
-    room = np.empty(count * words + BLOCK, np.uint64)
-    start = -room.ctypes.data // 8 % BLOCK
-    return room[start : start + count * words].reshape(count, words)
+    return aligned((count, words), np.uint64)
 
 
 def _intersect(_context: Any, *kinds: Any) -> Any:

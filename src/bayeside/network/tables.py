@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers, aligned
 from bayeside.kernels.expectations import HELPERS, Expectations, Layout, Tape, Waves, expectations
 from bayeside.kernels.starting import compiled_if_needed
 from bayeside.network.circuit import Circuit, Scope, eliminate, elimination_order
@@ -153,8 +153,8 @@ class Tables:
         room = (-(-count // LANES) | 1) * LANES
         states = np.pad(codes, ((0, 0), (0, room - count)), "edge")[self.slot_owners]
         allowed = (states < 0) | (states == self.slot_states[:, None].astype(states.dtype))
-        (rows, scales), chances, totals = self._products, np.empty(states.shape), np.empty(room)
-        work = np.empty((2, rows[-1, 2] + 1, LANES))
+        (rows, scales), chances, totals = self._products, aligned(states.shape), np.empty(room)
+        work = aligned((2, rows[-1, 2] + 1, LANES))
         replay(rows, scales, np.ascontiguousarray(allowed, np.uint8), work, chances, totals)
         if len(unlikely := np.flatnonzero(totals[:count] < LEAST_CHANCE_REPLAYED)):
             chances[:, unlikely] = self._chances(codes[:, unlikely]).T
