@@ -31,11 +31,11 @@ class Track:
         levels = tuple(series.cat.categories) if series.dtype == "category" else ()
         numbers = as_floats(series)
         kept = np.flatnonzero(~np.isnan(numbers) & ~np.isnan(time))
-        kept = kept[np.lexsort([numbers[kept], time[kept], patient[kept]])]
+        kept = kept[in_order(patient[kept], time[kept])]
         patient, time, numbers = patient[kept], time[kept], numbers[kept]
         new = np.ones(len(kept), dtype=bool)
         new[1:] = (patient[1:] != patient[:-1]) | (time[1:] != time[:-1])
-        starts = np.flatnonzero(new)
+        starts, numbers = np.flatnonzero(new), numbers[in_order(new.cumsum(), numbers)]
         sizes = np.diff(starts, append=len(kept))
         # The median, so that neither the order of rows nor a repeated row matters much.
         upper = numbers[starts + sizes // 2]
@@ -143,11 +143,20 @@ def with_derived(records: Records, study: Study) -> Records:
     return replace(records, tracks=tracks, static=frozenset(static))
 
 
+def in_order(groups: Integers, values: Floats) -> Integers:
+    """The rows by group and then value, with NaN after all others. Quick if they nearly are."""
+    return np.argsort(_pairs(groups, values), kind="stable")
+
+
+def _pairs(groups: Integers, values: Floats) -> np.ndarray:
+    """As complex numbers, which sort by their real part and then the imaginary."""
+    pairs = np.empty(len(values), complex)
+    pairs.real, pairs.imag = groups, values
+    return pairs
+
+
 def _last_rows(track: Track, patient: Integers, time: Floats) -> Integers:
-    # Complex numbers sort by their real part and then the imaginary: by patient, then time.
-    keys, sought = np.empty(len(track.time), complex), np.empty(len(time), complex)
-    keys.real, keys.imag, sought.real, sought.imag = track.patient, track.time, patient, time
-    rows = np.searchsorted(keys, sought, "right") - 1
+    rows = np.searchsorted(_pairs(track.patient, track.time), _pairs(patient, time), "right") - 1
     return np.where(np.append(track.patient, -1)[rows] == patient, rows, -1)
 
 

@@ -156,8 +156,11 @@ class Table:
         """For a row per measurement: each variable's name, row positions and `subset`."""
         found = read_categories(self.field(variable, gap_words=False))
         names = np.array(study_names(found.categories, self.study), dtype=object)
+        order = np.argsort(found.codes, kind="stable")
+        by_code = np.split(order, np.searchsorted(found.codes[order], np.arange(len(names))))[1:]
         for name in sorted(set(names)):
-            rows = np.flatnonzero(np.append(names == name, False)[found.codes])
+            own = [by_code[code] for code in np.flatnonzero(names == name)]
+            rows = np.sort(np.concatenate(own), kind="stable")
             yield name, rows, self.subset(value, rows, name)
 
     def with_column(self, name: str, column: pd.Series) -> "Table":

@@ -32,10 +32,10 @@ def table_node(
     smoothed = (counts + PRIOR_SIZE / counts.size).reshape(2, -1, len(states))
     plain = smoothed.sum(axis=0)
     without = plain * smoothed.sum(axis=2, keepdims=True) / plain.sum(axis=1, keepdims=True)
-    fitted = without.copy()
+    fitted, margins = without.copy(), [smoothed.sum(axis, keepdims=True) for axis in range(3)]
     for _ in range(FITTING_ROUNDS):
-        for axis in range(3):
-            fitted *= smoothed.sum(axis, keepdims=True) / fitted.sum(axis, keepdims=True)
+        for axis, margin in enumerate(margins):
+            fitted *= margin / fitted.sum(axis, keepdims=True)
     if np.sum(xlogy(smoothed, fitted / without)) <= len(states) - 1:
         return TableNode(name, states, parents, plain.reshape(counts.shape[1:]))
     return TableNode(name, states, (OUTLOOK, *parents), fitted.reshape(counts.shape))

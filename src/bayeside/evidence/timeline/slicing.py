@@ -46,7 +46,7 @@ def width_losses(cohort: LongitudinalCohort) -> pd.DataFrame:
             keys.append(
                 (track.patient * stride + slice_number(track.time, width))[studied[track.patient]]
             )
-        recorded = np.unique(np.concatenate(keys))
+        recorded = np.sort(pd.unique(np.concatenate(keys)))
         paired = len(np.unique(recorded[1:][np.diff(recorded) == 1] // stride))
         ended, count = studied & ~outcome.at_risk(width), studied.sum()
         events = (ended & outcome.event).sum()

@@ -9,6 +9,7 @@ from bayeside.evidence.timeline.options import TimelineOptions
 from bayeside.evidence.timeline.reading.long_table import LongTable, extremes
 from bayeside.evidence.timeline.reading.stays import DECIMALS, one_day, read_times
 from bayeside.model.encoders import Clock
+from bayeside.model.longitudinal import in_order
 
 # This share of a patient's later rows start where the one before stopped, or on the morrow.
 LEAST_JOINED = 0.9
@@ -19,13 +20,14 @@ def likely_end(long_table: LongTable, time: str, clock: Clock, outcome: str) -> 
     table, patient = long_table.table, long_table.patient
     if (declared := TimelineOptions.of(table.study).end) is not None:
         return declared or None
-    starts, kind = read_times(table, time, clock), table.kind(time)
-    order = np.lexsort([starts, patient])
+    whole = (name for name, entry in long_table.entries.items() if isinstance(entry.rows, slice))
+    starts = read_times(table, time, clock)
+    if not (names := [name for name in whole if table.kind(name) == table.kind(time)]):
+        return None
+    order = in_order(patient, starts)
     steps = (np.diff(patient[order]) == 0) & (np.diff(starts[order]) > 0)
     earlier, later = order[:-1][steps], order[1:][steps]
-    for name, entry in long_table.entries.items() if len(earlier) else ():
-        if not isinstance(entry.rows, slice) or table.kind(name) != kind:
-            continue
+    for name in names if len(earlier) else ():
         try:
             with collecting():
                 stops = read_times(table, name, clock)
@@ -39,7 +41,8 @@ def likely_end(long_table: LongTable, time: str, clock: Clock, outcome: str) -> 
         if np.nanstd(lengths) or _changes(long_table, outcome):
             stop = Choice(Message("timeline.choice.stop"), {"timeline": {"end": name}})
             other = Choice(Message("timeline.choice.no_stop"), {"timeline": {"end": ""}})
-            ask(Question(Message("timeline.stop", entry.place, time=time), (stop, other), stop))
+            asked = Message("timeline.stop", long_table.entries[name].place, time=time)
+            ask(Question(asked, (stop, other), stop))
             return name
     return None
 

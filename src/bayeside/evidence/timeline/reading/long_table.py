@@ -160,7 +160,8 @@ def _identify(table: Table, column: str) -> tuple[Integers, pd.Index, pd.Index]:
     cells = table.cells(column)
     merged, spellings = pd.factorize(np.array([id_key(text) for text in cells.texts], object))
     patient, order = pd.factorize(merged[cells.codes])
-    firsts = cells.codes[np.unique(patient, return_index=True)[1]]
+    # Patients are numbered as they first appear.
+    firsts = cells.codes[np.maximum.accumulate(patient).searchsorted(np.arange(len(order)))]
     values = cells.values[firsts]
     if values.dtype.kind == "f" and not (values % 1).any() and np.abs(values).max() < 2**53:
         values = values.astype(np.int64)
