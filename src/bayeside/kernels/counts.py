@@ -142,6 +142,14 @@ def identify(cache: CountCache, width: int, given: int) -> tuple[int, int, int]:
 
 
 @inlined
+def exchange(cache: CountCache, key: int, free: int, given: int) -> tuple[int, int]:
+    """The memo key and slot of the same table, with `free` as a condition in place of `given`."""
+    key += cache.keys[2 * free + 1] - cache.keys[2 * free]
+    key += cache.keys[2 * given] - cache.keys[2 * given + 1]
+    return key, key & (_MEMO_SLOTS - 1)
+
+
+@inlined
 def count(cache: CountCache, width: int, cells: int) -> None:
     """Fill `counts` with the table of the first `width` variables, over rows that have them all.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.compiling import inlined, nonallocating_kernel
-from bayeside.kernels.counts import MOST_CELLS, CountCache, count, identify, x_log_x
+from bayeside.kernels.counts import MOST_CELLS, CountCache, count, exchange, identify, x_log_x
 
 _NO_TEST = -inf
 # Given several variables, a test with few rows to a cell parts true neighbours more often than
@@ -44,22 +44,20 @@ def _log_chi_square_tail(statistic: float, freedom: int) -> float:
 
 
 @inlined
-def _g_squared(cache: CountCache, width: int, cells: int, turned: bool) -> tuple[float, int, int]:
-    """G², degrees of freedom and rows, for the last two variables given the others.
-
-    If `turned`, there are three, and the one in the middle is given.
-    """
-    count(cache, width, cells)
-    height = cache.sizes[cache.variables[0 if turned else width - 2]]
-    breadth = cache.sizes[cache.variables[width - 1]]
-    plane = cache.sizes[cache.variables[width - 2]] * breadth
-    to_row, to_stratum, end = (plane, breadth, plane) if turned else (breadth, plane, cells)
-    half, freedom, rows, start = 0.0, 0, 0, 0
+def _g_squared(cache: CountCache, width: int, cells: int, axis: int) -> tuple[float, int, int]:
+    """G², degrees of freedom and rows of the table last counted, for `axis` against the last."""
+    height, breadth = cache.sizes[cache.variables[axis]], cache.sizes[cache.variables[width - 1]]
+    to_row, later = breadth, axis + 1
+    while later < width - 1:
+        to_row, later = to_row * cache.sizes[cache.variables[later]], later + 1
+    half, freedom, rows, start, row_end = 0.0, 0, 0, 0, to_row
     for y in range(breadth):
         cache.margin[y] = 0
-    while start < end:
+    while start < cells:
         total = filled_rows = filled_columns = 0
-        cell, start = np.uint64(start), start + to_stratum
+        cell, start = np.uint64(start), start + breadth
+        if start == row_end:
+            start, row_end = start + (height - 1) * to_row, row_end + height * to_row
         # Sums of their own, so that no addition waits for all those before it.
         within = 0.0
         for _ in range(height):
@@ -77,7 +75,7 @@ def _g_squared(cache: CountCache, width: int, cells: int, turned: bool) -> tuple
             for y in range(np.uint64(breadth)):
                 within -= x_log_x(cache.margin[y])
                 filled_columns += cache.margin[y] > 0
-                cache.margin[y] *= start == end  # those of the last stratum are kept
+                cache.margin[y] *= start == cells  # those of the last stratum are kept
             half += within + x_log_x(total)
             freedom += (filled_rows - 1) * (filled_columns - 1)
             rows += total
@@ -87,7 +85,9 @@ def _g_squared(cache: CountCache, width: int, cells: int, turned: bool) -> tuple
 @nonallocating_kernel
 def g_test(cache: CountCache, width: int) -> tuple[float, int, float]:
     """G², its degrees of freedom less empty margins, and log p, for the last two variables."""
-    statistic, freedom, _ = _g_squared(cache, width, identify(cache, width, width)[0], False)
+    cells = identify(cache, width, width)[0]
+    count(cache, width, cells)
+    statistic, freedom, _ = _g_squared(cache, width, cells, width - 2)
     return statistic, freedom, _log_chi_square_tail(statistic, freedom)
 
 
@@ -137,7 +137,8 @@ def screen_pairs(
             cells = cache.sizes[x] * cache.sizes[y]
             if pairs[x, y] and cells <= MOST_CELLS:
                 cache.variables[0], cache.variables[1] = x, y
-                statistic, freedom, rows = _g_squared(cache, 2, cells, False)
+                count(cache, 2, cells)
+                statistic, freedom, rows = _g_squared(cache, 2, cells, 0)
                 statistics[x, y] = statistics[y, x] = statistic if rows == cache.rows else inf
                 log_p[x, y] = log_p[y, x] = _log_chi_square_tail(statistic, freedom)
                 if len(rule_p) and freedom:
@@ -146,20 +147,27 @@ def screen_pairs(
 
 
 @inlined
-def _conditional_log_p(cache: CountCache, given: int, rows_per_cell: int, turned: bool) -> float:
+def _conditional_log_p(
+    cache: CountCache, given: int, rows_per_cell: int, turned: bool, shared: bool
+) -> float:
     """A table too thin to test, or with no freedom left, is no evidence of independence.
 
     `turned` is quicker when the one variable given stays the same from test to test.
+    A `shared` table also tests the last variable against each of those given, for later.
     """
     cells, key, slot = identify(cache, given + 2, given)
     if cells > MOST_CELLS or cells * rows_per_cell > cache.rows:
         return _NO_TEST
-    if cache.memo_keys[slot] != key:
-        if turned:
-            cache.variables[0], cache.variables[1] = cache.variables[1], cache.variables[0]
-        statistic, freedom, rows = _g_squared(cache, given + 2, cells, turned)
+    if cache.memo_keys[slot] == key:
+        return cache.memo[slot]
+    tested, place = cache.variables[given], 0 if turned else given
+    cache.variables[given], cache.variables[place] = cache.variables[place], tested
+    count(cache, given + 2, cells)
+    for axis in range(0 if shared else place, place + 1):
+        own_key, slot = exchange(cache, key, tested, cache.variables[axis])
+        statistic, freedom, rows = _g_squared(cache, given + 2, cells, axis)
         testable = freedom > 0 and rows >= cells * rows_per_cell
-        cache.memo_keys[slot] = key
+        cache.memo_keys[slot] = own_key
         cache.memo[slot] = _log_chi_square_tail(statistic, freedom) if testable else _NO_TEST
     return cache.memo[slot]
 
@@ -181,13 +189,16 @@ def _max_log_p(
     """
     log_level, rows_per_cell, most_sets = settings
     size, max_log_p = len(picks), _NO_TEST
+    turned = fixed == 1 and size == 0
+    # Pairs that come this far mostly stay, so the last variable's other pairs will ask for these.
+    shared = 1 < size < most_sets
     for place in range(size):
         picks[place] = place
     cache.variables[fixed + size], cache.variables[fixed + size + 1] = pair
     for _ in range(most_sets if size <= len(pool) else 0):
         for place in range(size):
             cache.variables[place] = pool[picks[place]]
-        found = _conditional_log_p(cache, fixed + size, rows_per_cell, fixed == 1 and size == 0)
+        found = _conditional_log_p(cache, fixed + size, rows_per_cell, turned, shared)
         max_log_p = max(max_log_p, found)
         if max_log_p > log_level or size == 0:
             break
@@ -231,7 +242,7 @@ def separate_pairs(
                     members += 1
                     if members == size + settings[2]:
                         break
-            log_p[pair] = _max_log_p(cache, (x, y), pool[:members], scratch[1][:size], 0, settings)
+            log_p[pair] = _max_log_p(cache, (y, x), pool[:members], scratch[1][:size], 0, settings)
             if log_p[pair] > settings[0]:
                 break
         for place in range(size):
