@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.kernels.compiling import inlined, nonallocating_kernel
+from bayeside.kernels.compiling import inlined, nonallocating_kernel, pasted
 from bayeside.kernels.counts import MOST_CELLS, CountCache, count, identify, x_log_x
 
 # Equivalent graphs differ by rounding alone; the earlier move wins such a tie.
@@ -152,7 +152,7 @@ def family_score(cache: CountCache, width: int, prior: Prior) -> float:
     return score
 
 
-@inlined
+@pasted
 def _rescore(
     cache: CountCache, search: SearchState, child: int, max_parents: int, prior: Prior
 ) -> None:

@@ -18,7 +18,9 @@ _RELEASE = f"_{__version__.replace('.', '_')}"
 
 # A helper of a kernel: inlined, and barred from allocating, so that passing it arrays is free.
 inlined = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
-# The same, and free to reorder a sum, so that the processor takes several of its terms at once.
+# A large helper with one caller. Pasted in before compiling, it is not optimised twice.
+pasted = numba.njit(inline="always")
+# Inlined, and free to reorder a sum, so that the processor takes several of its terms at once.
 in_any_order = register_jitable(
     _nrt=False, error_model="numpy", forceinline=True, fastmath={"reassoc", "contract"}
 )

@@ -8,7 +8,7 @@ from math import erfc, exp, inf, lgamma, log, pi, sqrt
 import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.kernels.compiling import inlined, nonallocating_kernel
+from bayeside.kernels.compiling import inlined, nonallocating_kernel, pasted
 from bayeside.kernels.counts import MOST_CELLS, CountCache, count, exchange, identify, x_log_x
 
 _NO_TEST = -inf
@@ -146,7 +146,7 @@ def screen_pairs(
                     rule_p[x, y] = rule_p[y, x] = p
 
 
-@inlined
+@pasted
 def _conditional_log_p(
     cache: CountCache, given: int, rows_per_cell: int, turned: bool, shared: bool
 ) -> float:
@@ -172,7 +172,7 @@ def _conditional_log_p(
     return cache.memo[slot]
 
 
-@inlined
+@pasted
 def _max_log_p(
     cache: CountCache,
     pair: tuple[int, int],
