@@ -47,7 +47,7 @@ def slopes(network, outcome, frame, node, field):
 def test_the_damping_is_the_slope_along_the_intercept(seed):
     network, outcome, frame = case(seed, "additive", zeros=0.2)
     plan, seen = Plan.of(network, outcome, frame.columns), encode(network, frame)
-    codes = np.array([seen[node.name] for node in plan.tables.nodes])
+    codes = np.array([seen.get(node.name, np.full(len(frame), -1)) for node in plan.tables.nodes])
     _, damping = plan.risks_and_damping(codes, np.where(codes < 0, np.nan, codes))
     expected = slopes(network, outcome, frame, network[outcome], "weights")[:, 0]
     np.testing.assert_allclose(damping, expected, atol=1e-6)

@@ -216,7 +216,11 @@ def fit_supermodel(
         # Times are compared within patients, so tempering already overstates the doubt in α(s).
         bases = [replace(b, widened=b.term.parent != ELAPSED) for b in bases_of(sample, parents)]
         terms = tuple(basis.term for basis in bases)
-        own = (each if outcome.known.all() else each.take(known, 1) for each in (codes, values))
+        own = (
+            (codes, values)
+            if outcome.known.all()
+            else (codes.take(known, 1), values.take(known, 1))
+        )
         design = expected_design(terms, tables, *own)
         horizon = data.encoder.clock.horizon
         node = _tempered(target.name, design, outcome[known], bases, weights, horizon, intervals)
