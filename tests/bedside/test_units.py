@@ -259,19 +259,31 @@ def test_a_headings_unit_needs_no_brackets(model, heading, value, own):
 
 
 @pytest.mark.parametrize("name", ["crp_mg_dl", "crp (mg/dL)"])
-def test_a_bare_heading_is_said_to_be_read_in_the_models_unit(name, caplog):
+def test_a_bare_heading_gets_no_risk_while_its_values_suit_two_units(name):
     frame = register(300).rename(columns={"bili": name})
     model = bayeside.RiskClassifier().fit(frame.drop(columns="died"), frame["died"]).model_
 
-    def notes(heading):
-        caplog.clear()
-        model.predict(pd.DataFrame({heading: [3.0]}))
-        return [note.msg for note in caplog.records if note.code == "reading.unit_implied"]
+    def risk(heading, value, study=None):
+        patient = pd.DataFrame({heading: [value]})
+        return bayeside.predict(model, patient, study=study and Study(**study))["risk"].item()
 
-    # In mg/L, 3 would be a tenth as much, and no less usual.
-    assert not notes(name) and not notes("crp_mg_l")
-    (said,) = notes("crp")
-    assert all("mg/dL" in said.text(language) for language in ("en", "fr"))
+    # In mg/L, 12 would be a tenth as much, and no less usual.
+    with pytest.warns(bayeside.WithheldRiskWarning):
+        assert np.isnan(risk("crp", 12))
+    with pytest.raises(bayeside.OpenQuestions) as raised:
+        bayeside.validate(model, frame.rename(columns={name: "crp"}), "died")
+    (question,) = raised.value.questions
+    answered = [risk("crp", 12, choice.patch) for choice in question.choices]
+    assert answered == pytest.approx([risk(name, 12), risk(name, 1.2)])
+    assert risk("crp", "12 mg/L") == pytest.approx(risk(name, 1.2))
+    assert risk("crp", 12, {"rename": {"crp": name}}) == risk(name, 12)
+
+
+def test_a_bare_heading_is_read_where_its_values_suit_one_unit():
+    frame = register(300).rename(columns={"temp": "temp (°C)"})
+    model = bayeside.RiskClassifier().fit(frame.drop(columns="died"), frame["died"]).model_
+    bare, named = (model.predict(pd.DataFrame({each: [40.0]})) for each in ("temp", "temp (°C)"))
+    pd.testing.assert_frame_equal(bare, named)
 
 
 @pytest.mark.parametrize("name", ["age_months", "age (months)"])

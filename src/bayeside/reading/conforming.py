@@ -101,8 +101,7 @@ def _headings(table: Table, wanted: Sequence[str]) -> dict[str, str]:
     """The table's column for each name that it has, be it with another unit in its heading."""
     found = {name: table.find(name) for name in wanted}
     if absent := [name for name, heading in found.items() if heading is None]:
-        spare = [name for name in table.columns if name not in found.values()]
-        found |= but_for_unit(absent, spare, table.note)
+        found |= but_for_unit(absent, [n for n in table.columns if n not in found.values()])
     return {n: h for n, h in found.items() if h is not None and (h == n or h not in wanted)}
 
 
@@ -163,7 +162,7 @@ def _measurement(table: Table, name: str, column: Column, checks_scale: bool) ->
     def field() -> Field:
         return replace(table.field(name), model=column)
 
-    has_unit = name in table.headings and heading_unit(table.headings[name])
+    has_unit = name in table.headings and any(map(heading_unit, (table.headings[name], name)))
     if values is None or has_unit or (column.usual and column.usual[0] > 0 and not values.all()):
         found = field()
         # A published coefficient does not say whether it is for a measurement or for a yes.

@@ -10,7 +10,8 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import BLANK, Choice, Question, ask
 from bayeside.reading.cells import Field
-from bayeside.reading.words import Quantity, word
+from bayeside.reading.names import Names
+from bayeside.reading.words import Quantity, name_key, word
 from bayeside.study import dictionary
 from bayeside.study.dictionary import Entry, unit_label
 from bayeside.study.units import (
@@ -48,6 +49,8 @@ def in_one_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) ->
             above, told = unit_label(heading), unit_label(stated)
             raise DataError(field.describe("reading.unit_disagrees", heading=above, study=told))
         entry, heading = measurement_of(field.name, field.declared) or entry, stated
+    if field.model and not heading:
+        numbers = _in_evident_unit(field, numbers, found)
     if not found and not heading:
         return numbers
     sizes = {_spelt(word(unit)): size for unit, size in field.declared.other_units.items()}
@@ -106,6 +109,28 @@ def _new_unit(field: Field) -> str | None:
             raise DataError(field.describe("reading.unit_inconvertible", heading=given, own=wanted))
         field.note("reading.unit_assumed", heading=given, own=wanted)
     return named
+
+
+def _in_evident_unit(field: Field, numbers: Floats, found: Mapping[int, Quantity]) -> Floats:
+    """A file's "crp" for a model's "crp_mg_dl" is asked about, if its values suit another unit."""
+    (entry, own), heading = dictionary.split_unit(field.name), field.place.column or ""
+    bare = name_key(heading) == name_key(without_unit(field.name))
+    if not (entry and own and bare) or Names(field.study.rename).find(heading):
+        return numbers
+    doubted = numbers > 0
+    doubted[list(found)] = False
+    fitting = entry.fitting_units(numbers[doubted])
+    others = [unit for unit in fitting if _size(entry, unit) != _size(entry, own)]
+    # A bare time is matched only to its usual unit.
+    if not others or own in dictionary.TIME_UNITS:
+        return numbers
+    choices = [
+        field.choice(Message("reading.choice.unit", unit=unit), written_in=unit)
+        for unit in (own, *others)
+    ]
+    message = field.describe("reading.unit_unstated", own=own, others=others)
+    field.fault("unit", field.cells.spread(doubted, False), message, choices)
+    return np.where(doubted, np.nan, numbers)
 
 
 def _ask_sizes(field: Field, entry: Entry | None, foreign: Mapping[str, Flags], unit: str) -> None:

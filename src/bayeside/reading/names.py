@@ -1,8 +1,7 @@
 """Matching column names across spellings."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from bayeside.core.messages import Message
 from bayeside.reading.words import name_key, unescaped, word
 from bayeside.study import Study, dictionary
 from bayeside.study.units import heading_unit, without_unit
@@ -25,21 +24,13 @@ class Names:
         return near[0] if len(near) == 1 else None
 
 
-def but_for_unit(
-    names: Iterable[str], headings: Sequence[str], note: Callable[[Message], None]
-) -> dict[str, str]:
+def but_for_unit(names: Iterable[str], headings: Sequence[str]) -> dict[str, str]:
     """For each name, the one heading that differs from it only by a unit, if any."""
     stems = [without_unit(heading) for heading in headings]
     single = Names(stem for stem in stems if stems.count(stem) == 1)
     found = {name: single.find(without_unit(name)) for name in names}
     matched = {name: headings[stems.index(stem)] for name, stem in found.items() if stem}
-    matched = {name: each for name, each in matched.items() if heading_unit(each) or _implied(name)}
-    for name, heading in matched.items():
-        # The values cannot always show that it is in another: those of CRP overlap.
-        if (unit := heading_unit(name)) and not heading_unit(heading):
-            label = dictionary.unit_label(unit)
-            note(Message("reading.unit_implied", heading=heading, name=name, unit=label))
-    return matched
+    return {name: each for name, each in matched.items() if heading_unit(each) or _implied(name)}
 
 
 def _implied(name: str) -> bool:

@@ -132,7 +132,7 @@ def _in_other_units(long_table: LongTable, columns: Sequence[Column]) -> dict[st
     study, found = long_table.table.study, {c.name: long_table.find(c.name) for c in columns}
     absent = [n for n in found if not found[n] and (study.variable(n).unit or heading_unit(n))]
     taken = {entry.name for entry in found.values() if entry}
-    return but_for_unit(absent, [n for n in long_table.entries if n not in taken], long_table.note)
+    return but_for_unit(absent, [name for name in long_table.entries if name not in taken])
 
 
 def _conformed(entry: Entry, name: str, column: Column, flags: list[Flag] | None) -> pd.Series:
