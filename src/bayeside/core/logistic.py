@@ -34,7 +34,8 @@ class LogisticFit(NamedTuple):
 
 def expit(log_odds: Floats | float) -> Floats:
     """1 / (1 + exp(−x)). Not SciPy's, which would double the time to predict for one patient."""
-    return np.exp(-np.logaddexp(0.0, -np.asarray(log_odds)))
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-np.asarray(log_odds, float)))
 
 
 def logit(risk: Floats | float) -> Floats:
