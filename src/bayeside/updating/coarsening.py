@@ -12,6 +12,7 @@ import numpy as np
 
 from bayeside.core.arrays import Floats
 from bayeside.fitting.sites import SiteCodes
+from bayeside.network.tables import blocks
 
 # Every pair is kept once there are this many patients per column, if this many bear on each.
 PATIENTS_PER_COLUMN = 2
@@ -46,18 +47,20 @@ def moments(columns: Floats, weights: Floats, sizes: Floats) -> Moments:
     """
     units = _units(sizes)
     step = _power_of_two(weights.mean() / 2)
-    scaled = columns / units
-    total = float(rounded(weights.sum(), step))
-    parts = (scaled - weights @ scaled / weights.sum()) * np.sqrt(weights)[:, None]
-    scatter, squares = parts.T @ parts, parts**2
-    noise = squares.T @ squares
+    total, mean = float(rounded(weights.sum(), step)), weights @ columns / weights.sum()
+    scatter, noise = np.zeros((2, len(units), len(units)))
+    for rows in blocks(len(columns)):
+        parts = (columns[rows] - mean) / units * np.sqrt(weights[rows, None])
+        scatter += parts.T @ parts
+        parts *= parts
+        noise += parts.T @ parts
     bearing = np.diag(scatter) ** 2 >= FEWEST_BEARING * np.diag(noise)
     bearing &= keeps_pairs(columns)
     kept = np.outer(bearing, bearing) | (scatter**2 > PLAIN_LINK**2 * noise)
     np.fill_diagonal(kept, True)
     rates, axes = np.linalg.eigh(rounded(scatter * kept, step))
     scatter = (axes * rates.clip(0)) @ axes.T
-    centre = rounded(weights @ scaled * total / weights.sum(), step) / total
+    centre = rounded(mean / units * total, step) / total
     return Moments(total, centre * units, scatter * np.outer(units, units))
 
 
@@ -74,7 +77,7 @@ def likelihood(
     information = total * np.outer(average, average)
     information[1:, 1:] += scatter
     level = rounded(residuals.sum() + total * average @ mode, step)
-    effects = residuals @ (design[:, 1:] - centre) + scatter @ mode[1:]
+    effects = residuals @ design[:, 1:] - residuals.sum() * centre + scatter @ mode[1:]
     natural = level * average
     natural[1:] += rounded(effects / units, step) * units
     return information, natural

@@ -182,6 +182,8 @@ def linearised(model: RiskModel, frame: pd.DataFrame, outcome: str) -> tuple[Flo
     if not coarsening.keeps_pairs(design):
         recorded[1:] = False
     for span, gap in seldom:
-        others = design[gap][:, recorded]
-        design[gap, span] = others @ np.linalg.lstsq(others, design[gap, span], rcond=1e-8)[0]
+        others = design[gap].compress(recorded, axis=1)
+        # The normal equations, since factorising many rows takes several times as long.
+        equations = others.T @ others, others.T @ design[gap, span]
+        design[gap, span] = others @ np.linalg.lstsq(*equations, rcond=1e-12)[0]
     return design, log_odds - design @ node.weights

@@ -32,7 +32,7 @@ def with_patients(tables: Tables, codes: Integers, *, pooling: bool = False) -> 
     """
     current = list(tables.nodes)
     for _ in range(ROUNDS if (codes < 0).any() else 1):
-        marginals = Tables(current).marginals(codes).clip(0)
+        marginals = Tables(current).marginals(codes).T
         current = []
         for node, scope in zip(tables.nodes, tables.scopes, strict=True):
             rows = codes[scope[-1]] >= 0
@@ -41,7 +41,7 @@ def with_patients(tables: Tables, codes: Integers, *, pooling: bool = False) -> 
                 children = [s[-1] for s in tables.scopes if scope[0] in s[:-1]]
                 rows = (codes[children] >= 0).any(axis=0)
             if rows.any() and not node.fixed:
-                shares = [marginals[rows, tables.slots[number]] for number in scope]
+                shares = [marginals[tables.slots[number]].compress(rows, 1).T for number in scope]
                 new = _new_counts(node, shares)
                 node = (
                     replace(node, counts=node.counts + new) if pooling else _with_counts(node, new)

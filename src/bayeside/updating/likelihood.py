@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats
-from bayeside.core.logistic import expit, logit, nearest_feasible
+from bayeside.core.logistic import expit, logit, nearest_feasible, weighted_gram
 from bayeside.fitting.fingerprints import without_lone_values
 from bayeside.fitting.proportional_odds import Intervals
 from bayeside.fitting.sites import SiteCodes
@@ -14,6 +14,7 @@ from bayeside.model import RiskModel
 from bayeside.model.history import UpdateState
 from bayeside.model.monotone import constraints_of
 from bayeside.model.outcome import Outcome
+from bayeside.network.tables import blocks
 from bayeside.updating import coarsening
 from bayeside.updating.converting import (
     linearised,
@@ -107,7 +108,7 @@ def add_likelihood(
         risks = expit(nodes[seen.patient] + later[:, None])
         curvatures = seen.by_patient(seen.weight * ((risks * (1 - risks)) @ _QUADRATURE_WEIGHTS))
         residuals = seen.by_patient(seen.weight * (seen.y - risks @ _QUADRATURE_WEIGHTS))
-        information = state.information + (design.T * curvatures) @ design
+        information = state.information + weighted_gram(design, curvatures)
         working = residuals + curvatures * (log_odds - offset)
         natural, sums = state.natural_parameter + working @ design, state.sites
         if sites and state.sites:
@@ -135,8 +136,8 @@ def add_likelihood(
             log_odds + shift * damping * min(1, LONGEST_STEP / (reach + 1e-12)),
             shift,
         )
-        spread = np.einsum("pc,pc->p", rows @ found.covariance, rows).clip(0) + doubt
-        variances += damping * (spread - variances)
+        spread = [np.vecdot(rows[some] @ found.covariance, rows[some]) for some in blocks(len(y))]
+        variances += damping * (np.concatenate(spread).clip(0) + doubt - variances)
     else:
         raise ArithmeticError("The weights did not converge.")
     at_mode = design, curvatures, residuals - curvatures * shift, found.mean, state.sizes
