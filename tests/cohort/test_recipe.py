@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cohort.followed import followed
 from invented import patients
 
 import bayeside
 from bayeside import reading
 from bayeside.core.errors import DataError
 from bayeside.evidence.cohort.analysis import ResamplingPlan, resampling_plan, sampled_rows
+from bayeside.evidence.cohort.enrolment import read_enrolment
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
 from bayeside.fitting.input_network import PRODUCTS_PER_VARIABLE
@@ -109,3 +111,16 @@ def test_a_sample_keeps_enough_of_a_rare_outcome():
     rows = sampled_rows(outcome, seed=0)
     assert outcome[rows].sum() == 100
     assert len(set(rows)) == len(rows) < 2100
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_resamples_learn_the_same_risks_without_intervals(timed):
+    frame, _ = followed(300, gaps=0.3)
+    frame.loc[:1, "x4"] = "rare"
+    said = {"time": "days", "horizon": [500, 900], "censored": ["0"]} if timed else {}
+    study = Study.model_validate({"outcomes": {"status": {"event": ["1"], **said}}})
+    found = read_enrolment(frame if timed else frame.drop(columns="days"), "status", None, study)
+    whole, lean = (recipe.fit(found.frame) for recipe in (found.recipe, found.recipe.for_risks))
+    for target in whole.targets:
+        risks = (model.risks(found.frame, target.name) for model in (whole, lean))
+        np.testing.assert_array_equal(*risks)

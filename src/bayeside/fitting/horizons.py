@@ -61,21 +61,25 @@ def fit_horizons(
     bases: Sequence[Basis],
     offset: Floats | float = 0.0,
     sites: Integers | None = None,
+    *,
+    intervals: bool = True,
 ) -> HorizonFit:
     """`horizons` are by the name of their node. `tables` links the sample's variables.
 
     `offset` is for every row, and `sites` for those that are observed.
     """
-    design, masked = designs(bases, sample, tables, outcome.observed)
+    design, masked = designs(bases, sample, tables, outcome.observed, masking=intervals)
     offset = np.broadcast_to(offset, len(outcome))[outcome.observed]
     seen, ends = outcome[outcome.observed], list(horizons.values())
     rows = Intervals.of(seen, time_grid(seen, ends), sites=sites)
     learn = partial(_fitted, horizons, patients=seen.weight, bases=bases, masked=masked)
     given = tables, sample, outcome.observed, design, offset
     found = at_averaged_risks(
-        lambda more: learn(ProportionalOdds(design, rows, offset + more)),
+        lambda more: learn(ProportionalOdds(design, rows, offset + more), intervals=intervals),
         lambda found: jensen_offsets(found.fits[0].node, *given),
     )
+    if not intervals:
+        return found
     error = with_network_error(found.fits[0].node, tables, sample).network_error
     fits = [fit._replace(node=replace(fit.node, network_error=error)) for fit in found.fits]
     return found._replace(fits=fits)
@@ -87,10 +91,11 @@ def _fitted(
     patients: Floats,
     bases: Sequence[Basis],
     masked: Floats | None,
+    intervals: bool,
 ) -> HorizonFit:
     design, rows, ends = likelihood.design, likelihood.rows, list(horizons.values())
     times, size = rows.times, design.shape[1]
-    weights, posterior = learn_weights(likelihood, patients, bases, masked)
+    weights, posterior = learn_weights(likelihood, patients, bases, masked, intervals)
     kept, score = times <= max(ends), design[:, 1:] @ weights[1:size] + likelihood.offset
     fitted = likelihood.intercepts(weights)[kept]
     intercepts = rows.recalibrated(fitted, score)
@@ -102,7 +107,10 @@ def _fitted(
         picks[0, size : size + at] = 1
         moved: Floats = np.eye(size)[0] * (intercepts[at] - fitted[at])
         own = Gaussian(picks @ posterior.mean + moved, picks @ posterior.covariance @ picks.T)
-        nodes.append(AdditiveNode(name, BINARY, terms, picks @ weights + moved, (own,)))
+        mode = picks @ weights + moved
+        nodes.append(
+            AdditiveNode(name, BINARY, terms, mode, (own,), unknown_uncertainty=not intervals)
+        )
     risks = (np.average(expit(intercepts[at] + score), weights=patients) for at in places)
     fits = [SiteFit(node, float(risk), None) for node, risk in zip(nodes, risks, strict=True)]
     shifts = intercepts - intercepts[places[0]]

@@ -167,7 +167,7 @@ class Recipe:
                 timed = (
                     horizons_with_sites(*given, frame[SITE])
                     if SITE in frame
-                    else fit_horizons(*given)
+                    else fit_horizons(*given, intervals=self.intervals)
                 )
                 fits += timed.fits
                 targets[target.name] = replace(target, baseline=timed.baseline)
