@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayeside import RiskClassifier
 from bayeside.core.errors import LimitError
+from bayeside.core.logistic import Logistic, RoughLogistic, maximise
 from bayeside.fitting import input_network, posterior
 from bayeside.fitting.bases import Basis
 from bayeside.fitting.posterior import INTERCEPT_VARIANCE, learn_node
@@ -179,20 +180,24 @@ def test_a_rare_decisive_finding_converges_to_the_posterior_mode():
     assert risk[0] > 0.9
 
 
-def test_a_large_design_gives_the_weights_of_double_precision(monkeypatch):
-    rng, rows = np.random.default_rng(0), posterior.MOST_PATIENTS_IN_SINGLE
+def test_rough_information_leads_to_the_same_weights(monkeypatch):
+    rng, rows = np.random.default_rng(0), posterior.MOST_PATIENTS_ROUGHLY
     # Twin inputs and full sets of indicators leave directions that only the prior settles.
     codes = rng.integers(3, size=(2, rows))[[0, 0, 1, 1]]
     terms = [Term(f"x{number}", np.eye(3)) for number in range(4)]
     bases = [Basis(term, (False,) * 3, np.zeros((0, 3))) for term in terms]
     design = np.column_stack([np.ones(rows), *np.eye(3)[codes]])
     outcome = Outcome.of(rng.random(rows) < expit(3 * (codes[0] - 1.0)))
-    assert design.size > posterior.FEWEST_CELLS_IN_SINGLE
-    single = learn_node("died", design, outcome, bases)
-    monkeypatch.setattr(posterior, "FEWEST_CELLS_IN_SINGLE", np.inf)
-    double = learn_node("died", design, outcome, bases)
-    np.testing.assert_allclose(design @ single.weights, design @ double.weights, atol=1e-5)
-    np.testing.assert_allclose(single.weights, double.weights, atol=1e-3)
+    rough, exact = (
+        maximise(kind(design, outcome.y), np.zeros(13), precision=0.1).coefficients
+        for kind in (RoughLogistic, Logistic)
+    )
+    np.testing.assert_allclose(rough, exact, atol=1e-6)
+    assert design.size > posterior.FEWEST_CELLS_ROUGHLY
+    rough = learn_node("died", design, outcome, bases).weights
+    monkeypatch.setattr(posterior, "FEWEST_CELLS_ROUGHLY", np.inf)
+    exact = learn_node("died", design, outcome, bases).weights
+    np.testing.assert_allclose(design @ rough, design @ exact, atol=posterior.TOLERANCE / 10)
 
 
 def test_a_tangled_input_network_is_thinned_until_inference_is_cheap():

@@ -1,7 +1,7 @@
 """The logistic link, and the one Newton solver for the likelihoods that use it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +14,8 @@ Z_95 = 1.959963984540054
 NEAR = 1.0
 MOST_STEPS = 100
 ROWS_AT_ONCE = 8192
+# Until a log-odds moves by this, most patients' information stays within a few percent.
+STALE = 0.5
 # A constraint may be missed by this much, which is rounding error.
 FEASIBLE = 1e-12
 
@@ -70,14 +72,12 @@ class Logistic:
     y: Floats
     weight: Floats | float = 1.0
     offset: Floats | float = 0.0
-    # What the information is summed in. Its rounding slows a search, but does not move the mode.
-    dtype: DTypeLike = np.float64
 
     def log_odds(self, coefficients: Floats) -> Floats:
         return self.design @ coefficients + self.offset
 
     def derivatives(self, coefficients: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
-        return logistic_derivatives(self.design, self.y, log_odds, self.weight, self.dtype)
+        return logistic_derivatives(self.design, self.y, log_odds, self.weight)
 
     def slope(self, coefficients: Floats, log_odds: Floats, change: Floats, shift: Floats) -> float:
         return float((self.y - expit(log_odds)) @ (self.weight * shift))
@@ -100,6 +100,24 @@ class Logistic:
         """Each patient's residual and information, along their own log-odds."""
         risk = expit(self.log_odds(coefficients))
         return self.weight * (self.y - risk), self.weight * risk * (1 - risk)
+
+
+@dataclass(frozen=True, eq=False)
+class RoughLogistic(Logistic):
+    """With its information summed in single precision, and kept until it is `STALE`.
+
+    The score is exact, and so the mode is too. The covariance is not fit for intervals.
+    """
+
+    # The log-odds at which the information was last summed, and that sum.
+    _kept: list[Floats] = field(default_factory=list, init=False)
+
+    def derivatives(self, coefficients: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
+        risk = expit(log_odds)
+        if not self._kept or np.abs(log_odds - self._kept[0]).max() > STALE:
+            curvature = self.weight * risk * (1 - risk)
+            self._kept[:] = log_odds, weighted_gram(self.design, curvature, np.float32)
+        return self._kept[1], (self.weight * (self.y - risk)) @ self.design
 
 
 def fit_logistic(
@@ -165,17 +183,13 @@ def maximise(
 
 
 def logistic_derivatives(
-    design: Floats,
-    y: Floats,
-    log_odds: Floats,
-    weight: Floats | float = 1.0,
-    dtype: DTypeLike = np.float64,
+    design: Floats, y: Floats, log_odds: Floats, weight: Floats | float = 1.0
 ) -> tuple[Floats, Floats]:
     """The information X' diag(w p (1 − p)) X, and the score X' w (y − p)."""
     from scipy import special
 
     risk = special.expit(log_odds)
-    return weighted_gram(design, weight * risk * (1 - risk), dtype), (weight * (y - risk)) @ design
+    return weighted_gram(design, weight * risk * (1 - risk)), (weight * (y - risk)) @ design
 
 
 def weighted_gram(design: Floats, weight: Floats, dtype: DTypeLike = np.float64) -> Floats:

@@ -7,7 +7,14 @@ from functools import partial
 import numpy as np
 
 from bayeside.core.arrays import Floats
-from bayeside.core.logistic import Logistic, covariance_root, maximise, nearest_feasible
+from bayeside.core.logistic import (
+    Likelihood,
+    Logistic,
+    RoughLogistic,
+    covariance_root,
+    maximise,
+    nearest_feasible,
+)
 from bayeside.fitting.bases import Basis
 from bayeside.fitting.proportional_odds import ProportionalOdds
 from bayeside.model.outcome import Outcome
@@ -29,9 +36,9 @@ WIDENING, MOST_WIDENING = 3.0, 30.0
 TOLERANCE = 0.02
 # Newton's error after a step is about the square of that step, and an interval needs no better.
 INTERVAL_TOLERANCE = 0.25
-# Single precision halves the work on a design of this many cells. Up to this many patients, its
-# rounding stays far below any prior precision.
-FEWEST_CELLS_IN_SINGLE, MOST_PATIENTS_IN_SINGLE = 1_000_000, 100_000
+# From this many cells, a design's information is most of the work. Up to this many patients,
+# single precision's rounding of it stays far below any prior precision.
+FEWEST_CELLS_ROUGHLY, MOST_PATIENTS_ROUGHLY = 1_000_000, 100_000
 
 
 def learn_node(
@@ -108,11 +115,12 @@ def learn_weights(
     spans = zip(bases, weight_spans(terms), strict=True)
     bound = (basis.constraints @ picks[span] for basis, span in spans if len(basis.constraints))
     constraints = np.vstack([picks[:0], *bound])
-    fit = partial(maximise, tolerance=TOLERANCE, constraints=constraints)
+    fit, (searched, tolerance) = partial(maximise, constraints=constraints), _for_search(likelihood)
     mode, root = fit(
-        _for_search(likelihood),
+        searched,
         start,
         precision=1 / variances,
+        tolerance=tolerance,
         revise=revise,
         revisions=LEARNING_STEPS,
     )
@@ -133,15 +141,17 @@ def learn_weights(
     return weights, Gaussian(mean, root.T @ root)
 
 
-def _for_search(likelihood: Logistic | ProportionalOdds) -> Logistic | ProportionalOdds:
-    large = likelihood.design.size >= FEWEST_CELLS_IN_SINGLE
+def _for_search(likelihood: Logistic | ProportionalOdds) -> tuple[Likelihood, float]:
+    """What the mode is sought on, and the tolerance of that search."""
+    large = likelihood.design.size >= FEWEST_CELLS_ROUGHLY
     if (
         large
         and isinstance(likelihood, Logistic)
-        and sum(likelihood.events) <= MOST_PATIENTS_IN_SINGLE
+        and sum(likelihood.events) <= MOST_PATIENTS_ROUGHLY
     ):
-        return replace(likelihood, dtype=np.float32)
-    return likelihood
+        # Its steps are cheap, but unlike Newton's they do not square the error.
+        return RoughLogistic(**vars(likelihood)), TOLERANCE / 10
+    return likelihood, TOLERANCE
 
 
 LARGEST_SHARE = 0.5
