@@ -20,7 +20,7 @@ def invented(seed, rows, gaps=0.0):
     return Discrete(tuple("abcdefghi"), [tuple("wxyz"[:size]) for size in sizes], codes)
 
 
-def plain_max_min(data, level):
+def plain_max_min(data, level, max_given=9):
     """Given one variable at a time. Each newcomer tests the candidates and the earlier members."""
     chosen = {}
     for target in data.names:
@@ -28,7 +28,7 @@ def plain_max_min(data, level):
         p, members = {x: g_test(data, x, target).p for x in others}, set()
         while waiting := [x for x in others if x not in members and p[x] < level]:
             members.add(newest := min(waiting, key=p.get))
-            for x in set(others) - {newest}:
+            for x in set(others) - {newest} if len(members) <= max_given else ():
                 p[x] = max(p[x], g_test(data, x, target, newest).p)
             members = {x for x in members if p[x] <= level}
         chosen[target] = members
@@ -41,6 +41,14 @@ def test_max_min_keeps_the_pairs_that_every_test_keeps(seed, gaps):
     data = invented(seed, 1000, gaps)
     found = max_min_skeleton(constrain(data, None, (), (), ()), 0.05, 1, 2)
     assert found.tolist() == plain_max_min(data, 0.05)
+
+
+@pytest.mark.parametrize("max_given", [0, 1, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_max_min_tests_given_only_the_first_candidates(seed, max_given):
+    data = invented(seed, 1000)
+    found = max_min_skeleton(constrain(data, None, (), (), ()), 0.05, 1, 2, max_given)
+    assert found.tolist() == plain_max_min(data, 0.05, max_given)
 
 
 @pytest.mark.parametrize("seed", range(6))

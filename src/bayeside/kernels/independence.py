@@ -263,6 +263,7 @@ def max_min_neighbours(
     statistics: Floats,
     log_p: Floats,
     depth: int,
+    max_given: int,
     settings: tuple[float, int, int],
     scratch: Integers,
     chosen: Flags,
@@ -286,7 +287,7 @@ def max_min_neighbours(
                 break
             # Of a member, it matters only whether a test passes the level.
             chosen[target, newest], max_log_p[newest] = True, settings[0]
-            for other in range(nodes):
+            for other in range(nodes if members < max_given else 0):
                 if max_log_p[other] > settings[0] or other == newest:
                     continue
                 # Members are retested too, which does the backward phase's work as the set grows.

@@ -67,16 +67,18 @@ def mmhc(
     level: float = 0.05,
     depth: int | None = 2,
     max_tests: int = 2,
+    max_given: int | None = None,
 ) -> Structure:
     """Max-min hill climbing: G² tests choose the pairs, and `score` the arcs among them.
 
     Tests are shallow by default. The score can drop a false pair, but not restore a true one.
+    With `max_given`, tests are given only so many of a variable's candidates, strongest first.
 
     Tsamardinos, Brown and Aliferis (2006), Machine Learning 65:31-78.
     """
     prior = prior_for(score, prior_size)
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
-    pairs = max_min_skeleton(known, level, depth, max_tests)
+    pairs = max_min_skeleton(known, level, depth, max_tests, max_given)
     return known.structure(*_climb(known, pairs, max_parents, prior, tabu))
 
 

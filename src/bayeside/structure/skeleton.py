@@ -203,14 +203,25 @@ def colliders(
     return [triple for log_p, triple in sorted(found) if log_p <= log(level)]
 
 
-def max_min_skeleton(known: Constraints, level: float, depth: int | None, max_tests: int) -> Flags:
+def max_min_skeleton(
+    known: Constraints,
+    level: float,
+    depth: int | None,
+    max_tests: int,
+    max_given: int | None = None,
+) -> Flags:
     """The pairs in which each variable keeps the other as a candidate parent or child."""
     from bayeside.kernels.independence import max_min_neighbours
 
     settings = _test_settings(level, _ROWS_PER_CELL, max_tests)
     statistics, log_p, _ = screen(known)
     chosen, scratch = np.zeros(log_p.shape, bool), np.empty((3, len(log_p)), np.int64)
-    max_min_neighbours(known.cache, statistics, log_p, _depth(depth), settings, scratch, chosen)
+    given = len(log_p) if max_given is None else int(max_given)
+    if given < 0:
+        raise DataError(Message("structure.max_given_range", given=max_given))
+    max_min_neighbours(
+        known.cache, statistics, log_p, _depth(depth), given, settings, scratch, chosen
+    )
     return chosen & chosen.T
 
 

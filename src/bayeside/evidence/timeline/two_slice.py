@@ -101,6 +101,8 @@ class StructureSearch:
             "prior_size": PRIOR_SIZE,
             # Deeper tests took up to ten times as long, and led to graphs that scored no better.
             "depth": 1,
+            # Weak candidates seldom part a pair, and with many rows nearly every variable is one.
+            "max_given": 2 * MOST_PARENTS,
         }
 
 
