@@ -59,8 +59,9 @@ def test_an_infant_and_a_ph_of_6_6_get_wider_intervals(data):
 )
 def test_a_curve_carries_on_for_one_reach_and_only_upwards(heights, expected):
     term = Term("x", np.array(heights, float)[:, None], np.arange(3.0), np.eye(3), (1.0, 1.0))
-    found = term.continued(np.ones(1)).at(np.array([-9, -0.5, 2.5, 3, 9]))
-    assert found.ravel() == pytest.approx(expected)
+    values = np.array([-9, -0.5, 2.5, 3, 9])
+    assert term.continued(np.ones(1)).at(values).ravel() == pytest.approx(expected)
+    assert np.interp(values, *term.outline(term.basis[:, 0])) == pytest.approx(expected)
 
 
 def test_a_far_sicker_patient_gets_nearer_the_true_risk_and_an_interval_that_holds_it():

@@ -97,10 +97,14 @@ class Term:
         """Probability of each point given the parent's state, shaped (state, point)."""
         return np.eye(len(self.basis)) if self.spread is None else self.spread
 
+    def by_state(self, by_point: Floats) -> Floats:
+        """The mean within each of the parent's states."""
+        return by_point if self.spread is None else self.spread @ by_point
+
     @cached_property
     def basis_by_state(self) -> Floats:
         """The mean basis within each of the parent's states, shaped (state, weight)."""
-        return frozen(self.points_by_state @ self.basis)
+        return frozen(self.by_state(self.basis))
 
     def at(self, values: Floats) -> Floats:
         """The basis at raw measurements, or at state numbers: (patient, weight). NaN stays."""
@@ -127,7 +131,8 @@ class Term:
         heights, slopes = np.zeros((2, self.basis.shape[1], len(points) + 1))
         heights[:, 1:] = self.basis.T
         widths = points[1:] - points[:-1]
-        np.divide(heights[:, 2:] - heights[:, 1:-1], widths, out=slopes[:, 1:-1], where=widths > 0)
+        widths[widths == 0] = np.inf
+        slopes[:, 1:-1] = (self.basis[1:] - self.basis[:-1]).T / widths
         return points, heights, slopes
 
     def continued(self, weights: Floats) -> "Term":
@@ -136,23 +141,40 @@ class Term:
         It keeps the slope that it had over the last half reach. No patient is taken to be safer
         for lying further out than any that was seen.
         """
-        if self.knots is None or self.spread is None or self.reach is None:
+        if self.spread is None or self.reach is None:
             return self
-        low, high, (down, up) = self.knots[0], self.knots[-1], self.reach
-        ends = self.basis[[0, -1]]
-        if self.straight:
-            widths = np.abs(self.knots[[0, -1]] - self.knots[[1, -2]])
-            rises = (ends - self.basis[[1, -2]]) * (self.reach / widths)[:, None]
-            below, above = down > 0, up > 0
-        else:
-            rises = 2 * (ends - self.at(np.array([low + down / 2, high - up / 2])))
-            below, above = (rises @ weights > 0).tolist()
-        kept, far = slice(1 - below, len(self.knots) + 1 + above), ends + rises
-        knots = np.concatenate([[low - down], self.knots, [high + up]])
-        basis = np.concatenate([far[:1], self.basis, far[1:]])
+        knots, _, kept = self._carried_on(self.basis @ weights)
+        basis = np.column_stack([self._carried_on(column)[1] for column in self.basis.T])
         spread = np.zeros((len(self.spread), len(knots)))
         spread[:, 1:-1] = self.spread
         return Term(self.parent, basis[kept], knots[kept], spread[:, kept])
+
+    def outline(self, effect: Floats) -> tuple[Floats, Floats]:
+        """The points of the `continued` term, and this effect at them."""
+        if self.spread is None or self.reach is None:
+            return self.points, effect
+        knots, heights, kept = self._carried_on(effect)
+        return knots[kept], heights[kept]
+
+    def _carried_on(self, heights: Floats) -> tuple[Floats, Floats, slice]:
+        """The knots and these heights, with one more at each end; and which of them are kept."""
+        assert self.reach is not None
+        knots, own, (down, up) = self.points.tolist(), heights.tolist(), self.reach
+        if self.straight:
+            left = (own[0] - own[1]) * down / (knots[1] - knots[0])
+            right = (own[-1] - own[-2]) * up / (knots[-1] - knots[-2])
+            below, above = down > 0, up > 0
+        else:
+            inner = np.interp(
+                [knots[0] + down / 2, knots[-1] - up / 2], self.points, heights
+            ).tolist()
+            left, right = 2 * (own[0] - inner[0]), 2 * (own[-1] - inner[1])
+            below, above = left > 0, right > 0
+        return (
+            np.array([knots[0] - down, *knots, knots[-1] + up]),
+            np.array([own[0] + left, *own, own[-1] + right]),
+            slice(1 - below, len(knots) + 1 + above),
+        )
 
 
 def weight_spans(terms: Sequence[Term]) -> tuple[slice, ...]:
@@ -229,6 +251,11 @@ class AdditiveNode:
         """This node as it reads a known measurement, with each curve carried on past its ends."""
         pairs = zip(self.terms, self.spans, strict=True)
         return replace(self, terms=tuple(t.continued(self.weights[span]) for t, span in pairs))
+
+    @cached_property
+    def outlines(self) -> tuple[tuple[Floats, Floats], ...]:
+        """The points and effects of `continued`, which are all that a risk needs of it."""
+        return tuple(map(Term.outline, self.terms, self.effects))
 
     @cached_property
     def moments(self) -> Gaussian:

@@ -8,7 +8,7 @@ same pass: all of the probability, and the part of it that comes with the event.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -291,15 +291,16 @@ class AdditivePlan(Plan):
         self, codes: Integers, values: Floats, offset: Floats | float = 0.0
     ) -> tuple[Floats, Floats]:
         """The damping is the slope of a risk's log-odds along the intercept, which gaps lessen."""
-        node, unknown = self.node.continued, np.isnan(values)
-        offset = np.broadcast_to(offset, codes.shape[1])
-        log_odds = node.weights[0] + offset
-        for number, term, effect in zip(self.parent_numbers, node.terms, node.effects, strict=True):
-            log_odds += np.where(
-                unknown[number], 0.0, np.interp(values[number], term.points, effect)
-            )
+        node, unknown = self.node, np.isnan(values)
+        offset, gaps = np.broadcast_to(offset, codes.shape[1]), unknown[self.parent_numbers]
+        terms = np.empty(gaps.shape)
+        for place, number in enumerate(self.parent_numbers):
+            terms[place] = np.interp(values[number], *node.outlines[place])
+        terms[gaps] = 0.0
+        # Added a term at a time, so that patients who are alike tie exactly.
+        log_odds = reduce(np.add, terms, node.weights[0] + offset)
         risks, damping = node.risk_at(log_odds), np.ones(len(log_odds))
-        if len(rows := np.flatnonzero(unknown[self.parent_numbers].any(axis=0))):
+        if len(rows := np.flatnonzero(gaps.any(axis=0))):
             found = self._summed_out(codes, unknown, log_odds, rows, only_means=True)
             mean, slope = found.means[rows].T
             risks[rows], damping[rows] = mean, slope / (mean * (1 - mean)).clip(1e-300)
@@ -337,8 +338,11 @@ class AdditivePlan(Plan):
         return Effect(term.points, risk, low, high, float(np.sqrt(mass @ effect**2)))
 
     def log_odds_ratios(self, names: Sequence[str], codes: Integers, values: Floats) -> Floats:
-        places = zip(map(self._places.get, names), values, strict=True)
-        return np.array([0 if at is None else self._term_at(at, x) @ [1, -1] for at, x in places])
+        ends = np.zeros(values.shape)
+        for row, name in enumerate(names):
+            if (at := self._places.get(name)) is not None:
+                ends[row] = np.interp(values[row], *self.node.outlines[at])
+        return ends[:, 0] - ends[:, 1]
 
     def interval(
         self, found: Evaluation, *, new_setting: bool = False, extrapolation: Floats | float = 0.0
@@ -381,8 +385,7 @@ class AdditivePlan(Plan):
         )
 
     def _term_at(self, place: int, values: Floats) -> Floats:
-        node = self.node.continued
-        found = np.interp(values, node.terms[place].points, node.effects[place])
+        found = np.interp(values, *self.node.outlines[place])
         return np.where(np.isnan(values), np.nan, found)
 
     @cached_property

@@ -7,6 +7,7 @@ The logistic curve is a sum of sines,
 so one pass of messages per frequency averages it over the unknown parents.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -51,12 +52,15 @@ def factors_of(node: AdditiveNode) -> np.ndarray:
 def _spectrum(node: AdditiveNode) -> Spectrum:
     limits = None
     if any(term.straight for term in node.terms):
-        lowest, highest = _extent(node)
+        lowest, highest = _extent(node.effects)
         limits = -MARGIN - highest, MARGIN - lowest
     if node.table:
         return Spectrum(node.table.frequencies, node.table.amplitudes, limits)
     # Within `limits` the known terms may sum to anything, and the unknown ones add to it.
-    ends = np.add(limits, _extent(node)) if limits else node.weights[0] + _extent(node.continued)
+    if limits:
+        ends = np.add(limits, _extent(node.effects))
+    else:
+        ends = node.weights[0] + _extent(effect for _, effect in node.outlines)
     step = 2 * np.pi / (max(-ends[0], ends[1]) + MARGIN)
     waves = np.arange(step / 2, TOP_FREQUENCY, step)
     heights = step / np.sinh(np.pi * waves)
@@ -65,10 +69,10 @@ def _spectrum(node: AdditiveNode) -> Spectrum:
     return Spectrum(np.concatenate([[0.0], waves]), amplitudes, limits)
 
 
-def _extent(node: AdditiveNode) -> tuple[float, float]:
-    """The least and the most that any of its terms can add up to."""
-    effects = [effect.tolist() for effect in node.effects]
-    return sum(min(0.0, *each) for each in effects), sum(max(0.0, *each) for each in effects)
+def _extent(effects: Iterable[Floats]) -> tuple[float, float]:
+    """The least and the most that any of these terms can add up to."""
+    lists = [effect.tolist() for effect in effects]
+    return sum(min(0.0, *each) for each in lists), sum(max(0.0, *each) for each in lists)
 
 
 def _factors(node: AdditiveNode, frequencies: Floats) -> np.ndarray:
@@ -81,6 +85,5 @@ def _factors(node: AdditiveNode, frequencies: Floats) -> np.ndarray:
     parts, start = [np.zeros((0, 2 * len(frequencies)))], 0
     pairs = waves.cumprod(axis=1).view(float)
     for term in node.terms:
-        own = pairs[start : (start := start + len(term.basis))]
-        parts.append(own if term.spread is None else term.spread @ own)
+        parts.append(term.by_state(pairs[start : (start := start + len(term.basis))]))
     return np.concatenate(parts).view(complex)
