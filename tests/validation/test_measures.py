@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from bayeside.model.outcome import Outcome
 from bayeside.validation import calibration
 from bayeside.validation.decisions import Confusion, net_benefit, proportion
-from bayeside.validation.discrimination import auc, compare_auc, youden_cutoff
+from bayeside.validation.discrimination import auc, auc_value, compare_auc, youden_cutoff
 from bayeside.validation.performance import assess
 from bayeside.validation.resampling import Scored, assign_folds, cross_validate
 
@@ -45,6 +45,7 @@ def test_measures_match_scikit_learn(seed):
     outcome, risk = scored(seed)
     flagged = Confusion.of(outcome, risk >= 0.3).metrics()
     assert auc(outcome, risk).value == pytest.approx(metrics.roc_auc_score(outcome, risk))
+    assert auc_value(outcome, risk) == auc(outcome, risk).value
     assert auc(outcome, -risk).value == pytest.approx(1 - metrics.roc_auc_score(outcome, risk))
     assert calibration.brier(outcome, risk).value == pytest.approx(
         metrics.brier_score_loss(outcome, risk)

@@ -8,7 +8,7 @@ import numpy as np
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import LimitError
 from bayeside.core.messages import Message
-from bayeside.fitting.bases import NONLINEAR_COLUMNS, Basis, basis_of
+from bayeside.fitting.bases import NONLINEAR_COLUMNS, Basis, each_basis
 from bayeside.fitting.gaps import at_averaged_risks, jensen_offsets
 from bayeside.fitting.network_error import with_network_error
 from bayeside.fitting.posterior import learn_node
@@ -66,9 +66,9 @@ def bases_of(sample: Sample, parents: Sequence[str]) -> list[Basis]:
         sample.codes.shape[1] / PATIENTS_PER_NONLINEAR_CURVE, MOST_WEIGHTS / (2 + NONLINEAR_COLUMNS)
     )
     nonlinear = NONLINEAR_COLUMNS if curves <= max(MOST_NONLINEAR_CURVES, room) else 0
-    bases = [basis_of(sample, parent, nonlinear=nonlinear) for parent in parents]
+    bases = each_basis(sample, parents, nonlinear)
     if _size(bases) > MOST_WEIGHTS:
-        bases = [basis_of(sample, parent, nonlinear=0) for parent in parents]
+        bases = each_basis(sample, parents, 0)
     if (size := _size(bases)) > MOST_WEIGHTS:
         raise LimitError(Message("fitting.too_many_weights", size=size, limit=MOST_WEIGHTS))
     return bases
@@ -87,11 +87,11 @@ def expected_design(
     """
     spans = weight_spans(terms)
     numbers = [tables.numbers[term.parent] for term in terms]
-    design, gappy = np.empty((spans[-1].stop if spans else 1, codes.shape[1])), []
-    design[0] = 1.0
+    design = np.empty((spans[-1].stop if spans else 1, codes.shape[1]))
+    design[0], lowest, gappy = 1.0, codes.min(axis=1).tolist(), []
     for term, number, span in zip(terms, numbers, spans, strict=True):
         term.fill(design[span], codes[number] if term.knots is None else values[number])
-        if codes[number].min() < 0:
+        if lowest[number] < 0:
             gappy.append((number, span, term.basis_by_state))
     incomplete = np.flatnonzero((codes[[number for number, _, _ in gappy]] < 0).any(axis=0))
     for block in blocks(len(incomplete)):
@@ -128,7 +128,7 @@ def balanced(
                 continue
             effects = np.zeros(len(tables.slot_owners))
             effects[plan.parent_slots] = np.concatenate(
-                [t.points_by_state @ own for t, own in zip(node.terms, node.effects, strict=True)]
+                [t.by_state(own) for t, own in zip(node.terms, node.effects, strict=True)]
             )
             # The slope of the risk along the tilt is the covariance of outcome and effects.
             slope = (found.by_state[0, 0] - risk * found.chances[0]) @ effects

@@ -1,18 +1,20 @@
 """The basis that each input gives its term of an additive node."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import ndtri
 
-from bayeside.core.arrays import Floats
+from bayeside.core.arrays import Floats, Integers
 from bayeside.fitting.discretisation import Scale
 from bayeside.fitting.sample import FEWEST_IN_LEVEL, Sample
 from bayeside.model.extrapolation import reaches
 from bayeside.model.monotone import rises
 from bayeside.network import Term
+from bayeside.study import Column
 
 NONLINEAR_COLUMNS = 2
 
@@ -30,13 +32,31 @@ class Basis:
 
 
 def basis_of(sample: Sample, name: str, *, nonlinear: int = NONLINEAR_COLUMNS) -> Basis:
-    number = sample.numbers[name]
-    if (scale := sample.scales[number]) is None:
-        term = Term(name, _indicators(sample.frequencies[name]))
-    else:
-        term = _curve(sample, number, scale, nonlinear)
-    flags = tuple(scale is not None and at > 0 for at in range(term.basis.shape[1]))
-    return Basis(term, flags, rises(sample.columns[number], term.basis, sample.study))
+    return each_basis(sample, [name], nonlinear)[0]
+
+
+def each_basis(sample: Sample, names: Sequence[str], nonlinear: int) -> list[Basis]:
+    """The measurements are worked on together, since a small fit's time goes on NumPy's calls."""
+    numbers, bases = [sample.numbers[name] for name in names], []
+    scales = {number: scale for number in numbers if (scale := sample.scales[number])}
+    curves = dict(zip(scales, _curves(sample, scales, nonlinear), strict=True)) if scales else {}
+    for name, number in zip(names, numbers, strict=True):
+        term = curves.get(number) or _category(name, sample.frequencies[name])
+        flags = tuple([number in curves and at > 0 for at in range(term.basis.shape[1])])
+        bases.append(Basis(term, flags, rises(sample.columns[number], term.basis, sample.study)))
+    return bases
+
+
+def _category(name: str, counts: Floats) -> Term:
+    return (
+        _two_levels(name, *counts.tolist()) if len(counts) == 2 else Term(name, _indicators(counts))
+    )
+
+
+@lru_cache(maxsize=2048)
+def _two_levels(name: str, first: float, second: float) -> Term:
+    """Resamples meet the same two counts again and again."""
+    return Term(name, _indicators(np.array([first, second])))
 
 
 def _indicators(counts: Floats) -> Floats:
@@ -49,18 +69,31 @@ def _indicators(counts: Floats) -> Floats:
     return basis[:, 1:] if levels == 2 else basis
 
 
-def _curve(sample: Sample, number: int, scale: Scale, nonlinear: int) -> Term:
-    column = sample.columns[number]
-    mass = _mass(sample, number, scale.knots, len(column.states))
-    spread, counts = _spread(mass, scale.knots, column.cuts), mass.sum(axis=0)
-    if len(counts) <= 2:
-        return Term(column.name, _indicators(counts), scale.knots, spread)
-    basis = _curves(scale, counts, nonlinear)
-    if scale.coded and nonlinear:
-        # A step per value: shrunk to nothing if the numbers are counts, and not if they are codes.
-        steps = np.eye(len(counts)) - counts / counts.sum()
-        basis = np.column_stack([basis, steps[:, counts >= FEWEST_IN_LEVEL]])
-    return Term(column.name, basis, scale.knots, spread, reaches(column))
+def _curves(sample: Sample, scales: dict[int, Scale], nonlinear: int) -> list[Term]:
+    """`scales` are by the number of their variable. Arrays are padded to the most knots."""
+    columns, terms = [sample.columns[number] for number in scales], []
+    sizes = np.array([len(scale.knots) for scale in scales.values()])
+    masses = np.zeros((len(scales), max(len(column.states) for column in columns), sizes.max()))
+    ranks = np.empty(masses.shape[::2])
+    for at, (number, scale) in enumerate(scales.items()):
+        own = _mass(sample, number, scale.knots, len(columns[at].states))
+        masses[at, : len(own), : len(scale.knots)] = own
+        ranks[at, : len(scale.knots)], ranks[at, len(scale.knots) :] = scale.ranks, scale.ranks[-1]
+    counts, spreads = masses.sum(axis=1), _spreads(masses, columns, list(scales.values()))
+    shapes = _shapes(ndtri(ranks), counts, sizes, nonlinear)
+    for at, (column, scale) in enumerate(zip(columns, scales.values(), strict=True)):
+        size = len(scale.knots)
+        spread, own = spreads[at, : len(column.states), :size], counts[at, :size]
+        if size <= 2:
+            terms.append(Term(column.name, _indicators(own), scale.knots, spread))
+            continue
+        basis = shapes[at, :size, : size - 1]
+        if scale.coded and nonlinear:
+            # A step per value: shrunk away if the numbers are counts, and not if they are codes.
+            steps = np.eye(size) - own / own.sum()
+            basis = np.column_stack([basis, steps[:, own >= FEWEST_IN_LEVEL]])
+        terms.append(Term(column.name, basis, scale.knots, spread, reaches(column)))
+    return terms
 
 
 def _mass(sample: Sample, number: int, knots: Floats, states: int) -> Floats:
@@ -76,39 +109,48 @@ def _mass(sample: Sample, number: int, knots: Floats, states: int) -> Floats:
     return mass.reshape(states, len(knots))
 
 
-def _spread(mass: Floats, knots: Floats, cuts: tuple[float, ...]) -> Floats:
-    mass = mass.copy()
-    # A declared state that no patient was in is put at the knot nearest to it.
-    for state in (mass.sum(axis=1) < 0.5).nonzero()[0].tolist():
-        mass[state, np.abs(knots - (cuts or (0.0,))[max(state - 1, 0)]).argmin()] = 1
+def _spreads(masses: Floats, columns: Sequence[Column], scales: Sequence[Scale]) -> Floats:
+    """(measurement, state, knot): where each state's patients lie."""
+    masses = masses.copy()
+    # A declared state that no patient was in is put at the knot nearest to it, as is padding.
+    for at, state in np.argwhere(masses.sum(axis=2) < 0.5).tolist():
+        cuts = columns[at].cuts or (0.0,)
+        edge = cuts[min(max(state, 1), len(cuts)) - 1]
+        masses[at, state, np.abs(scales[at].knots - edge).argmin()] = 1
     # Rounded, so that it does not give away where between two knots a lone patient lies.
-    rounded = (mass / mass.sum(axis=1, keepdims=True)).round(3)
-    return rounded / rounded.sum(axis=1, keepdims=True)
+    rounded = (masses / masses.sum(axis=2, keepdims=True)).round(3)
+    return rounded / rounded.sum(axis=2, keepdims=True)
 
 
-def _curves(scale: Scale, mass: Floats, nonlinear: int) -> Floats:
-    """At the knots: a line, which is the standardised normal score, and nonlinear bases.
+def _shapes(scores: Floats, counts: Floats, sizes: Integers, nonlinear: int) -> Floats:
+    """(measurement, knot, basis): a line, which is the standardised normal score, and bends.
 
-    The nonlinear ones are the leading principal components of a random walk along the normal
-    score, made orthogonal to the line; their variances over patients sum to 1.
+    The bends are the leading principal components of a random walk along the normal score, made
+    orthogonal to the line; their variances over patients sum to 1. Each measurement has `sizes`
+    knots, and room for two bends fewer than that.
     """
-    mass = mass + 1e-6
-    mass /= mass.sum()
-    scores = ndtri(scale.ranks)
-    line = scores - mass @ scores
-    line /= math.sqrt(max(mass @ line**2, 1e-300))
-    nonlinear = min(nonlinear, len(mass) - 2)
+    mass = (counts + 1e-6) * (np.arange(counts.shape[1]) < sizes[:, None])
+    mass /= mass.sum(axis=1, keepdims=True)
+    line: Floats = scores - np.vecdot(mass, scores)[:, None]
+    line /= np.sqrt(np.maximum(np.vecdot(mass, line**2), 1e-300))[:, None]
     if not nonlinear:
-        return line[:, None]
-    root = np.sqrt(mass)
+        return line[..., None]
     # The walk's steps, each less its regression on a constant and the line.
-    steps = (scores[:, None] >= scores[1:]) * np.sqrt(scores[1:] - scores[:-1])
-    steps -= mass @ steps
-    steps -= line[:, None] * (mass * line @ steps)
-    steps *= root[:, None]
-    found = lapack.dsyevx(steps @ steps.T, range="I", il=len(mass) - nonlinear + 1, iu=len(mass))
-    variances = np.maximum(found[0][nonlinear - 1 :: -1], 1e-12)
-    curves = found[1][:, ::-1] / root[:, None] * np.sqrt(variances / variances.sum())
+    root, later = np.sqrt(mass)[..., None], scores[:, None, 1:]
+    steps = np.sqrt(later - scores[:, None, :-1]) * (scores[..., None] >= later)
+    steps -= mass[:, None] @ steps
+    steps -= line[..., None] * ((mass * line)[:, None] @ steps)
+    steps *= root
+    covariances = steps @ steps.mT
+    variances, bends = np.zeros((len(mass), 1, nonlinear)), np.zeros((*mass.shape, nonlinear))
+    for at, size in enumerate(sizes.tolist()):
+        if (count := min(nonlinear, size - 2)) > 0:
+            own = covariances[at, :size, :size]
+            found = lapack.dsyevx(own, range="I", il=size - count + 1, iu=size)
+            variances[at, 0, :count] = found[0][count - 1 :: -1]
+            bends[at, :size, :count] = found[1][:, ::-1] / root[at, :size]
+    variances = np.maximum(variances, 1e-12)
+    bends *= np.sqrt(variances / variances.sum(axis=2, keepdims=True))
     # Signed so that the first of them rises at both extremes.
-    curves *= np.where((mass * line**2) @ curves < 0, -1, 1)
-    return np.concatenate([line[:, None], curves], axis=1)
+    bends *= np.where((mass * line**2)[:, None] @ bends < 0, -1, 1)
+    return np.concatenate([line[..., None], bends], axis=2)

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayeside.core.arrays import Floats, frozen
+from bayeside.model.rows import Rows
 from bayeside.study import Column, Variable, dictionary
 
 KNOTS = 21
@@ -33,14 +34,18 @@ class Scale:
     coded: bool = False
 
 
-def describe(
-    series: pd.Series, declared: Variable, states: int, weight: Floats | None = None
-) -> tuple[Column, Scale | None]:
+def describe(series: pd.Series, declared: Variable, states: int) -> tuple[Column, Scale | None]:
     """What a model keeps of one typed training column. A measurement gets up to `states`."""
     name = str(series.name)
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        return Column(name, tuple(series.dtype.categories.tolist())), None
-    values = series.to_numpy(np.float64)
+    return describe_among(Rows(series.to_frame(name)), name, declared, states)
+
+
+def describe_among(
+    patients: Rows, name: str, declared: Variable, states: int, weight: Floats | None = None
+) -> tuple[Column, Scale | None]:
+    if (levels := patients.levels(name)) is not None:
+        return Column(name, levels), None
+    values = patients.cells(name)
     ordered = np.sort(values)
     ordered = ordered[: ordered.searchsorted(np.nan)]
     if not len(ordered):

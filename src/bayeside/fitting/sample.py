@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from bayeside.core.arrays import Floats, Integers
-from bayeside.fitting.discretisation import Scale, describe
-from bayeside.model.encoders import code
+from bayeside.fitting.discretisation import Scale, describe_among
+from bayeside.model.rows import Rows, Typed
 from bayeside.structure import Discrete
 from bayeside.study import Column, Study
 
@@ -36,7 +35,7 @@ class Sample:
     @classmethod
     def of(
         cls,
-        frame: pd.DataFrame,
+        frame: Typed,
         names: Sequence[str],
         study: Study,
         states: int | None = None,
@@ -47,11 +46,10 @@ class Sample:
         states = states or next(count for most, count in STATES_BY_SIZE if size <= most)
         codes = np.empty((len(names), len(frame)), np.int16)
         values = np.empty(codes.shape)
-        columns, scales = [], []
+        patients, columns, scales = Rows.of(frame), [], []
         for row, name in enumerate(names):
-            series = frame[name]
-            column, scale = describe(series, study.variable(name), states, weight)
-            codes[row], values[row] = code(series, column)
+            column, scale = describe_among(patients, name, study.variable(name), states, weight)
+            codes[row], values[row] = patients.code(column)
             columns.append(column)
             scales.append(scale)
         codes.flags.writeable = False

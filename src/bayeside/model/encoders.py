@@ -234,24 +234,30 @@ def summarise(series: Floats, how: How) -> Floats:
 
 def code(series: pd.Series, column: Column) -> tuple[Integers, Floats]:
     """A typed column's states (-1 unknown), and its values (the states again for a category)."""
-    if not column.levels:
-        values = as_numbers(series, column.name)
-        return rank_among(np.array(column.cuts), values).astype(np.int16) - np.isnan(values), values
+    return coded(cells_of(series, column.name, column.levels), column)
+
+
+def coded(cells: np.ndarray, column: Column) -> tuple[Integers, Floats]:
+    """`code`, from `cells_of`."""
+    if column.levels:
+        return cells.astype(np.int16), np.where(cells < 0, np.nan, cells)
+    return rank_among(np.array(column.cuts), cells).astype(np.int16) - np.isnan(cells), cells
+
+
+def cells_of(series: pd.Series, name: str, levels: tuple[str, ...]) -> np.ndarray:
+    """A typed column's numbers; or with `levels`, its places among them, -1 being unknown."""
+    if not levels:
+        return as_numbers(series, name)
     if not isinstance(series.dtype, pd.CategoricalDtype):
         series = series.astype("category")
-    codes, levels = series.array.codes.astype(np.int16), series.dtype.categories.tolist()
-    if tuple(levels) != column.levels:
-        numbers = [column.levels.index(v) if v in column.levels else -2 for v in levels]
-        renumbered = np.array([*numbers, -1], np.int16)[codes]
-        if (strange := np.flatnonzero(renumbered == -2)).size:
-            raise DataError(
-                Message(
-                    "model.unknown_level",
-                    column=column.name,
-                    row=series.index[strange[0]],
-                    level=levels[codes[strange[0]]],
-                    levels=column.levels,
-                )
-            )
-        codes = renumbered
-    return codes, np.where(codes < 0, np.nan, codes)
+    codes, own = np.asarray(series.array.codes), series.dtype.categories.tolist()
+    if tuple(own) == levels:
+        return codes
+    numbers = [levels.index(level) if level in levels else -2 for level in own]
+    renumbered = np.array([*numbers, -1], np.int16)[codes]
+    if (strange := np.flatnonzero(renumbered == -2)).size:
+        row, level = series.index[strange[0]], own[codes[strange[0]]]
+        raise DataError(
+            Message("model.unknown_level", column=name, row=row, level=level, levels=levels)
+        )
+    return renumbered

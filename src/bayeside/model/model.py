@@ -12,12 +12,13 @@ from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError, refuse
 from bayeside.core.messages import Message
 from bayeside.core.spelling import fold
-from bayeside.model.encoders import Encoder, RowEncoder, code
+from bayeside.model.encoders import Encoder, RowEncoder
 from bayeside.model.equation import Equation
 from bayeside.model.extrapolation import extrapolation_deviation
 from bayeside.model.history import Check, History, Source
 from bayeside.model.horizons import Baseline, Horizon, labelled
 from bayeside.model.pooled import Pooled
+from bayeside.model.rows import Rows, Typed
 from bayeside.model.sites import Baselines, Sites
 from bayeside.network import Network
 from bayeside.network.inference import refuse_impossible
@@ -199,25 +200,26 @@ class RiskModel:
                 cells[each.name] |= each.outside(as_numbers(prepared[each.name], each.name))
         return pd.DataFrame(cells, index=prepared.index, dtype=bool)
 
-    def lacking(self, prepared: pd.DataFrame, outcome: str | None = None) -> Flags:
+    def lacking(self, prepared: Typed, outcome: str | None = None) -> Flags:
         """(required input, row of a typed frame): whether it is missing."""
         names = self.target(outcome).required
         if not names:
             return np.zeros((0, len(prepared)), bool)
-        return prepared.reindex(columns=list(names)).isna().to_numpy().T
+        return Rows.of(prepared).frame.reindex(columns=list(names)).isna().to_numpy().T
 
-    def risks(self, prepared: pd.DataFrame, outcome: str | None = None) -> Floats:
+    def risks(self, prepared: Typed, outcome: str | None = None) -> Floats:
         """One outcome's risks alone, for a typed frame."""
+        prepared = Rows.of(prepared)
         risks, (codes, values) = np.empty(len(prepared)), self.findings(prepared, outcome)
         plan, own = self.plan(outcome), self.baselines(outcome)
         for rows in blocks(len(prepared)):
             if own:
-                offsets = own.offsets(own.numbers(prepared.iloc[rows]))
+                offsets = own.offsets(own.numbers(prepared.frame.iloc[rows]))
                 risks[rows] = plan.additive.risks(codes[:, rows], values[:, rows], offsets)
             else:
                 risks[rows] = plan.risks(codes[:, rows], values[:, rows])
         if (impossible := np.isnan(risks)).any():
-            refuse_impossible(prepared.index[impossible])
+            refuse_impossible(prepared.frame.index[impossible])
         risks[self.lacking(prepared, outcome).any(axis=0)] = np.nan
         return risks
 
@@ -238,17 +240,15 @@ class RiskModel:
                 refuse_impossible(prepared.index[rows][impossible])
             yield rows, found
 
-    def findings(
-        self, prepared: pd.DataFrame, outcome: str | None = None
-    ) -> tuple[Integers, Floats]:
+    def findings(self, prepared: Typed, outcome: str | None = None) -> tuple[Integers, Floats]:
         """The arrays that an outcome's plan evaluates, holding only its allowed evidence."""
-        numbers = self.plan(outcome).tables.numbers
+        prepared, numbers = Rows.of(prepared), self.plan(outcome).tables.numbers
         codes = np.full((len(numbers), len(prepared)), -1, np.int16)
         values = np.full(codes.shape, np.nan)
         for name in self.target(outcome).evidence:
             if name in prepared:
                 row = numbers[name]
-                codes[row], values[row] = code(prepared[name], self.inputs[name])
+                codes[row], values[row] = prepared.code(self.inputs[name])
         return codes, values
 
     def _extrapolation_deviations(self, prepared: pd.DataFrame) -> dict[str, Floats]:

@@ -92,21 +92,23 @@ class Outcome:
 
     @cached_property
     def event(self) -> Flags:
-        return np.asarray(self.status == Status.EVENT)
+        return np.asarray(self.status == Status.EVENT.value)
 
     @cached_property
     def censored(self) -> Flags:
-        return np.asarray(self.status == Status.CENSORED)
+        return np.asarray(self.status == Status.CENSORED.value)
 
     @cached_property
     def known(self) -> Flags:
         """Whether the row is settled one way or the other."""
-        return np.asarray(self.event | (self.status == Status.NO_EVENT))
+        return np.asarray(self.event | (self.status == Status.NO_EVENT.value))
 
     @cached_property
     def observed(self) -> Flags:
         """Whether the row says anything of the risk: it is `known`, or was followed for a time."""
-        return self.known if self.horizon is None else np.asarray(self.status != Status.UNKNOWN)
+        return (
+            self.known if self.horizon is None else np.asarray(self.status != Status.UNKNOWN.value)
+        )
 
     @cached_property
     def at_horizon(self) -> "Outcome":
@@ -130,14 +132,14 @@ class Outcome:
     def counts(self) -> tuple[int, int]:
         """How many rows had the event by the horizon, and how many are known not to have."""
         seen = self.at_horizon
-        return int(seen.event.sum()), int((seen.status == Status.NO_EVENT).sum())
+        return int(seen.event.sum()), int((seen.status == Status.NO_EVENT.value).sum())
 
     def weighted(self, weight: ArrayLike) -> Self:
         return replace(self, weight=np.full(len(self), weight, float))
 
     def only(self, rows: Flags) -> Self:
         """With every other row unknown."""
-        return replace(self, status=np.where(rows, self.status, Status.UNKNOWN))
+        return replace(self, status=np.where(rows, self.status, Status.UNKNOWN.value))
 
     def as_last_seen(self) -> Self:
         """With the censored counted as having no event. It serves screening, never a risk."""

@@ -4,6 +4,7 @@ Harrell, Lee and Mark (1996), Statistics in Medicine 15:361-387.
 Riley and Collins (2023), Biometrical Journal 65:2200302.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,11 +18,12 @@ from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
+from bayeside.model.rows import Rows
 from bayeside.study import BINARY
 from bayeside.validation.calibration import brier
-from bayeside.validation.censoring import Weighted
+from bayeside.validation.censoring import Observed, Weighted
 from bayeside.validation.cohort_table import quartiles
-from bayeside.validation.discrimination import auc
+from bayeside.validation.discrimination import auc_value
 from bayeside.validation.resampling import resampled
 from bayeside.validation.robustness import Learn
 
@@ -63,6 +65,17 @@ class Refits:
     inputs: Mapping[str, float]
 
 
+class _Original(NamedTuple):
+    """What every resample is drawn from, and judged on. The mappings are by outcome."""
+
+    learn: Learn
+    patients: Rows
+    rows: Integers
+    group: Integers
+    asked: Mapping[str, list[Contrast]]
+    weighted: Mapping[str, Weighted]
+
+
 class _Refit(NamedTuple):
     optimism: Floats
     effects: Floats
@@ -87,7 +100,9 @@ def refit(
     """
     asked = {name: contrasts(model, frame, name) for name in cutoffs}
     seeds = parallel.seeds(seed, resamples)
-    shared = learn, frame, rows, asked, np.arange(len(frame)) if group is None else group
+    weighted = {name: Weighted.of(Outcome.from_frame(frame, name)) for name in cutoffs}
+    group = np.arange(len(frame)) if group is None else group
+    shared = _Original(learn, Rows(frame), rows, group, asked, weighted)
     results = parallel.spread(
         _refit, shared, seeds, jobs=jobs, label=Message("core.stage.bootstrap")
     )
@@ -97,7 +112,7 @@ def refit(
         optimism, effects, risks = parts
         own = model.risks(frame, name)
         outcomes[name] = Stability(
-            _optimism(_measured(Outcome.from_frame(frame, name), own), optimism),
+            _optimism(_measured(weighted[name], own), optimism),
             _effects(asked[name], log_odds_ratios(model, name, asked[name]), effects),
             _instability(own[rows], risks, cutoff),
             float(np.abs(risks - own[rows]).mean()),
@@ -113,22 +128,21 @@ def refit(
 
 
 def _refit(
-    shared: tuple[Learn, pd.DataFrame, Integers, Mapping[str, list[Contrast]], Integers],
-    seed: np.random.SeedSequence,
+    shared: _Original, seed: np.random.SeedSequence
 ) -> tuple[dict[str, _Refit], Sequence[tuple[str, str]], Sequence[str]]:
-    learn, frame, rows, asked, group = shared
+    learn, patients, rows, group, asked, weighted = shared
     drawn = resampled(group, np.random.default_rng(seed))
-    model, found = learn(frame.iloc[drawn]), {}
+    model, found = learn(patients.take(drawn)), {}
     for name, wanted in asked.items():
-        outcome, risks = Outcome.from_frame(frame, name), model.risks(frame, name)
-        optimism = _measured(outcome[drawn], risks[drawn]) - _measured(outcome, risks)
+        outcome, risks = patients.outcome(name), model.risks(patients, name)
+        optimism = _measured(outcome[drawn], risks[drawn]) - _measured(weighted[name], risks)
         found[name] = _Refit(optimism, log_odds_ratios(model, name, wanted), risks[rows])
     return found, model.network.edges, list(model.inputs)
 
 
-def _measured(outcome: Outcome, risks: Floats) -> Floats:
+def _measured(outcome: Observed, risks: Floats) -> Floats:
     seen = Weighted.of(outcome)
-    return np.array([auc(seen, risks).value, brier(seen, risks).value])
+    return np.array([auc_value(seen, risks), brier(seen, risks).value])
 
 
 def _optimism(apparent: Floats, optimism: Floats) -> pd.DataFrame:
@@ -188,11 +202,14 @@ def contrasts(model: RiskModel, frame: pd.DataFrame, outcome: str) -> list[Contr
 
 def log_odds_ratios(model: RiskModel, outcome: str, asked: Sequence[Contrast]) -> Floats:
     """With the other inputs held fixed or, for a table, unknown. Zero for an input not used."""
-    used = [at for at, c in enumerate(asked) if c.name in model.target(outcome).evidence]
+    evidence = set(model.target(outcome).evidence)
+    used = [at for at, contrast in enumerate(asked) if contrast.name in evidence]
     ratios, values = np.zeros(len(asked)), [(asked[at].value, asked[at].reference) for at in used]
     if columns := [model.inputs[asked[at].name] for at in used]:
         pairs = zip(columns, values, strict=True)
-        codes = np.array([x if c.levels else np.searchsorted(c.cuts, x, "right") for c, x in pairs])
+        codes = np.array(
+            [[x if c.levels else bisect_right(c.cuts, x) for x in xs] for c, xs in pairs]
+        )
         names = [column.name for column in columns]
         ratios[used] = model.plan(outcome).log_odds_ratios(names, codes, np.array(values))
     return ratios

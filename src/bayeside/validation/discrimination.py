@@ -78,6 +78,14 @@ def auc(outcome: Observed, score: Floats) -> Estimate:
     return Estimate.normal(*_mean_placement(seen, _placements(seen, score))).clipped()
 
 
+def auc_value(outcome: Observed, score: Floats) -> float:
+    """The value of `auc`, for those that need no interval."""
+    seen = Weighted.of(outcome)
+    if not (seen.cases.any() and seen.controls.any()):
+        return math.nan
+    return min(_among_cases(seen, _case_placements(seen, score)), 1.0)
+
+
 def compare_auc(outcome: Observed, first: Floats, second: Floats) -> AucDifference:
     """DeLong's paired test: the variance of `auc`, on the differences between placements."""
     seen = Weighted.of(outcome)
@@ -113,22 +121,32 @@ def youden_cutoff(outcome: Observed, score: Floats) -> float:
 def _share_below(values: Floats, others: Floats, weight: Floats) -> Floats:
     """For each value, the share of the others that are below it; and that are at or below it."""
     order = np.argsort(others)
-    totals = np.append(0.0, weight[order].cumsum())
-    places = [np.searchsorted(others[order], values, side) for side in ("left", "right")]
+    ordered, totals = others[order], np.concatenate([[0.0], weight[order].cumsum()])
+    places = [ordered.searchsorted(values), ordered.searchsorted(values, "right")]
     return np.asarray(totals[np.array(places)] / (totals[-1] or 1.0))
 
 
 def _placements(seen: Weighted, score: Floats) -> Floats:
     """Per case, the share of controls that it outranks; per control, of cases that outrank it."""
     cases, controls, found = seen.cases, seen.controls, np.zeros(len(score))
-    found[cases] = _share_below(score[cases], score[controls], seen.weight[controls]).mean(0)
+    found[cases] = _case_placements(seen, score)
     found[controls] = 1 - _share_below(score[controls], score[cases], seen.weight[cases]).mean(0)
     return found
 
 
+def _case_placements(seen: Weighted, score: Floats) -> Floats:
+    below, up_to = _share_below(score[seen.cases], score[seen.controls], seen.weight[seen.controls])
+    return np.asarray((below + up_to) / 2)
+
+
+def _among_cases(seen: Weighted, values: Floats) -> float:
+    weight = seen.weight[seen.cases]
+    return float((values * weight).sum() / weight.sum())
+
+
 def _mean_placement(seen: Weighted, placements: Floats) -> tuple[float, float]:
     """With its variance."""
-    value = float(np.average(placements[seen.cases], weights=seen.weight[seen.cases]))
+    value = _among_cases(seen, placements[seen.cases])
     terms = np.zeros(len(placements))
     for rows in (seen.cases, seen.controls):
         if (count := rows.sum()) < 2:

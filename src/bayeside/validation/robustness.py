@@ -10,6 +10,7 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.core.messages import Message
 from bayeside.model import RiskModel
 from bayeside.model.outcome import Outcome
+from bayeside.model.rows import Rows, Typed
 from bayeside.validation.comparison import mean_auc
 
 NOISE, MISSING = (0.05, 0.10, 0.15), (0.10, 0.20, 0.30)
@@ -19,7 +20,7 @@ STRESSES = (
     *(("missing inputs", level) for level in MISSING),
 )
 
-Learn = Callable[[pd.DataFrame], RiskModel]
+Learn = Callable[[Typed], RiskModel]
 
 
 def stress(
@@ -100,12 +101,11 @@ def _stress_fold(
     patients = frame.iloc[rows[folds[rows] == task[0]]][names]
     copies = pd.concat([patients] * draws, ignore_index=True)
     spreads = train[names].select_dtypes("number").std().fillna(0)
-    runs = [[(model, patients)]]
+    calm = Rows(patients)
+    runs: list[list[tuple[RiskModel, Typed]]] = [[(model, calm)]]
     for kind, level in STRESSES:
         if kind == "parameter noise":
-            runs.append(
-                [(with_noisy_parameters(model, level, rng), patients) for _ in range(draws)]
-            )
+            runs.append([(with_noisy_parameters(model, level, rng), calm) for _ in range(draws)])
         elif kind == "input noise":
             runs.append([(model, with_noisy_inputs(copies, level, spreads, rng))])
         else:

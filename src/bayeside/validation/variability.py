@@ -7,7 +7,7 @@ from bayeside.core.arrays import Integers
 from bayeside.validation.calibration import brier
 from bayeside.validation.censoring import Weighted
 from bayeside.validation.decisions import accuracy_at
-from bayeside.validation.discrimination import Estimate, auc
+from bayeside.validation.discrimination import Estimate, auc, auc_value
 from bayeside.validation.resampling import Scored, resampled
 
 PERCENTILES = 0.025, 0.975
@@ -33,9 +33,9 @@ def by_fold(scored: Scored, folds: Integers) -> pd.DataFrame:
 def bootstrap_auc(scored: Scored, resamples: int, seed: int) -> Estimate:
     """The percentile interval over patients. As with DeLong's, the model is not refitted."""
     rng, outcome, found = np.random.default_rng(seed), scored.outcome, []
-    whole = np.array([auc(scored.weighted, risks).value for risks in scored.risks])
+    whole = np.array([auc_value(scored.weighted, risks) for risks in scored.risks])
     for draw in range(resamples):
         rows, repeat = resampled(outcome.group, rng), draw % len(whole)
-        found.append(auc(outcome[rows], scored.risks[repeat, rows]).value - whole[repeat])
+        found.append(auc_value(outcome[rows], scored.risks[repeat, rows]) - whole[repeat])
     low, high = whole.mean() + pd.Series(found).quantile(PERCENTILES)
     return Estimate(float(whole.mean()), low, high).clipped()

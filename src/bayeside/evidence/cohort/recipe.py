@@ -17,13 +17,14 @@ from bayeside.evidence.cohort.options import CohortOptions, Method
 from bayeside.evidence.cohort.shortening import best_inputs
 from bayeside.fitting import input_network
 from bayeside.fitting.additive import additive_node, balanced, bases_of
-from bayeside.fitting.discretisation import describe
+from bayeside.fitting.discretisation import describe_among
 from bayeside.fitting.horizons import fit_horizons, horizons_with_sites
 from bayeside.fitting.sample import Sample
 from bayeside.fitting.screening import made_from
 from bayeside.fitting.sites import SiteFit, node_with_sites
 from bayeside.model import RiskModel, Source, Target
 from bayeside.model.outcome import Outcome
+from bayeside.model.rows import Rows, Typed
 from bayeside.model.sites import SITE, Baselines, Sites, shifted
 from bayeside.network import Network
 from bayeside.network.nodes import Node
@@ -60,41 +61,42 @@ class Recipe:
     def for_risks(self) -> "Recipe":
         return replace(self, intervals=False)
 
-    def fit(self, frame: pd.DataFrame, weight: Floats | None = None) -> RiskModel:
+    def fit(self, frame: Typed, weight: Floats | None = None) -> RiskModel:
         """Learn from a typed frame with outcomes and derived variables. `weight` is per row."""
+        patients = Rows.of(frame)
         if self.max_inputs and self.max_inputs < len(self.inputs):
-            return self.keeping(self.ranked(frame, self.max_inputs)).fit(frame, weight)
-        sample, baselines = self.sample(frame, weight), dict[str, Baselines]()
+            return self.keeping(self.ranked(patients, self.max_inputs)).fit(patients, weight)
+        sample, baselines = self.sample(patients, weight), dict[str, Baselines]()
         targets = self.targets
         if self.method == "tables":
             nodes: list[Node] = [*tiered.laplace_tables(sample, self.targets, self.study)]
         else:
-            nodes, baselines, targets = self._additive_nodes(sample, frame)
+            nodes, baselines, targets = self._additive_nodes(sample, patients)
         # Remembering an ingredient's levels and range lets a strange value be caught later.
         ingredients = [
-            describe(frame[name], self.study.variable(name), states=1)[0]
+            describe_among(patients, name, self.study.variable(name), states=1)[0]
             for name in self._ingredients
-            if name in frame
+            if name in patients
         ]
-        first = Outcome.of(frame[self.targets[0].name])
+        first = patients.outcome(self.targets[0].name)
         return RiskModel(
             study=self._kept_study,
             columns=(*sample.columns[: len(self.inputs)], *ingredients),
             network=Network(tuple(nodes)),
             targets=targets,
-            sources=(Source("cohort", len(frame), first.counts[0]),),
+            sources=(Source("cohort", len(patients), first.counts[0]),),
             cautions=self._cautions,
-            sites=Sites(CohortOptions.of(self.study).site, baselines) if SITE in frame else None,
+            sites=Sites(CohortOptions.of(self.study).site, baselines) if SITE in patients else None,
         )
 
-    def scorer(self, frame: pd.DataFrame) -> Scorer:
+    def scorer(self, frame: Typed) -> Scorer:
         """`fit`, in the form that resampling takes."""
         return partial(_risks, self.for_risks.fit(frame))
 
-    def ranked(self, frame: pd.DataFrame, count: int) -> list[str]:
+    def ranked(self, frame: Typed, count: int) -> list[str]:
         """The `count` inputs that a short model would keep, best first."""
         full = Recipe(self.targets, self.study, intervals=False).fit(frame)
-        return best_inputs(full, frame, count)
+        return best_inputs(full, Rows.of(frame).frame, count)
 
     def keeping(self, names: Collection[str]) -> "Recipe":
         """This recipe with no other inputs."""
@@ -129,7 +131,7 @@ class Recipe:
             said.append(Message("cohort.case_control", prevalence=prevalence))
         return tuple(said)
 
-    def sample(self, frame: pd.DataFrame, weight: Floats | None = None) -> Sample:
+    def sample(self, frame: Typed, weight: Floats | None = None) -> Sample:
         if self.method == "additive":
             return Sample.of(frame, self.inputs, self.study, weight=weight)
         names = [*self.inputs, *self.intermediates, *(target.name for target in self.targets)]
@@ -137,7 +139,7 @@ class Recipe:
         return Sample.of(frame, names, self.study, 2, weight)
 
     def _additive_nodes(
-        self, sample: Sample, frame: pd.DataFrame
+        self, sample: Sample, patients: Rows
     ) -> tuple[list[Node], dict[str, Baselines], tuple[Target, ...]]:
         """Cases and controls give the odds ratios as they are, and frequencies once weighted.
 
@@ -146,7 +148,7 @@ class Recipe:
         """
         fits, weight = [], 1.0 if sample.weight is None else sample.weight
         if prevalence := CohortOptions.of(self.study).prevalence:
-            sampled = Outcome.of(frame[self.targets[0].name], weight=weight)
+            sampled = Outcome.of(patients.frame[self.targets[0].name], weight=weight)
             sample = replace(sample, weight=as_population(sampled, prevalence).weight)
         tables = Tables(input_network.input_tables(sample, self.study))
         targets = {target.name: target for target in self.targets}
@@ -156,7 +158,7 @@ class Recipe:
                 for name in target.evidence
                 if (name, target.name) not in self.study.arcs.forbidden
             ]
-            outcome = Outcome.from_frame(frame, target.name).weighted(weight)
+            outcome = patients.outcome(target.name).weighted(weight)
             if target.horizon:
                 ends = {
                     t.name: t.horizon.time
@@ -165,15 +167,17 @@ class Recipe:
                 }
                 given = ends, outcome, sample, tables, bases_of(sample, parents)
                 timed = (
-                    horizons_with_sites(*given, frame[SITE])
-                    if SITE in frame
+                    horizons_with_sites(*given, patients.frame[SITE])
+                    if SITE in patients
                     else fit_horizons(*given, intervals=self.intervals)
                 )
                 fits += timed.fits
                 targets[target.name] = replace(target, baseline=timed.baseline)
                 continue
-            if SITE in frame:
-                fit = node_with_sites(target.name, outcome, sample, tables, parents, frame[SITE])
+            if SITE in patients:
+                fit = node_with_sites(
+                    target.name, outcome, sample, tables, parents, patients.frame[SITE]
+                )
             else:
                 share = np.average(outcome.event, weights=outcome.weight * outcome.known)
                 node = additive_node(
@@ -195,5 +199,5 @@ class Recipe:
         return nodes, baselines, tuple(targets.values())
 
 
-def _risks(model: RiskModel, frame: pd.DataFrame) -> Mapping[str, Floats]:
+def _risks(model: RiskModel, frame: Typed) -> Mapping[str, Floats]:
     return {target.name: model.risks(frame, target.name) for target in model.targets}

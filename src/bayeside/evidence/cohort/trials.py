@@ -12,9 +12,10 @@ from bayeside.core.messages import Message
 from bayeside.evidence.cohort.horizons import suits_tables
 from bayeside.evidence.cohort.options import CohortOptions
 from bayeside.evidence.cohort.recipe import Recipe
-from bayeside.model import Target
+from bayeside.model import RiskModel, Target
 from bayeside.model.outcome import Outcome
 from bayeside.model.points import scorecards
+from bayeside.model.rows import Rows
 from bayeside.model.sites import SITE, Baselines
 from bayeside.validation.comparison import Comparison, compare
 from bayeside.validation.resampling import GROUP, Fit, Scored, Scorer, cross_validate
@@ -168,11 +169,17 @@ def _shifted_to(prevalence: float, fit: Fit, name: str, train: pd.DataFrame) -> 
 
 
 def _short_models(recipe: Recipe, counts: Sequence[int], train: pd.DataFrame) -> Scorer:
-    ranking = recipe.ranked(train, max(c for c in counts if c < len(recipe.inputs)))
+    patients = Rows(train)
+    ranking = recipe.ranked(patients, max(c for c in counts if c < len(recipe.inputs)))
     kept = (ranking[:count] if count < len(recipe.inputs) else recipe.inputs for count in counts)
-    scorers = [replace(recipe.keeping(names), max_inputs=None).scorer(train) for names in kept]
-    return lambda frame: {
-        _key(form, name): risks
-        for form, scorer in enumerate(scorers)
-        for name, risks in scorer(frame).items()
+    shortened = (replace(recipe.for_risks.keeping(names), max_inputs=None) for names in kept)
+    return partial(_numbered_risks, [short.fit(patients) for short in shortened])
+
+
+def _numbered_risks(models: Sequence[RiskModel], frame: pd.DataFrame) -> dict[str, Floats]:
+    patients = Rows(frame)
+    return {
+        _key(form, target.name): model.risks(patients, target.name)
+        for form, model in enumerate(models)
+        for target in model.targets
     }
