@@ -88,8 +88,10 @@ def test_packed_bits_are_the_rows_of_each_state(rows):
     assert packed.varies.tolist() == [len(set(codes[c]) - {-1}) > 1 for c in (1, 2, 0)]
 
 
-@pytest.mark.parametrize("sizes", [(2,), (2, 2), (3, 4, 5), (10, 10, 10), (12, 12, 12, 2)])
-@pytest.mark.parametrize("rows", [30, 4000])
+@pytest.mark.parametrize(
+    "sizes", [(2,), (2, 2), (3, 4, 5), (10, 10, 10), (12, 12, 12, 2), (16,) * 4]
+)
+@pytest.mark.parametrize("rows", [30, 4000, 9000])
 def test_bdeu_follows_its_formula_whatever_is_remembered(sizes, rows):
     codes = np.array([np.random.default_rng(n).integers(s, size=rows) for n, s in enumerate(sizes)])
     names = tuple("abcd"[: len(sizes)])
@@ -103,6 +105,17 @@ def test_bdeu_follows_its_formula_whatever_is_remembered(sizes, rows):
         )
         found = local_score(data, names[-1], names[:-1], "bdeu", prior_size=prior)
         assert found == pytest.approx(cells - totals, rel=1e-10)
+
+
+@pytest.mark.parametrize("gappy", ["a", "b", "c", "abc"])
+def test_parents_add_what_they_tell_on_the_rows_that_have_the_family(gappy):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(3, size=(700, 3)), columns=list("abc"))
+    frame = frame.mask((rng.random(frame.shape) < 0.2) & frame.columns.isin(list(gappy)))
+    whole = frame.dropna()
+    added = local_score(whole, "c", ["a", "b"], "bdeu") - local_score(whole, "c", (), "bdeu")
+    alone = local_score(frame[["c"]].dropna(), "c", (), "bdeu")
+    assert local_score(frame, "c", ["a", "b"], "bdeu") == pytest.approx(alone + added, abs=1e-8)
 
 
 @pytest.mark.parametrize("states", [2, 3, 4, 16, 17, 18, 40])

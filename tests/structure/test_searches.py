@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from functools import partial
 from itertools import permutations
 
@@ -187,6 +188,25 @@ def test_real_links_survive_resampling_in_any_order(cohort, method):
     assert (table.query("parent == 'noise' or child == 'noise'")["strength"] < 0.5).all()
     turned = bootstrap(cohort.iloc[::-1, ::-1], method, 30, jobs=2, tiers={"shock": 0, "death": 1})
     pd.testing.assert_frame_equal(table, turned)
+
+
+@every_search
+@pytest.mark.parametrize("per_patient", [1, 3])
+def test_the_bootstrap_tallies_each_resamples_class(search, per_patient):
+    frame, patient = invented(1, rows=150, columns=5, gaps=0.1), np.arange(150) // per_patient
+    data, count, options = Discrete.of(frame), 150 // per_patient, {"roots": ["x0"]}
+    joined, pointing = Counter(), Counter()
+    for seed in np.random.SeedSequence(0).spawn(20):
+        drawn = np.random.default_rng(seed).integers(count, size=count)
+        rows = np.concatenate([np.flatnonzero(patient == one) for one in drawn])
+        arcs = search(data.take(rows), **options).cpdag()
+        joined.update(links(arcs))
+        pointing.update({arc: 0.5 if arc[::-1] in arcs else 1 for arc in arcs})
+    table = bootstrap(frame, search.__name__, 20, 1.0, patient, **options)
+    assert {(p, c): (s, d) for p, c, s, d in table.itertuples(index=False)} == {
+        arc: (joined[frozenset(arc)] / 20, times / joined[frozenset(arc)])
+        for arc, times in pointing.items()
+    }
 
 
 def test_whole_patients_are_drawn():

@@ -1,5 +1,6 @@
 """Array types, and keeping arrays read-only."""
 
+import ctypes
 import math
 from functools import lru_cache
 from typing import Any
@@ -26,8 +27,8 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[An
     """An unfilled array that starts a line of the processor's cache, as vector loads like."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -room.ctypes.data % _CACHE_LINE
-    return room[start : start + size].view(dtype).reshape(shape)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % _CACHE_LINE
+    return np.ndarray(shape, dtype, room, start)
 
 
 def freeze(instance: object, *fields: str) -> None:

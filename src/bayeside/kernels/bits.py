@@ -19,6 +19,7 @@ Words = NDArray[np.uint64]
 
 # A set is padded to whole blocks of this many 64-bit words.
 BLOCK = 8
+HALF = 32
 
 _WORD = ir.IntType(64)
 _BLOCK = ir.VectorType(_WORD, BLOCK)
@@ -30,7 +31,9 @@ def new_sets(count: int, rows: int) -> Words:
     return aligned((count, words), np.uint64)
 
 
-def _intersect(_context: Any, *kinds: Any) -> Any:
+def _intersect(kinds: tuple[Any, ...], *, keep: bool = False) -> Any:
+    """Sets come as (array, number). The first meets each of the others, or the last is `keep`."""
+
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         sets = []
         for kind, array, number in zip(kinds[::2], arguments[::2], arguments[1::2], strict=True):
@@ -43,26 +46,35 @@ def _intersect(_context: Any, *kinds: Any) -> Any:
             kind, name = ir.FunctionType(result, [_BLOCK]), f"llvm.{name}.v{BLOCK}i64"
             return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [block])
 
-        totals = cgutils.alloca_once_value(builder, _BLOCK(None))
+        totals = [cgutils.alloca_once_value(builder, _BLOCK(None)) for _ in sets[1 + keep :]]
         with cgutils.for_range(builder, builder.udiv(words, _WORD(BLOCK))) as loop:
-            left, right, *out = (builder.gep(start, [loop.index]) for start in sets)
-            both = builder.and_(builder.load(left, align=8), builder.load(right, align=8))
-            for place in out:
-                builder.store(both, place, align=8)
-            builder.store(builder.add(builder.load(totals), call("ctpop", _BLOCK, both)), totals)
-        return call("vector.reduce.add", _WORD, builder.load(totals))
+            first, *others = (builder.gep(start, [loop.index]) for start in sets)
+            for total, other in zip(totals, others, strict=False):
+                both = builder.and_(builder.load(first, align=8), builder.load(other, align=8))
+                builder.store(builder.add(builder.load(total), call("ctpop", _BLOCK, both)), total)
+            if keep:
+                builder.store(both, others[-1], align=8)
+        lanes = builder.load(totals[0])
+        for total in totals[1:]:
+            lanes = builder.add(lanes, builder.shl(builder.load(total), _BLOCK([HALF] * BLOCK)))
+        return call("vector.reduce.add", _WORD, lanes)
 
     return types.int64(*kinds), build
 
 
-def _overlap(context: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
+def _overlap(_context: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     """`overlap(left, i, right, j)`: how many rows `left[i]` and `right[j]` share."""
-    return _intersect(context, left, i, right, j)
+    return _intersect((left, i, right, j))
 
 
-def _keep_overlap(context: Any, left: Any, i: Any, right: Any, j: Any, out: Any, k: Any) -> Any:
-    """`keep_overlap(left, i, right, j, out, k)`: the same, and those rows go to `out[k]`."""
-    return _intersect(context, left, i, right, j, out, k)
+def _overlaps(_context: Any, left: Any, i: Any, low: Any, j: Any, high: Any, k: Any) -> Any:
+    """The same for `low[j]`, and `HALF` a word higher for `high[k]`: quicker than one by one."""
+    return _intersect((left, i, low, j, high, k))
+
+
+def _keep_overlap(_context: Any, left: Any, i: Any, right: Any, j: Any, out: Any, k: Any) -> Any:
+    """`keep_overlap(left, i, right, j, out, k)`: an `overlap` whose rows go to `out[k]`."""
+    return _intersect((left, i, right, j, out, k), keep=True)
 
 
 def _matches(_context: Any, codes: Any, start: Any, state: Any) -> Any:
@@ -82,5 +94,6 @@ def _matches(_context: Any, codes: Any, start: Any, state: Any) -> Any:
 
 
 overlap: Any = intrinsic(_overlap)
+overlaps: Any = intrinsic(_overlaps)
 keep_overlap: Any = intrinsic(_keep_overlap)
 matches: Any = intrinsic(_matches)

@@ -8,13 +8,21 @@ import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.compiling import inlined, nonallocating_kernel, pasted
-from bayeside.kernels.counts import MOST_CELLS, CountCache, count, identify, x_log_x
+from bayeside.kernels.counts import (
+    MOST_CELLS,
+    MOST_VARIABLES,
+    CountCache,
+    count,
+    identify,
+    slot_of,
+    x_log_x,
+)
 
 # Equivalent graphs differ by rounding alone; the earlier move wins such a tie.
 _TIE = 1e-6
 _TABU_STEPS = 10
-# Of a table's cells, and of the count in one, up to which log gamma is remembered.
-_MOST_REMEMBERED = 1000
+# Log gamma is remembered for counts up to the first, and up to the second over a table's cells.
+_MOST_COUNT, _MOST_SPREAD = 1 << 12, 1 << 18
 _NOT_ZERO = 1e-300
 
 
@@ -22,13 +30,16 @@ class Prior(NamedTuple):
     """BDeu's imaginary sample; or, with a size of 0, BIC."""
 
     size: float
-    # (cells, count): what `_log_rising` gave, or 0. All searches share it, as resamples ask alike.
+    # What `_log_rising` gave, or 0. All searches share it, as resamples ask alike.
     known: Floats
+    ends: Integers  # (cells,): where the counts of a table of that size end in `known`
 
 
 @lru_cache(maxsize=4)
 def prior_of(size: float) -> Prior:
-    return Prior(size, np.zeros((_MOST_REMEMBERED * (size > 0),) * 2))
+    cells = np.arange(1, 1 + MOST_CELLS * (size > 0))
+    ends = np.append(0, np.minimum(_MOST_COUNT, _MOST_SPREAD // cells).cumsum())
+    return Prior(size, np.zeros(ends[-1]), ends)
 
 
 class SearchState(NamedTuple):
@@ -46,96 +57,88 @@ class SearchState(NamedTuple):
     top: Floats  # (child,): the best gain from one more parent
     ancestors: Integers  # (word, node): a bit for each, the node itself included
     stale: Integers  # the nodes whose ancestors are being traced
-    moved: Integers  # the step at which the pair last changed on the way downhill
+    thaw: Integers  # the step from which a pair that changed on the way downhill is free again
 
 
-def new_search(allowed: Flags, required: Flags, max_parents: int) -> SearchState:
+def new_search(allowed: Flags, required: Flags) -> SearchState:
     """A search that starts from the required arcs, which must form no cycle."""
     nodes = len(allowed)
-    children, options = np.divmod(np.flatnonzero(allowed | required), nodes)
+    places = (allowed | required).ravel().nonzero()[0]
     return SearchState(
-        options=options,
-        first=np.searchsorted(children, np.arange(nodes + 1)),
+        options=places % nodes,
+        first=places.searchsorted(np.arange(0, nodes * nodes + 1, nodes)),
         required=required,
         arcs=required.copy(),
         best=required.copy(),
-        parents=np.zeros((nodes, max(max_parents, required.sum(axis=1).max())), np.int64),
+        parents=np.zeros((nodes, MOST_VARIABLES), np.int64),
         degree=np.zeros(nodes, np.int64),
         local=np.zeros(nodes),
         gain=np.full((nodes, nodes), -inf),
         top=np.zeros(nodes),
         ancestors=np.zeros((-(-nodes // 64), nodes), np.int64),
         stale=np.zeros(nodes, np.int64),
-        moved=np.full((nodes, nodes), -_TABU_STEPS, np.int64),
+        thaw=np.zeros((nodes, nodes), np.int64),
     )
 
 
 @inlined
-def _log_rising(prior: Prior, cells: int, count: int) -> float:
+def _log_rising(prior: Prior, cells: int, known: Floats, count: int) -> float:
     """ln Γ(α + count) − ln Γ(α), where α is a cell's share of the prior."""
-    # An empty cell gives the same in any table. A test for it would often be mispredicted.
-    place = np.uint64(cells * min(count, 1)), np.uint64(count)
-    remembered = max(place) < _MOST_REMEMBERED
-    value = prior.known[place] if remembered else 0.0
+    value = known[np.uint64(count)] if count < len(known) else 0.0
     if value == 0.0:
         value = lgamma(prior.size / cells + count) - lgamma(prior.size / cells) + _NOT_ZERO
-        if remembered:
-            prior.known[place] = value
+        if count < len(known):
+            known[np.uint64(count)] = value
     return value
 
 
 @inlined
-def _log_likelihood(counts: Integers, rows: int, states: int, prior: Prior) -> float:
-    """Log-likelihood of a table: maximised for BIC, and otherwise marginal."""
-    fit = 0.0
+def _log_likelihood(counts: Integers, rows: int, states: int, prior: Prior) -> tuple[float, int]:
+    """A table's log-likelihood, maximised for BIC and otherwise marginal, and its total."""
+    fit, everyone, cells = 0.0, 0, rows * states
+    of_cell = of_row = prior.known
+    if prior.size:
+        of_cell = prior.known[prior.ends[cells - 1] : prior.ends[cells]]
+        of_row = prior.known[prior.ends[rows - 1] : prior.ends[rows]]
     for row in range(rows):
         total, own = 0, 0.0
         for cell in range(np.uint64(row * states), np.uint64(row * states + states)):
             found = counts[cell]
-            own += _log_rising(prior, rows * states, found) if prior.size else x_log_x(found)
+            own += _log_rising(prior, cells, of_cell, found) if prior.size else x_log_x(found)
             total += found
-        fit += own - (_log_rising(prior, rows, total) if prior.size else x_log_x(total))
-    return fit
+        fit += own - (_log_rising(prior, rows, of_row, total) if prior.size else x_log_x(total))
+        everyone += total
+    return fit, everyone
 
 
 @inlined
-def _score_gain(cache: CountCache, width: int, prior: Prior, floor: float) -> float:
-    """How far the last variable's score with the others as parents exceeds its score alone.
+def _penalty(cache: CountCache, child: int, prior: Prior) -> float:
+    """For each configuration of the child's parents."""
+    return 0.0 if prior.size else (cache.sizes[child] - 1) * cache.log_rows / 2
+
+
+@inlined
+def _score_gain(cache: CountCache, width: int, prior: Prior, alone: float) -> tuple[float, bool]:
+    """How far the last variable's score with the others as parents exceeds its score `alone`.
 
     Both are taken on the rows that have the whole family, so dropping rows earns nothing.
-    With no parents this is the score itself.
-    `floor` is the score to beat, if any: a family that cannot earn it may get -inf.
+    It also tells whether gaps have left fewer of those rows than cells.
     """
-    # Between two variables the gain is symmetric, so one count serves both arcs.
-    cells, key, slot = identify(cache, width, 0 if width == 2 else width - 1)
-    states = cache.sizes[cache.variables[width - 1]]
-    configurations = 1
-    for axis in range(width - 1):
-        configurations *= cache.sizes[cache.variables[axis]]
-    per_configuration = 0.0 if prior.size else (states - 1) * cache.log_rows / 2
-    penalty = configurations * per_configuration
-    if cells > MOST_CELLS or -penalty < floor:
-        return -inf
-    if cache.memo_keys[slot] == key:
-        return cache.memo[slot]
+    child, cells = cache.variables[width - 1], identify(cache, width, 0)[0]
+    if cells > MOST_CELLS:
+        return -inf, False
+    states, penalty = cache.sizes[child], _penalty(cache, child, prior)
+    configurations = cells // states
     count(cache, width, cells)
-    score = _log_likelihood(cache.counts, configurations, states, prior) - penalty
-    for state in range(states):
-        cache.margin[state] = 0
-    for row in range(configurations):
+    fit, rows = _log_likelihood(cache.counts, configurations, states, prior)
+    if rows < cache.observed[child]:
         for state in range(states):
-            cache.margin[state] += cache.counts[row * states + state]
-    if prior.size and floor > -inf:
-        rows = 0
-        for state in range(states):
-            rows += cache.margin[state]
-        # BDeu overrates a nearly empty table, and gaps must not be a way to reach one.
-        if rows < min(cells, cache.rows):
-            return -inf
-    if width > 1:
-        score -= _log_likelihood(cache.margin, 1, states, prior) - per_configuration
-    cache.memo_keys[slot], cache.memo[slot] = key, score
-    return score
+            total, cell = 0, state
+            while cell < cells:
+                total, cell = total + cache.counts[cell], cell + states
+            cache.margin[state] = total
+        alone = _log_likelihood(cache.margin, 1, states, prior)[0] - penalty
+    return fit - configurations * penalty - alone, rows < min(cells, cache.rows)
 
 
 @nonallocating_kernel
@@ -144,11 +147,11 @@ def family_score(cache: CountCache, width: int, prior: Prior) -> float:
 
     Schwarz (1978); Heckerman, Geiger and Chickering (1995), Machine Learning 20:197-243.
     """
-    score = 0.0
-    while width:  # the family, then the child alone: one call, so that it is compiled once
-        score += _score_gain(cache, width, prior, -inf)
-        cache.variables[0] = cache.variables[width - 1]
-        width = int(width > 1)
+    score, variables = 0.0, cache.variables
+    # The child alone, then the family: one call, so that it is compiled once.
+    for size in range(1, width + 1, max(1, width - 1)):
+        variables[0], variables[width - 1] = variables[width - 1], variables[0]
+        score += _score_gain(cache, size, prior, score)[0]
     return score
 
 
@@ -158,37 +161,60 @@ def _rescore(
 ) -> None:
     """Score the child's family, and every family one parent away from it."""
     options, degree = search.options[search.first[child] : search.first[child + 1]], 0
+    # A family's memo key is a sum over its members, so each neighbour's is one term away.
+    as_parent, as_child, configurations = 0, cache.keys[2 * child], 1
     for parent in options:
         if search.arcs[child, parent]:
             search.parents[child, degree] = parent
-            degree += 1
-    search.degree[child], search.top[child] = degree, -inf
-    alone = floor = -inf
+            as_parent, as_child = (
+                as_parent + cache.keys[2 * parent + 1],
+                as_child + cache.keys[2 * parent],
+            )
+            degree, configurations = degree + 1, configurations * cache.sizes[parent]
+    search.degree[child] = degree
+    penalty, alone, present, top = _penalty(cache, child, prior), 0.0, 0.0, -inf
     # -2 scores the child alone, -1 its present family.
     for place in range(-2, len(options)):
-        other = options[place] if place >= 0 else place
-        adding = other >= 0 and not search.arcs[child, other]
-        if other >= 0:
-            search.gain[child, other] = -inf
-            if search.required[child, other] or (adding and degree >= max_parents):
+        other, sign, members = place, 0, 0 if place == -2 else degree
+        key, pair_key = cache.keys[2 * child] + as_parent, as_child
+        if place >= 0:
+            other = options[place]
+            sign = 1 - 2 * search.arcs[child, other]
+            hopeless = -(configurations * cache.sizes[other] * penalty) < present
+            if search.required[child, other] or (sign > 0 and (degree >= max_parents or hopeless)):
+                search.gain[child, other] = -inf
                 continue
-        cache.variables[0], width = other, int(adding)
-        for slot in range(degree if other > -2 else 0):
-            if search.parents[child, slot] != other:
-                cache.variables[width] = search.parents[child, slot]
-                width += 1
-        cache.variables[width] = child
-        score = 0.0
-        if width or other == -2:
-            score = _score_gain(cache, width + 1, prior, floor if adding else -inf)
-        if other == -2:
-            alone = score
-        elif other == -1:
-            search.local[child] = floor = alone + score
+            key += sign * cache.keys[2 * other + 1]
+            pair_key += sign * cache.keys[2 * other]
+            members += sign
+        # Between two variables the gain is symmetric, so one count serves both arcs.
+        key = cache.keys[2 * child] if place == -2 else pair_key if members == 1 else key
+        slot = slot_of(key)
+        if members == 0 and place > -2:
+            score = 0.0
+        elif cache.memo_keys[slot] == key:
+            score = cache.memo[slot]
         else:
-            search.gain[child, other] = alone + score - floor
-            if adding:
-                search.top[child] = max(search.top[child], alone + score - floor)
+            cache.variables[0], width = other, int(sign > 0)
+            for member in range(degree if members else 0):
+                if search.parents[child, member] != other:
+                    cache.variables[width] = search.parents[child, member]
+                    width += 1
+            cache.variables[width] = child
+            score, emptied = _score_gain(cache, width + 1, prior, alone)
+            # BDeu overrates a nearly empty table, and gaps must not be a way to reach one.
+            if emptied and prior.size and sign > 0:
+                score = -inf
+            else:
+                cache.memo_keys[slot], cache.memo[slot] = key, score
+        if place == -2:
+            alone = score
+        elif place == -1:
+            search.local[child] = present = alone + score
+        else:
+            search.gain[child, other] = alone + score - present
+            top = max(top, alone + score - present if sign > 0 else -inf)
+    search.top[child] = top
 
 
 @inlined
@@ -238,7 +264,7 @@ def _best_move(
             parent = search.options[place]
             change = gain[child, parent]
             if change > best + _TIE and not search.arcs[child, parent]:
-                free = change > incumbent or step - search.moved[child, parent] >= _TABU_STEPS
+                free = change > incumbent or step >= search.thaw[child, parent]
                 if free and not _is_ancestor(search, child, parent):
                     best, move = change, (child, parent, False)
         for slot in range(search.degree[child]):
@@ -246,7 +272,7 @@ def _best_move(
             change = gain[child, parent]
             if max(change, change + gain[parent, child]) < min(best, -_TIE):
                 continue
-            least = -inf if step - search.moved[child, parent] >= _TABU_STEPS else incumbent
+            least = -inf if step >= search.thaw[child, parent] else incumbent
             if change > max(best + _TIE, least):
                 best, move = change, (child, parent, False)
             change += gain[parent, child]
@@ -289,7 +315,7 @@ def climb(
         else:
             idle += 1
             if idle > tabu // 2:
-                search.moved[child, parent] = search.moved[parent, child] = step
+                search.thaw[child, parent] = search.thaw[parent, child] = step + _TABU_STEPS
         if idle > tabu:
             return incumbent
         _trace_ancestors(search, parent if reverse else child)

@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeside.core.arrays import Flags, Floats, Integers
-from bayeside.kernels.bits import Words, keep_overlap, matches, new_sets, overlap
+from bayeside.kernels.bits import HALF, Words, keep_overlap, matches, new_sets, overlap, overlaps
 from bayeside.kernels.compiling import inlined, nonallocating_kernel
 
 MOST_CELLS = 1 << 16
 MOST_VARIABLES = 16  # in one table
+_LOW = (1 << HALF) - 1
+_UNSPLIT = np.full(MOST_VARIABLES, -1, np.int64)
 _MEMO_SLOTS = 1 << 13
-# Past this many, a pass over the rows is quicker than a pass over each stratum's bits.
-_MOST_STRATA = 1024
+# Past this many cells, a pass over the rows is quicker than a pass over each stratum's bits.
+_MOST_BY_BITS = 1024
 _X_LOG_X = np.arange(4096) * np.log(np.arange(4096).clip(1))
 
 
@@ -59,7 +61,7 @@ def pack(codes: NDArray[np.int16], sizes: Integers, column: Integers) -> Packed:
     """Pack `codes[column]`, whose variables have `sizes` states each (one at least)."""
     ends, codes = sizes.cumsum(), codes.view()
     codes.flags.writeable = False  # or an unpickled array would be a second signature
-    first, bits = ends - sizes, new_sets(ends[-1] + 1, codes.shape[1])
+    first, bits = ends - sizes, new_sets(int(ends[-1]) + 1, codes.shape[1])
     observed, varies = np.empty_like(sizes), np.empty(len(sizes), bool)
     filled = _fill_sets(codes, sizes, column, bits, observed, varies)
     return Packed(sizes, first, bits[:-1], observed, max(1, filled), codes, column, varies)
@@ -100,19 +102,19 @@ def _fill_sets(
 
 def new_cache(packed: Packed) -> CountCache:
     """Fresh scratch space. It remembers results, so it serves one score and one kind of test."""
-    masks = new_sets(_MOST_STRATA, packed.codes.shape[1])
-    filled = np.empty(_MOST_STRATA, np.int64)
+    masks = new_sets(_MOST_BY_BITS, packed.codes.shape[1])
+    filled = np.empty(_MOST_BY_BITS, np.int64)
     masks[0], filled[0] = ~np.uint64(0), packed.rows
     return CountCache(
         *packed[:7],
         log_rows=log(packed.rows),
         variables=np.zeros(MOST_VARIABLES, np.int64),
         counts=np.empty(MOST_CELLS, np.int64),
-        margin=np.empty(packed.sizes.max(), np.int64),
+        margin=np.empty(len(packed.bits), np.int64),
         cell=np.empty(packed.codes.shape[1], np.int32),
         masks=masks,
         filled=filled,
-        split_by=np.full(MOST_VARIABLES, -1, np.int64),
+        split_by=_UNSPLIT.copy(),
         keys=_keys(len(packed.sizes)),
         memo_keys=np.zeros(_MEMO_SLOTS, np.int64),
         memo=np.empty(_MEMO_SLOTS),
@@ -131,22 +133,26 @@ def x_log_x(count: int) -> float:
 
 
 @inlined
-def identify(cache: CountCache, width: int, given: int) -> tuple[int, int, int]:
-    """The cells, memo key and memo slot of a table whose first `given` variables are conditions."""
+def slot_of(key: int) -> np.uint64:
+    return np.uint64(key & (_MEMO_SLOTS - 1))
+
+
+@inlined
+def identify(cache: CountCache, width: int, given: int) -> tuple[int, int]:
+    """The cells and memo key of a table whose first `given` variables are conditions."""
     cells, key = 1, 0
     for axis in range(width):
         variable = cache.variables[axis]
         cells = min(cells * cache.sizes[variable], MOST_CELLS + 1)
         key += cache.keys[2 * variable + (axis < given)]
-    return cells, key, key & (_MEMO_SLOTS - 1)
+    return cells, key
 
 
 @inlined
-def exchange(cache: CountCache, key: int, free: int, given: int) -> tuple[int, int]:
-    """The memo key and slot of the same table, with `free` as a condition in place of `given`."""
+def exchange(cache: CountCache, key: int, free: int, given: int) -> int:
+    """The memo key of the same table, with `free` as a condition in place of `given`."""
     key += cache.keys[2 * free + 1] - cache.keys[2 * free]
-    key += cache.keys[2 * given] - cache.keys[2 * given + 1]
-    return key, key & (_MEMO_SLOTS - 1)
+    return key + cache.keys[2 * given] - cache.keys[2 * given + 1]
 
 
 @inlined
@@ -159,7 +165,7 @@ def count(cache: CountCache, width: int, cells: int) -> None:
     for level in range(width - 1):
         variable = cache.variables[width - 1 - level]
         end = start + strata
-        if end + strata * cache.sizes[variable] > _MOST_STRATA:
+        if max(cells, end + strata * cache.sizes[variable]) > _MOST_BY_BITS:
             _count_rows(cache, width, cells)
             return
         if cache.split_by[level] != variable:
@@ -185,18 +191,23 @@ def _split(cache: CountCache, variable: int, start: int, strata: int) -> None:
 @inlined
 def _count_within(cache: CountCache, variable: int, start: int, strata: int) -> None:
     """If the variable has no gaps, its last state gets the rows that the others left."""
-    bits, masks, first = cache.bits, cache.masks, cache.first[variable]
-    last = np.uint64(first + cache.sizes[variable] - (cache.observed[variable] == cache.rows))
-    for offset in range(strata):
-        stratum, cell = np.uint64(start + offset), np.uint64(offset)
-        filled = left = cache.filled[stratum]
-        for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
+    bits, masks, first = cache.bits, cache.masks, np.uint64(cache.first[variable])
+    states = cache.sizes[variable]
+    counted = states - (cache.observed[variable] == cache.rows)
+    # Two strata at a time; an odd one is counted twice.
+    for offset in range(0, strata, 2):
+        other = min(offset + 1, strata - 1)
+        one, two = np.uint64(start + offset), np.uint64(start + other)
+        left = cache.filled[one] + (cache.filled[two] << HALF)
+        # An empty stratum's bits were never written.
+        valid = (_LOW if left & _LOW else 0) | (~_LOW if left >> HALF else 0)
+        for state in range(states):
             found = left
-            if filled and state < last:
-                found = overlap(masks, stratum, bits, state)
-            cache.counts[cell] = found
+            if state < counted and valid:
+                found = valid & overlaps(bits, first + np.uint64(state), masks, one, masks, two)
+            cache.counts[np.uint64(state * strata + offset)] = found & _LOW
+            cache.counts[np.uint64(state * strata + other)] = found >> HALF
             left -= found
-            cell += np.uint64(strata)
 
 
 @inlined

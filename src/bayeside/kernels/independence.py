@@ -9,7 +9,15 @@ import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.kernels.compiling import inlined, nonallocating_kernel, pasted
-from bayeside.kernels.counts import MOST_CELLS, CountCache, count, exchange, identify, x_log_x
+from bayeside.kernels.counts import (
+    MOST_CELLS,
+    CountCache,
+    count,
+    exchange,
+    identify,
+    slot_of,
+    x_log_x,
+)
 
 _NO_TEST = -inf
 # Given several variables, a test with few rows to a cell parts true neighbours more often than
@@ -20,8 +28,9 @@ _LOG_GAMMAS = np.array([inf, *(lgamma(n / 2) for n in range(1, 256))])
 
 
 @inlined
-def _log_gamma_of_half(n: int) -> float:
-    return _LOG_GAMMAS[n] if n < len(_LOG_GAMMAS) else lgamma(n / 2)
+def _log_first_term(half: float, freedom: int) -> float:
+    log_gamma = _LOG_GAMMAS[freedom] if freedom < len(_LOG_GAMMAS) else lgamma(freedom / 2)
+    return (freedom / 2 - 1) * log(half) - half - log_gamma
 
 
 @inlined
@@ -32,7 +41,6 @@ def _log_chi_square_tail(statistic: float, freedom: int) -> float:
         return 0.0
     if freedom == 2:
         return -half
-    log_first_term = (shape - 1) * log(half) - half - _log_gamma_of_half(freedom)
     total, term, inverse = 0.0, 1.0, 1 / half
     while shape >= 1 and term > _NEGLIGIBLE * total:
         total += term
@@ -40,7 +48,7 @@ def _log_chi_square_tail(statistic: float, freedom: int) -> float:
         term *= shape * inverse
     if shape > 0 and term > _NEGLIGIBLE * total:
         total += term * (sqrt(pi * half) * exp(half) * erfc(sqrt(half)) if half < 600 else 1.0)
-    return min(0.0, log_first_term + log(total))
+    return min(0.0, _log_first_term(half, freedom) + log(total))
 
 
 @inlined
@@ -155,7 +163,8 @@ def _conditional_log_p(
     `turned` is quicker when the one variable given stays the same from test to test.
     A `shared` table also tests the last variable against each of those given, for later.
     """
-    cells, key, slot = identify(cache, given + 2, given)
+    cells, key = identify(cache, given + 2, given)
+    slot = slot_of(key)
     if cells > MOST_CELLS or cells * rows_per_cell > cache.rows:
         return _NO_TEST
     if cache.memo_keys[slot] == key:
@@ -164,7 +173,8 @@ def _conditional_log_p(
     cache.variables[given], cache.variables[place] = cache.variables[place], tested
     count(cache, given + 2, cells)
     for axis in range(0 if shared else place, place + 1):
-        own_key, slot = exchange(cache, key, tested, cache.variables[axis])
+        own_key = exchange(cache, key, tested, cache.variables[axis])
+        slot = slot_of(own_key)
         statistic, freedom, rows = _g_squared(cache, given + 2, cells, axis)
         testable = freedom > 0 and rows >= cells * rows_per_cell
         cache.memo_keys[slot] = own_key
@@ -217,23 +227,26 @@ def separate_pairs(
     cache: CountCache,
     groups: Integers,
     closest: Integers,
-    pairs: Integers,
+    places: Integers,
     settings: tuple[float, int, int],
     scratch: Integers,
     separators: Integers,
-    log_p: Floats,
+    parted: Flags,
+    adjacent: Flags,
 ) -> None:
     """One round of PC-stable (Colombo and Maathuis 2014, JMLR 15:3921-3962).
 
-    For each of `pairs`, write the greatest log p found and the last set tried, whose size is
-    the width of `separators`. `closest[x]` ranks all variables by their association with x.
+    `places` are pairs, in the flattened `adjacent`. For each, write whether it is parted, in both
+    `parted` and `adjacent`, and the last set tried, whose size is the width of `separators`.
+    `closest[x]` ranks all variables by their association with x.
     Sets are drawn from the links that have the pair's own number in `groups`, where 0 is no link.
     `scratch` is shaped (2, variable).
     """
     size, pool = separators.shape[1], scratch[0]
-    for pair in range(len(pairs)):
-        for side in range(2):
-            x, y = pairs[pair, side], pairs[pair, 1 - side]
+    for pair in range(len(places)):
+        y, x = places[pair] // len(groups), places[pair] % len(groups)
+        for _ in range(2):
+            x, y = y, x
             members = 0
             for rank in range(len(groups)):
                 other = closest[y, rank]
@@ -242,8 +255,10 @@ def separate_pairs(
                     members += 1
                     if members == size + settings[2]:
                         break
-            log_p[pair] = _max_log_p(cache, (y, x), pool[:members], scratch[1][:size], 0, settings)
-            if log_p[pair] > settings[0]:
+            log_p = _max_log_p(cache, (y, x), pool[:members], scratch[1][:size], 0, settings)
+            parted[pair] = log_p > settings[0]
+            if parted[pair]:
+                adjacent[x, y] = adjacent[y, x] = False
                 break
         for place in range(size):
             separators[pair, place] = cache.variables[place]
@@ -254,7 +269,10 @@ def _log_p_bound(cache: CountCache, statistics: Floats, x: int, y: int, given: i
     """What log p cannot exceed, known without counting: I(x; y | z) ≥ I(x; y) − I(x; z)."""
     least = statistics[x, y] - min(statistics[x, given], statistics[y, given])
     freedom = (cache.sizes[x] - 1) * (cache.sizes[y] - 1) * cache.sizes[given]
-    return _log_chi_square_tail(least, freedom) if freedom < least < inf else 0.0
+    if not freedom < least < inf:
+        return 0.0
+    # The tail's series falls faster than a geometric one of ratio r, and -ln(1 - r) ≤ r / (1 - r).
+    return _log_first_term(least / 2, freedom) + max(0, freedom - 2) / (least - freedom + 2)
 
 
 @nonallocating_kernel

@@ -49,17 +49,20 @@ class Structure:
         for parent, child in self.constrained:
             graph.parents[child].add(parent)
         for child, parents in self.parents.items():
-            for x, y in combinations(parents, 2):
-                if y not in graph.neighbours[x]:
-                    graph.parents[child] |= {x, y}
+            if len(parents) > 1:
+                for x, y in combinations(parents, 2):
+                    if y not in graph.neighbours[x]:
+                        graph.parents[child].update((x, y))
         # The rules can only confirm an arc of this graph, so the other way is never tried.
         waiting, before = self.edges, -1
         while len(waiting) != before:
-            before = len(waiting)
+            before, still = len(waiting), []
             for parent, child in waiting:
-                if parent not in graph.parents[child] and graph.compels(parent, child):
+                if parent in graph.parents[child] or graph.compels(parent, child):
                     graph.parents[child].add(parent)
-            waiting = tuple([arc for arc in waiting if arc[0] not in graph.parents[arc[1]]])
+                else:
+                    still.append((parent, child))
+            waiting = tuple(still)
         return waiting
 
     def cpdag(self) -> frozenset[Arc]:
@@ -152,31 +155,30 @@ class Pdag(Generic[Node]):
                 if y not in self.neighbours[x]:
                     yield x, middle, y
 
-    def propagate(self) -> None:
-        """Direct every edge that Meek's (1995) four rules compel."""
-        changed = True
-        while changed:
-            changed = False
-            for edge in self.edges:
+    def propagate(self, edges: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
+        """Direct those of `edges` that Meek's (1995) four rules compel; give those left open."""
+        before = -1
+        while len(edges) != before:
+            before = len(edges)
+            for edge in edges:
                 for x, y in (edge, edge[::-1]):
                     if self.is_open(x, y) and self.compels(x, y):
                         self.direct(x, y)
-                        changed = True
+            edges = [edge for edge in edges if self.is_open(*edge)]
+        return edges
 
     def complete(self) -> None:
         """Direct all the rest, with no new collider wherever the arcs so far allow that."""
-        self.propagate()
-        for x, y in self.edges:
-            if self.is_open(x, y):
-                self.direct(x, y)
-                self.propagate()
+        edges = self.edges
+        while edges := self.propagate(edges):
+            self.direct(*edges.pop(0))
 
     def compels(self, x: Node, y: Node) -> bool:
         """Whether one of Meek's rules directs an open edge from `x` to `y`."""
         parents, neighbours = self.parents, self.neighbours
         if not parents[x] <= neighbours[y].keys():
             return True
-        if not parents[y]:
+        if parents[y].isdisjoint(neighbours[x]):
             return False
         if any(x in parents[z] for z in parents[y]):
             return True

@@ -6,6 +6,7 @@ All take the same knowledge: no arc points to an earlier one of `tiers` or to on
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import compress
 from math import nan
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ from bayeside.structure.skeleton import (
     Separators,
     colliders,
     constrain,
+    each_once,
+    marked,
     max_min_skeleton,
     pc_skeleton,
     screen,
@@ -103,7 +106,8 @@ def pc(
     """
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
     _, log_p, _ = screen(known)
-    adjacent, separators = pc_skeleton(known, log_p, known.pairs, level, depth, max_tests)
+    separators: Separators = {}
+    adjacent = pc_skeleton(known, log_p, known.pairs, level, depth, max_tests, separators)
     return known.structure(_orient(known, adjacent, separators, level), nan)
 
 
@@ -128,23 +132,20 @@ def hybrid(
     """
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
     _, log_p, rule_p = screen(known, rules=True)
-    tested = np.triu(known.pairs)
-    by_rule = np.zeros_like(tested)
+    tested = each_once(known.pairs)
+    by_rule = np.zeros(tested.shape, bool)
     by_rule[tested] = benjamini_hochberg(rule_p[tested]) <= level
     by_rule |= by_rule.T
-    by_pc, _ = pc_skeleton(known, log_p, ~by_rule, level, depth, max_tests)
+    by_pc = pc_skeleton(known, log_p, ~by_rule, level, depth, max_tests)
     arcs, score = _climb(known, by_rule | by_pc, max_parents, prior_for("bic", 1.0), tabu)
     # A pair that a rule proposes needs PC's verdict only if it became an arc.
-    by_pc |= pc_skeleton(known, log_p, by_rule & (arcs | arcs.T), level, depth, max_tests)[0]
+    by_pc |= pc_skeleton(known, log_p, by_rule & (arcs | arcs.T), level, depth, max_tests)
     found = known.structure(arcs, score)
     # PC never tests a required arc, so it cannot be said to back one.
     sources = {"expert": known.required, "rule": by_rule, "pc": by_pc & ~known.required}
-    by_arc = np.stack(list(sources.values())).T[arcs.T].tolist()
-    reasons = {
-        arc: tuple(name for name, proposed in zip(sources, flags, strict=True) if proposed)
-        for arc, flags in zip(found.edges, by_arc, strict=True)
-    }
-    return replace(found, reasons=reasons)
+    by_arc = zip(*(pairs.T[arcs.T].tolist() for pairs in sources.values()), strict=True)
+    reasons = [tuple(compress(sources, proposed)) for proposed in by_arc]
+    return replace(found, reasons=dict(zip(found.edges, reasons, strict=True)))
 
 
 def _climb(
@@ -156,23 +157,24 @@ def _climb(
     most = MOST_VARIABLES - 1 if max_parents is None else min(int(max_parents), MOST_VARIABLES - 1)
     if most < 0 or tabu < 0:
         raise DataError(Message("structure.search_range"))
-    search = new_search(known.allowed & pairs, known.required, most)
+    search = new_search(known.allowed & pairs, known.required)
     return search.best, climb(known.cache, search, most, prior, int(tabu))
 
 
 def _orient(known: Constraints, adjacent: Flags, separators: Separators, level: float) -> Flags:
     """Knowledge first, then colliders that contradict nothing, then what follows from those."""
-    graph = Pdag((x, y) for x, y in np.argwhere(np.triu(adjacent)).tolist())
+    graph = Pdag(marked(each_once(adjacent)))
     one_way = adjacent & ~known.allowed.T
     for constrained in (known.required, one_way & ~known.required):
-        for child, parent in np.argwhere(constrained).tolist():
+        for child, parent in marked(constrained):
             if graph.can_direct(parent, child):
                 graph.direct(parent, child)
     for x, middle, y in colliders(known, graph.unshielded(), separators, level):
         if graph.can_direct(x, middle) and graph.can_direct(y, middle):
             graph.parents[middle] |= {x, y}
     graph.complete()
-    arcs = np.zeros_like(adjacent)
+    arcs = np.zeros(adjacent.shape, bool)
     for child, parents in graph.parents.items():
-        arcs[child, list(parents)] = True
+        for parent in parents:
+            arcs[child, parent] = True
     return arcs & known.allowed

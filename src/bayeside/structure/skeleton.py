@@ -47,14 +47,24 @@ class Constraints:
 
     def named(self, arcs: Flags) -> tuple[Arc, ...]:
         """The (parent, child) pairs of a matrix, in alphabetical order."""
-        names = np.fromiter(self.data.ranks, dtype=object)
-        parents, children = np.nonzero(arcs.T)
-        return tuple(zip(names[parents].tolist(), names[children].tolist(), strict=True))
+        names = list(self.data.ranks)
+        return tuple([(names[parent], names[child]) for parent, child in marked(arcs.T)])
 
     def structure(self, arcs: Flags, score: float) -> Structure:
-        given = arcs & (self.required | ~self.allowed.T)
-        constrained = self.named(given) if np.count_nonzero(given) else ()
+        constrained = self.named(arcs & (self.required | ~self.allowed.T))
         return Structure(self.data.names, self.named(arcs), score, constrained, self.data.set_aside)
+
+
+def marked(matrix: Flags) -> list[tuple[int, int]]:
+    """Each (row, column) that is true. `np.argwhere` is several times slower."""
+    width = len(matrix)
+    return [divmod(place, width) for place in matrix.ravel().nonzero()[0].tolist()]
+
+
+def each_once(pairs: Flags) -> Flags:
+    """The upper triangle of a symmetric matrix."""
+    ranks = np.arange(len(pairs))
+    return pairs & (ranks[:, None] < ranks)
 
 
 def constrain(
@@ -65,38 +75,41 @@ def constrain(
     roots: Iterable[str],
 ) -> Constraints:
     """Check the user's knowledge against the data and itself. A name with no tier is free."""
-    if not isinstance(tiers, Mapping | None):
+    varies = data.packed.varies
+    allowed = varies & varies[:, None]
+    allowed.flat[:: len(allowed) + 1] = False
+    needed = np.zeros(allowed.shape, bool)
+    if tiers is not None and not isinstance(tiers, Mapping):
         raise DataError(Message("structure.not_tiers"))
     tiers, roots = tiers or {}, [roots] if isinstance(roots, str) else list(roots)
     required, forbidden = _arcs(required, "required"), _arcs(forbidden, "forbidden")
+    if not (tiers or roots or required or forbidden):
+        return Constraints(data, allowed, needed)
     mentioned = {*tiers, *roots}.union(*forbidden).difference(data.set_aside).union(*required)
-    data.require(sorted(mentioned, key=str))
     ranks = data.ranks
-    allowed = ~np.eye(len(ranks), dtype=bool)
-    if tiers:
-        tier = np.array([tiers.get(name, np.nan) for name in ranks], dtype=float)
-        allowed &= ~(tier[:, None] < tier)
+    data.require(sorted(mentioned.difference(ranks), key=str))
+    tier = np.array([tiers.get(name, np.nan) for name in ranks], dtype=float)
+    barred = tier[:, None] < tier
     for root in ranks.keys() & roots:
-        allowed[ranks[root]] = False
+        barred[ranks[root]] = True
     for parent, child in forbidden:
         if parent in ranks and child in ranks:
-            allowed[ranks[child], ranks[parent]] = False
-    refuse(
-        Message("structure.contradictory_arc", parent=parent, child=child)
-        for parent, child in required
-        if not allowed[ranks[child], ranks[parent]]
-    )
-    allowed &= data.packed.varies & data.packed.varies[:, None]
-    needed = np.zeros(allowed.shape, bool)
-    for parent, child in required:
-        needed[ranks[child], ranks[parent]] = True
+            barred[ranks[child], ranks[parent]] = True
     if required:
+        refuse(
+            Message("structure.contradictory_arc", parent=parent, child=child)
+            for parent, child in required
+            if parent == child or barred[ranks[child], ranks[parent]]
+        )
         _check_families(data, required)
-    return Constraints(data, (allowed | needed) & ~needed.T, needed)
+    for parent, child in required:
+        needed[ranks[child], ranks[parent]] = barred[ranks[parent], ranks[child]] = True
+    return Constraints(data, (allowed | needed) & ~barred, needed)
 
 
 def _arcs(arcs: Iterable[Arc], kind: str) -> list[Arc]:
-    listed = list(arcs)
+    if not (listed := list(arcs)):
+        return []
     if any(isinstance(arc, str) or len(arc) != 2 for arc in listed):
         raise DataError(Message("structure.not_arcs", option=kind))
     return list(dict.fromkeys((parent, child) for parent, child in listed))
@@ -131,8 +144,9 @@ def pc_skeleton(
     level: float,
     depth: int | None,
     max_tests: int,
-) -> tuple[Flags, Separators]:
-    """Which of the `asked` pairs PC-stable keeps, and the sets that parted the others.
+    separators: Separators | None = None,
+) -> Flags:
+    """Which of the `asked` pairs PC-stable keeps. The sets that part others go to `separators`.
 
     Sets are keyed by pair, lower rank first. A pair parted by the empty set has no entry.
     """
@@ -141,27 +155,24 @@ def pc_skeleton(
     settings = _test_settings(level, 0, max_tests)
     kept = known.required | known.required.T
     adjacent = (marginal <= settings[0]) | kept
-    tested = np.triu(asked & ~kept)
-    closest = np.argsort(marginal, axis=1, kind="stable")
+    places = each_once(adjacent & asked & ~kept).ravel().nonzero()[0]
+    closest = marginal.argsort(axis=1, kind="stable")
     cache, scratch = known.cache, np.empty((2, len(adjacent)), np.int64)
-    groups: Integers = adjacent.astype(np.int32)
-    separators: Separators = {}
+    parted = np.zeros(0, bool)
     for size in range(1, _depth(depth) + 1):
-        pairs = np.argwhere(adjacent & tested).copy(order="C")
-        if not len(pairs) or adjacent.sum(axis=1).max() <= size:
+        if not len(places) or adjacent.sum(axis=1).max() <= size:
             break
-        sets, log_p = np.empty((len(pairs), size), np.int64), np.empty(len(pairs))
-        if size == _DEEP:
+        if size < _DEEP:
+            groups: Integers = adjacent.astype(np.int32)
+        elif size == _DEEP or parted.any():
             settings, groups = _test_settings(level, _ROWS_PER_CELL, max_tests), _blocks(adjacent)
-        separate_pairs(cache, groups, closest, pairs, settings, scratch, sets, log_p)
-        parted = log_p > settings[0]
-        x, y = pairs[parted].T
-        adjacent[x, y] = adjacent[y, x] = groups[x, y] = groups[y, x] = False
-        if size >= _DEEP and len(x):
-            groups = _blocks(adjacent)
-        keys = zip(x.tolist(), y.tolist(), strict=True)
-        separators.update(zip(keys, sets[parted].tolist(), strict=True))
-    return adjacent & asked, separators
+        sets, parted = np.empty((len(places), size), np.int64), np.empty(len(places), bool)
+        separate_pairs(cache, groups, closest, places, settings, scratch, sets, parted, adjacent)
+        if separators is not None:
+            pairs = [divmod(place, len(adjacent)) for place in places[parted].tolist()]
+            separators.update(zip(pairs, sets[parted].tolist(), strict=True))
+        places = places[~parted]
+    return adjacent & asked
 
 
 def _blocks(adjacent: Flags) -> Integers:
@@ -173,7 +184,7 @@ def _blocks(adjacent: Flags) -> Integers:
     import networkx as nx
 
     graph = nx.Graph()
-    graph.add_edges_from(np.argwhere(np.triu(adjacent)).tolist())
+    graph.add_edges_from(marked(each_once(adjacent)))
     blocks = np.zeros(adjacent.shape, np.int32)
     for number, links in enumerate(nx.biconnected_component_edges(graph), start=1):
         for x, y in links:

@@ -1,9 +1,8 @@
 """How often each arc survives resampling."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -69,19 +68,18 @@ def bootstrap(
     seeds = parallel.seeds(seed, resamples)
     size = max(1, CELLS_PER_TASK // discrete.codes.size)
     tasks = [seeds[start : start + size] for start in range(0, resamples, size)]
-    graphs = parallel.spread(_relearn, plan, tasks, jobs=jobs, label=Message("core.stage.graph"))
-    shares: defaultdict[Arc, float] = defaultdict(float)
-    for (arc, reversible), times in Counter(chain.from_iterable(graphs)).items():
-        for way in (arc, arc[::-1]) if reversible else (arc,):
-            shares[way] += times / 2 if reversible else times
+    parts = parallel.spread(_relearn, plan, tasks, jobs=jobs, label=Message("core.stage.graph"))
+    halves: Counter[Arc] = Counter()
+    for part in parts:
+        halves.update(part)
     rows = []
-    for arc, share in shares.items():
-        joined = share + shares.get(arc[::-1], 0)
-        rows.append((*arc, joined / resamples, share / joined))
+    for arc, share in (+halves).items():
+        joined = share + halves[arc[::-1]]
+        rows.append((*arc, joined / (2 * resamples), share / joined))
     rows.sort(key=lambda row: (-row[2], sorted(map(str, row[:2])), -row[3], str(row[0])))
     table = pd.DataFrame(rows, columns=["parent", "child", "strength", "direction"])
     table.attrs["set_aside"] = discrete.set_aside
-    return table.astype({"strength": float, "direction": float})
+    return table if rows else table.astype({"strength": float, "direction": float})
 
 
 def _grouped(data: Data, groups: Any) -> tuple[Discrete, Integers]:
@@ -140,13 +138,20 @@ def _units(data: Discrete, labels: Integers | None) -> tuple[Integers, Integers]
     return order, np.arange(len(order))
 
 
-def _relearn(plan: _Resampling, seeds: list[np.random.SeedSequence]) -> list[tuple[Arc, bool]]:
-    """The arcs of each of these resamples, and whether each could as well be reversed."""
-    arcs, count = [], plan.units[-1] + 1
+def _relearn(plan: _Resampling, seeds: list[np.random.SeedSequence]) -> Counter[Arc]:
+    """Each resample gives each of its arcs two halves, one of them to the reverse if reversible."""
+    search, count = METHODS[plan.method], int(plan.units[-1]) + 1
+    graphs: Counter[Structure] = Counter()
     for seed in seeds:
         drawn = np.random.default_rng(seed).integers(count, size=plan.draws)
-        copies = np.bincount(drawn, minlength=count)[plan.units]
-        graph = METHODS[plan.method](plan.data.take(plan.order.repeat(copies)), **plan.options)
-        reversible = set(graph.undirected)
-        arcs += [(arc, arc in reversible) for arc in graph.edges]
-    return arcs
+        if count < len(plan.units):
+            copies = np.bincount(drawn, minlength=count)[plan.units]
+            drawn = np.arange(len(copies)).repeat(copies)
+        graphs[search(plan.data.take(plan.order[drawn]), **plan.options)] += 1
+    halves: Counter[Arc] = Counter()
+    for graph, times in graphs.items():
+        halves.update(graph.edges * (2 * times))
+        for arc in graph.undirected:
+            halves[arc] -= times
+            halves[arc[::-1]] += times
+    return halves
