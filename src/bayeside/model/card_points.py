@@ -8,7 +8,7 @@ import pandas as pd
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.logistic import covariance_root, logit, nearest_feasible
 from bayeside.model.encoders import code
-from bayeside.model.indicators import covariances, most_telling
+from bayeside.model.indicators import covariances, explained, most_telling
 from bayeside.model.model import RiskModel
 from bayeside.model.monotone import rises
 from bayeside.model.score_examples import PATIENTS, Examples, round_numbers
@@ -99,16 +99,14 @@ def _selected(
     gram = covariances(flags, centred, weights, 1e-9)
 
     left, room, chosen = gram.copy(), MOST_LINES, []
-    while fitting := [n for n in names if n not in chosen and lines_for(columns[n]) <= room]:
-        gains = [
-            left[-1, span] @ np.linalg.solve(left[span, span], left[span, -1])
-            for span in map(spans.__getitem__, fitting)
-        ]
+    lines = {name: lines_for(columns[name]) for name in names}
+    while fitting := [name for name in names if name not in chosen and lines[name] <= room]:
+        gains = explained(left[:-1, :-1], left[-1, :-1], [spans[name] for name in fitting])
         # Where everything fits on the page, nothing that earns a point is left out.
-        if max(gains) <= LEAST_GAIN * gram[-1, -1] and len(names) > MOST_LINES:
+        if gains.max() <= LEAST_GAIN * gram[-1, -1] and len(names) > MOST_LINES:
             break
         chosen.append(name := fitting[int(np.argmax(gains))])
-        room, span = room - lines_for(columns[name]), spans[name]
+        room, span = room - lines[name], spans[name]
         left -= left[:, span] @ np.linalg.solve(left[span, span], left[span])
     kept = [at for name in chosen for at in range(spans[name].start, spans[name].stop)]
     solution = np.zeros(ends[-1])

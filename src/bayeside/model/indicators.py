@@ -26,3 +26,15 @@ def covariances(blocks: Sequence[Flags], centred: Floats, weights: Floats, ridge
     gram = design @ design.T - means[:, None] * means
     gram.flat[:: len(gram) + 1] += ridge
     return np.asarray(gram)
+
+
+def explained(gram: Floats, cross: Floats, spans: Sequence[slice]) -> Floats:
+    """The variance that each span of indicators explains alone: c' G⁻¹ c, over that span."""
+    starts, ends = np.array([(span.start, span.stop) for span in spans]).T
+    gains = np.empty(len(spans))
+    # Spans of one width are solved in one call.
+    for width in set((widths := ends - starts).tolist()):
+        places = starts[alike := widths == width, None] + np.arange(width)
+        own, blocks = cross[places], gram[places[:, :, None], places[:, None]]
+        gains[alike] = np.vecdot(own, np.linalg.solve(blocks, own[..., None])[..., 0])
+    return gains

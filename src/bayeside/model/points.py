@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError, refuse
-from bayeside.core.logistic import expit, fit_logistic, logit
+from bayeside.core.logistic import Logistic, expit, fit_logistic, logit, maximise
 from bayeside.core.messages import Message, series
 from bayeside.model.card_points import MOST_LINES, many_points
 from bayeside.model.encoders import code
@@ -114,11 +114,13 @@ def _card(invented: Examples, items: int | None) -> Scorecard:
     totals = sum((points[name][usual[name]] for name in points), np.zeros(PATIENTS, int))
     intercept, slope = _calibrated(totals, risks)
 
-    blanks = []
+    blanks, overall = [], float(risks.mean())
     for name, values in points.items():
         # Not measuring a finding must leave the overall risk as it is.
-        others = intercept + slope * (totals - values[usual[name]])
-        lift = _shift(others, float(risks.mean()), slope * values[usual[name]].mean())
+        own = values[usual[name]]
+        counts = np.bincount(totals - own)
+        others = intercept + slope * np.arange(len(counts))
+        lift = _shift(others, counts, overall, slope * own.mean())
         blanks.append(np.clip(lift / slope, 0, values.max()))
     findings = [
         _merged(columns[name], values, blank)
@@ -131,7 +133,7 @@ def _card(invented: Examples, items: int | None) -> Scorecard:
         tuple(name for name in target.evidence if name not in points),
         risk_groups(totals, risks, _thresholds(invented.model, target))
         if items
-        else risk_entries(highest, intercept, slope, float(risks.mean())),
+        else risk_entries(highest, intercept, slope, overall),
         (intercept, slope),
     )
 
@@ -145,18 +147,21 @@ def _thresholds(model: RiskModel, target: Target) -> list[float]:
 
 def _calibrated(totals: Integers, risks: Floats) -> tuple[float, float]:
     """The logistic curve through the model's risks at each total."""
-    design = np.column_stack([np.ones(len(totals)), totals])
-    line = np.linalg.lstsq(design, logit(risks))[0].astype(float)
+    seen = np.flatnonzero(counts := np.bincount(totals))
+    design, counts = np.column_stack([np.ones(len(seen)), seen]), counts[seen].astype(float)
+    means, log_odds = (np.bincount(totals, each)[seen] / counts for each in (risks, logit(risks)))
+    roots = np.sqrt(counts)
+    line = np.linalg.lstsq(design * roots[:, None], log_odds * roots)[0].astype(float)
     # The slight prior serves a card on which every total is the same.
-    line = fit_logistic(design, risks, mean=line, precision=1e-9, tolerance=1e-4).coefficients
-    return float(line[0]), float(line[1])
+    fit = fit_logistic(design, means, weight=counts, mean=line, precision=1e-9, tolerance=1e-4)
+    return float(fit.coefficients[0]), float(fit.coefficients[1])
 
 
-def _shift(log_odds: Floats, mean_risk: float, start: float) -> float:
-    """What to add to every patient's log-odds for their risks to average `mean_risk`."""
+def _shift(log_odds: Floats, counts: Integers, mean_risk: float, start: float) -> float:
+    """What to add to these log-odds, of so many patients each, for risks to average `mean_risk`."""
     ones, aim = np.ones((len(log_odds), 1)), np.full(len(log_odds), mean_risk)
-    fit = fit_logistic(ones, aim, offset=log_odds, mean=np.array([start]), tolerance=1e-2)
-    return float(fit.coefficients[0])
+    given = Logistic(ones, aim, counts.astype(float), log_odds)
+    return float(maximise(given, np.array([start]), tolerance=1e-2).coefficients[0])
 
 
 def _rounded_together(values: list[float]) -> list[int]:

@@ -7,7 +7,7 @@ can be bettered. Points are then searched as whole numbers, so nothing is lost t
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import cycle, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,7 +97,8 @@ class _Steps:
         determinant = (own[low] * own[high] - shared**2).clip(1e-12)
         first = (own[high] * cross[low] - shared * cross[high]) / determinant
         second = (own[low] * cross[high] - shared * cross[low]) / determinant
-        free, every = ~np.isin(self.owners, self.owners[kept]), np.arange(len(own))
+        free = np.bincount(self.owners[kept], minlength=len(self.spans))[self.owners] == 0
+        every = np.arange(len(own))
         singles = cross**2 / own * (free & self.roomy & self._allows(cross, 0.0, every, every))
         pairs = first * cross[low] + second * cross[high] - least
         pairs *= free[low] & self._allows(first, second, low, high)
@@ -120,8 +121,8 @@ class _Steps:
         found = []
         for most in range(1, MOST_POINTS + 1):
             options = [self._options(item, most) for item in chosen]
-            starts = (exact * (most + more) / tallest for more in (-0.3, 0, 0.4, 1))
-            tried = np.array([_climbed(start, spans, options, explained) for start in starts])
+            starts = exact * (most + np.array([[-0.3], [0], [0.4], [1]])) / tallest
+            tried = _climbed(starts, spans, options, explained)
             found.append(tried[explained(tried).argmax()])
         fits = explained(np.array(found))
         rises = found[int(np.argmax(fits >= fits.max() - SIMPLICITY * self.gram[-1, -1]))]
@@ -161,18 +162,21 @@ def _rises(cuts: int, most: int) -> Floats:
 
 
 def _climbed(
-    start: Floats, spans: list[slice], options: list[Floats], explained: Callable[[Floats], Floats]
+    starts: Floats, spans: list[slice], options: list[Floats], explained: Callable[[Floats], Floats]
 ) -> Floats:
-    """From the nearest whole points, each item's best given the others', until none changes."""
-    pairs = list(zip(spans, options, strict=True))
-    rises = np.concatenate([o[((o - start[span]) ** 2).sum(axis=1).argmin()] for span, o in pairs])
-    best, moved = explained(rises[None])[0], True
-    while moved:
-        moved = False
-        for span, own in pairs:
-            tried = rises[None].repeat(len(own), axis=0)
-            tried[:, span] = own
-            fits = explained(tried)
-            if fits[at := fits.argmax()] > best + 1e-12:
-                best, rises, moved = fits[at], tried[at], True
+    """From the whole points nearest each start: each item's best given the rest, until settled."""
+    pairs, every = list(zip(spans, options, strict=True)), np.arange(len(starts))
+    nearest = [o[((o - starts[:, None, s]) ** 2).sum(axis=2).argmin(axis=1)] for s, o in pairs]
+    rises = np.concatenate(nearest, axis=1)
+    best, settled = explained(rises), 0
+    for span, own in cycle(pairs):
+        tried = rises[:, None].repeat(len(own), axis=1)
+        tried[:, :, span] = own
+        fits = explained(tried)
+        at = fits.argmax(axis=1)
+        if (better := fits[every, at] > best + 1e-12).any():
+            best[better], rises[better] = fits[better, at[better]], tried[better, at[better]]
+            settled = 0
+        if (settled := settled + 1) == len(pairs):
+            break
     return rises
