@@ -221,7 +221,7 @@ class ProportionalOdds:
     prior_gaps: Floats | float = 1.0
 
     def intercepts(self, coefficients: Floats) -> Floats:
-        return np.cumsum(np.append(coefficients[0], self._gaps(coefficients)))
+        return np.concatenate([coefficients[:1], self._gaps(coefficients)]).cumsum()
 
     def log_odds(self, coefficients: Floats) -> Floats:
         score = self.design @ coefficients[: self.design.shape[1]] + self.offset
@@ -237,9 +237,10 @@ class ProportionalOdds:
         cross = _onwards(cells @ self.design)[1:]
         among = np.minimum.outer(cross[:, 0], cross[:, 0])
         among += np.diag(self._gap_events / (2 * np.sinh(gaps / 2)) ** 2)
-        information = np.block(
-            [[weighted_gram(self.design, cells.sum(0)), cross.T], [cross, among]]
-        )
+        size, information = self.design.shape[1], np.empty((len(coefficients),) * 2)
+        information[:size, :size] = weighted_gram(self.design, cells.sum(0))
+        information[size:, :size], information[:size, size:] = cross, cross.T
+        information[size:, size:] = among
         along_gaps = _onwards(rows.by_time(residuals))[1:] + self._gap_scores(gaps)
         return information, np.append(rows.by_patient(residuals) @ self.design, along_gaps)
 
@@ -275,7 +276,7 @@ class ProportionalOdds:
     def _gaps(self, coefficients: Floats) -> Floats:
         return coefficients[self.design.shape[1] :]
 
-    @property
+    @cached_property
     def _gap_events(self) -> Floats:
         return np.asarray(self.rows.events[1:] + PRIOR_EVENTS + self.prior_events)
 
@@ -286,4 +287,4 @@ class ProportionalOdds:
 
 def _onwards(by_time: Floats) -> Floats:
     """Each time's sum with all later ones."""
-    return np.cumsum(by_time[::-1], axis=0)[::-1]
+    return by_time[::-1].cumsum(axis=0)[::-1]

@@ -147,8 +147,9 @@ def _thresholds(model: RiskModel, target: Target) -> list[float]:
 
 def _calibrated(totals: Integers, risks: Floats) -> tuple[float, float]:
     """The logistic curve through the model's risks at each total."""
-    seen = np.flatnonzero(counts := np.bincount(totals))
-    design, counts = np.column_stack([np.ones(len(seen)), seen]), counts[seen].astype(float)
+    seen = np.flatnonzero(np.bincount(totals))
+    design, counts = np.ones((len(seen), 2)), np.bincount(totals)[seen].astype(float)
+    design[:, 1] = seen
     means, log_odds = (np.bincount(totals, each)[seen] / counts for each in (risks, logit(risks)))
     roots = np.sqrt(counts)
     line = np.linalg.lstsq(design * roots[:, None], log_odds * roots)[0].astype(float)

@@ -34,7 +34,7 @@ class Rows:
         return len(self.source if self.rows is None else self.rows)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._once(_names)
+        return name in self.source
 
     def take(self, rows: Integers) -> "Rows":
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
@@ -45,12 +45,12 @@ class Rows:
 
     def levels(self, name: str) -> tuple[str, ...] | None:
         """None for a measurement."""
-        levels: tuple[str, ...] | None = self._once(_levels, name)
+        levels: tuple[str, ...] | None = self._once(Rows._levels, name)
         return levels
 
     def cells(self, name: str, levels: tuple[str, ...] = ()) -> np.ndarray:
         """As `cells_of` gives them."""
-        cells: np.ndarray = self._once(_cells, name, levels)
+        cells: np.ndarray = self._once(Rows._cells, name, levels)
         return cells if self.rows is None else cells[self.rows]
 
     def code(self, column: Column) -> tuple[Integers, Floats]:
@@ -58,27 +58,27 @@ class Rows:
 
     def outcome(self, name: str) -> Outcome:
         """As `Outcome.from_frame` gives it for these rows: each is a group of its own."""
-        whole: Outcome = self._once(Outcome.from_frame, name)
+        whole: Outcome = self._once(Rows._outcome, name)
         return whole if self.rows is None else replace(whole[self.rows], group=np.arange(len(self)))
 
     def _once(self, read: Callable[..., Any], *what: Hashable) -> Any:
         if (key := (read, what)) not in self._read:
-            self._read[key] = read(self.source, *what)
+            self._read[key] = read(self, *what)
         return self._read[key]
+
+    def _series(self, name: str) -> pd.Series:
+        return self.source[name]
+
+    def _levels(self, name: str) -> tuple[str, ...] | None:
+        dtype = self._once(Rows._series, name).dtype
+        return tuple(dtype.categories.tolist()) if isinstance(dtype, pd.CategoricalDtype) else None
+
+    def _cells(self, name: str, levels: tuple[str, ...]) -> np.ndarray:
+        return cells_of(self._once(Rows._series, name), name, levels)
+
+    def _outcome(self, name: str) -> Outcome:
+        return Outcome.from_frame(self.source, name)
 
 
 # What is asked for where a typed frame will do.
 Typed: TypeAlias = pd.DataFrame | Rows
-
-
-def _names(frame: pd.DataFrame) -> frozenset[str]:
-    return frozenset(frame.columns.tolist())
-
-
-def _levels(frame: pd.DataFrame, name: str) -> tuple[str, ...] | None:
-    dtype = frame[name].dtype
-    return tuple(dtype.categories.tolist()) if isinstance(dtype, pd.CategoricalDtype) else None
-
-
-def _cells(frame: pd.DataFrame, name: str, levels: tuple[str, ...]) -> np.ndarray:
-    return cells_of(frame[name], name, levels)
