@@ -102,6 +102,16 @@ def test_start_stop_rows_end_with_the_last():
     assert "conflicting outcomes for patient '1'" in str(reading(frame, **options).error)
 
 
+def test_rows_that_start_a_day_after_a_stop_are_joined_despite_rounding():
+    # In floats, 2.2 − 1.2 is a little over 1.
+    frame = pd.DataFrame({"id": np.repeat(range(60), 2), "day": [0.2, 2.2] * 60})
+    frame["end"], frame["death"] = [1.2, 3.2] * 60, [0, 0, 0, 1] * 30
+    frame["marker"] = np.random.default_rng(0).normal(50, 5, 120).round()
+    outcome = reading(frame).value.outcome
+    assert outcome.time.tolist() == [3.2] * 60
+    assert outcome.event.tolist() == [False, True] * 30
+
+
 def test_a_treatment_with_no_time_is_asked_about():
     path = CASES / "hindsight/dialysis_timeline.csv"
     saturation, question = reading(path).questions

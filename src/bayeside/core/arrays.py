@@ -43,6 +43,13 @@ def category_type(levels: tuple[str, ...]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(levels, dtype="str"))
 
 
+def as_floats(series: pd.Series) -> Floats:
+    """Measurements as they are, and a category as level numbers."""
+    if series.dtype == "category":
+        series = series.cat.codes.where(series.notna())
+    return series.to_numpy(np.float64)
+
+
 def rank_among(marks: Floats, values: Floats) -> Integers:
     """How many of the rising `marks` each value reaches, and 0 for NaN."""
     if len(marks) > 100:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers, as_floats
 from bayeside.study import Study
 from bayeside.study.derived import derive
 
@@ -158,10 +158,3 @@ def _pairs(groups: Integers, values: Floats) -> np.ndarray:
 def _last_rows(track: Track, patient: Integers, time: Floats) -> Integers:
     rows = np.searchsorted(_pairs(track.patient, track.time), _pairs(patient, time), "right") - 1
     return np.where(np.append(track.patient, -1)[rows] == patient, rows, -1)
-
-
-def as_floats(series: pd.Series) -> Floats:
-    """Measurements as they are, and a category as level numbers."""
-    if series.dtype == "category":
-        series = series.cat.codes.where(series.notna())
-    return series.to_numpy(np.float64)

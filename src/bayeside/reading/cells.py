@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -77,15 +77,18 @@ class Cells:
             vars(kept)["plain"] = self.plain[~dropped]
         return kept
 
+    def with_codes(self, codes: Integers) -> "Cells":
+        """Other rows of the same values, less the values that no longer occur."""
+        cells = replace(self, codes=codes)
+        return cells.without(cells.counts == 0)
+
     def take(self, rows: Flags | Integers) -> "Cells":
-        taken = replace(self, codes=self.codes[rows])
-        return taken.without(taken.counts == 0)
+        return self.with_codes(self.codes[rows])
 
     def replaced(self, values: Sequence[object], blank: object = None) -> "Cells":
         """These cells with another value for each distinct one, and for the empty ones."""
         codes, distinct = pd.factorize(np.array([*values, blank], dtype=object))
-        cells = replace(self, codes=codes.astype(np.int32)[self.codes], values=distinct)
-        return cells.without(cells.counts == 0)
+        return replace(self, values=distinct).with_codes(codes.astype(np.int32)[self.codes])
 
     def filled_down(self) -> "Cells":
         last_filled = np.maximum.accumulate(np.arange(len(self.codes)) * (self.codes >= 0))
@@ -118,6 +121,11 @@ def cells_of(column: NDArray[Any] | pd.Series) -> Cells:
 
 def as_cells(source: Cells | pd.Series) -> Cells:
     return source if isinstance(source, Cells) else cells_of(source)
+
+
+def occupied(columns: Iterable[Cells], rows: int) -> Flags:
+    """Which of so many rows have a value in any of these columns."""
+    return reduce(np.logical_or, (cells.codes >= 0 for cells in columns), np.zeros(rows, bool))
 
 
 def joined(parts: Sequence[Cells]) -> Cells:

@@ -13,7 +13,7 @@ from bayeside.core.errors import DataError, Problems
 from bayeside.core.messages import DATA_FRAME, Message, Place, listing
 from bayeside.core.user_files import file_errors
 from bayeside.reading import odk, redcap
-from bayeside.reading.cells import cells_of
+from bayeside.reading.cells import cells_of, occupied
 from bayeside.reading.delimited import read_delimited, read_zipped
 from bayeside.reading.grid import Grid, stacked
 from bayeside.reading.headers import Heading
@@ -169,14 +169,11 @@ def _of_grid(
     else:
         grid = odk.submissions(grid, study, keys, blank_rows)
     table = named_table(grid, study)
-    occupied = np.zeros(len(table), dtype=bool)
-    for cells in grid.columns:
-        occupied |= cells.codes >= 0
-    if not occupied.all():
-        rows = listing(grid.rows[~occupied].tolist(), 5)
+    if not (used := occupied(grid.columns, len(table))).all():
+        rows = listing(grid.rows[~used].tolist(), 5)
         code = "reading.empty_rows_kept" if blank_rows else "reading.empty_rows_skipped"
-        table.note(Message(code, table.where(), count=(~occupied).sum(), rows=rows))
-        table = table if blank_rows else table.take(occupied)
+        table.note(Message(code, table.where(), count=(~used).sum(), rows=rows))
+        table = table if blank_rows else table.take(used)
     if not len(table):
         raise DataError(Message("reading.no_rows", table.where()))
     return _filled_down(table)

@@ -193,8 +193,7 @@ def _without_blank_forms(
         if unticked := (blank & (columns[boxes[0]].codes >= 0)).sum():
             count, emptied = count + unticked, [*emptied, *boxes]
             for i in boxes:
-                kept = replace(columns[i], codes=np.where(blank, -1, columns[i].codes))
-                columns[i] = kept.without(kept.counts == 0)
+                columns[i] = columns[i].with_codes(np.where(blank, -1, columns[i].codes))
     if not count:
         return grid
     names = listing([texts[i] for i in emptied], 4)

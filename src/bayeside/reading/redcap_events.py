@@ -11,7 +11,7 @@ from bayeside.core.arrays import Flags, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing
 from bayeside.core.questions import Choice, Question, ask
-from bayeside.reading.cells import Cells
+from bayeside.reading.cells import Cells, occupied
 from bayeside.reading.grid import Grid
 from bayeside.reading.names import Names
 from bayeside.study.layout import Layout
@@ -33,7 +33,7 @@ def joined_events(grid: Grid, unused: Collection[int], layout: Layout, every_row
     texts, place = grid.texts, Place(grid.name)
     if not {*EVENT, *INSTANCE} & set(texts):
         return grid
-    numbers, used = grid.rows, np.any([cells.codes >= 0 for cells in grid.columns], axis=0)
+    numbers, used = grid.rows, occupied(grid.columns, len(grid.rows))
     whole, grid = grid, grid.take(used)
     if texts[0] in (*EVENT, *INSTRUMENT) or (grid.columns[0].codes < 0).any():
         raise DataError(Message("reading.redcap.no_record", place))
@@ -102,8 +102,7 @@ def _per_record(cells: Cells, record: Integers, rows: Flags) -> Cells:
     """Each record's value in the last of these rows."""
     last = np.full(record.max() + 1, -1)
     np.maximum.at(last, record[rows], np.flatnonzero(rows))
-    taken = replace(cells, codes=np.where(last < 0, -1, cells.codes[last]))
-    return taken.without(taken.counts == 0)
+    return cells.with_codes(np.where(last < 0, -1, cells.codes[last]))
 
 
 def _differs(cells: Cells, record: Integers, rows: Flags, opening: Flags) -> bool:

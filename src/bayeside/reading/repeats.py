@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers, as_floats
 from bayeside.core.messages import Message
 from bayeside.core.questions import Question, ask
 from bayeside.reading.levels import read_categories
@@ -42,7 +42,7 @@ class Repeats(NamedTuple):
 def find_repeats(table: Table, findings: pd.DataFrame, aside: Mapping[str, Message]) -> Repeats:
     """`findings` is the table's typed predictors, and `aside` says why the others are none."""
     rows, links, keys = len(table), list[Integers](), []
-    values = {str(name): _as_floats(column) for name, column in findings.items()}
+    values = {str(name): as_floats(column) for name, column in findings.items()}
     traits = _Traits.of(findings, values)
     for name, codes, sure in _possible_keys(table, values, aside):
         if sure or traits.agree_within(codes, name):
@@ -57,7 +57,7 @@ def find_repeats(table: Table, findings: pd.DataFrame, aside: Mapping[str, Messa
     compared = [v for name, v in values.items() if name not in keys]
     # A village is no input, but it still tells two patients apart.
     for name in (name for name in table.columns if aside.get(name) == VERY_MANY):
-        compared.append(_as_floats(pd.Series(read_categories(table.field(name)))))
+        compared.append(as_floats(pd.Series(read_categories(table.field(name)))))
     if (same := _copied(compared, rows)) is None:
         return Repeats(_joined(links, rows), np.arange(rows), tuple(keys))
     return Repeats(_joined([*links, same], rows), same, tuple(keys))
@@ -69,12 +69,6 @@ def _say(message: Message) -> None:
 
 def _largest_group(rows: int) -> float:
     return max(MOST_ROWS_EACH, rows / 20)
-
-
-def _as_floats(column: pd.Series) -> Floats:
-    if column.dtype == "category":
-        return np.where(column.isna(), np.nan, column.cat.codes)
-    return column.to_numpy(float)
 
 
 def _possible_keys(

@@ -20,6 +20,7 @@ from bayeside.reading.appearance import (
     ods_appearance,
     xlsx_appearance,
 )
+from bayeside.reading.cells import occupied
 from bayeside.reading.extents import check_extents
 from bayeside.reading.grid import TOP_ROWS, Grid, grids, stacked, which_sheet
 from bayeside.reading.headers import Merge, filled, find_header
@@ -134,7 +135,7 @@ def _hidden_rows(blocks: list[Grid], hidden: list[int], layout: Layout) -> list[
     masks = [np.isin(block.rows - 1, hidden) for block in blocks]
     for block, mask in zip(blocks, masks, strict=True):
         if mask.any():
-            mask &= np.any([cells.codes >= 0 for cells in block.columns], axis=0)
+            mask &= occupied(block.columns, len(mask))
     numbers = np.concatenate([block.rows[mask] for block, mask in zip(blocks, masks, strict=True)])
     if not len(numbers):
         return blocks

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core import parallel
-from bayeside.core.arrays import Floats, Integers
+from bayeside.core.arrays import Floats, Integers, as_floats
 from bayeside.core.logistic import expit, fit_logistic
 from bayeside.core.messages import Message
 from bayeside.evidence.timeline.landmarking import (
@@ -23,7 +23,6 @@ from bayeside.fitting.linkage import identifiers_in, roster_of
 from bayeside.fitting.screening import FEWEST_EVENTS
 from bayeside.model.encoders import LandmarkEncoder
 from bayeside.model.history import Fingerprint
-from bayeside.model.longitudinal import as_floats
 from bayeside.model.roster import Roster
 from bayeside.validation.censoring import Weighted
 from bayeside.validation.discrimination import (

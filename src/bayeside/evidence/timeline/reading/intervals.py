@@ -6,10 +6,9 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.questions import Choice, Question, ask, collecting
 from bayeside.evidence.timeline.options import TimelineOptions
-from bayeside.evidence.timeline.reading.long_table import LongTable, extremes
-from bayeside.evidence.timeline.reading.stays import DECIMALS, one_day, read_times
+from bayeside.evidence.timeline.reading.long_table import LongTable
+from bayeside.evidence.timeline.reading.stays import follows_on, read_times, successive_rows
 from bayeside.model.encoders import Clock
-from bayeside.model.longitudinal import in_order
 
 # This share of a patient's later rows start where the one before stopped, or on the morrow.
 LEAST_JOINED = 0.9
@@ -24,17 +23,14 @@ def likely_end(long_table: LongTable, time: str, clock: Clock, outcome: str) -> 
     starts = read_times(table, time, clock)
     if not (names := [name for name in whole if table.kind(name) == table.kind(time)]):
         return None
-    order = in_order(patient, starts)
-    steps = (np.diff(patient[order]) == 0) & (np.diff(starts[order]) > 0)
-    earlier, later = order[:-1][steps], order[1:][steps]
+    earlier, later = successive_rows(patient, starts)
     for name in names if len(earlier) else ():
         try:
             with collecting():
                 stops = read_times(table, name, clock)
         except DataError:
             continue
-        gaps, lengths = np.round(starts[later] - stops[earlier], DECIMALS), stops - starts
-        joined = (gaps >= 0) & (gaps <= one_day(clock))
+        joined, lengths = follows_on(stops[earlier], starts[later], clock), stops - starts
         if joined.mean() < LEAST_JOINED or (lengths < 0).any() or not (lengths > 0).any():
             continue
         # With daily rows, the number of the visit is the next row's day too.
@@ -48,7 +44,5 @@ def likely_end(long_table: LongTable, time: str, clock: Clock, outcome: str) -> 
 
 
 def _changes(long_table: LongTable, column: str) -> bool:
-    entry = long_table.require(column)
-    codes = entry.table.cells(entry.name).codes
-    low, high = extremes(np.where(codes < 0, np.nan, codes), entry.patient, len(long_table.ids))
+    low, high = long_table.require(column).extreme_codes(len(long_table.ids))
     return bool((low < high).any())

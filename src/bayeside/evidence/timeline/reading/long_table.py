@@ -1,7 +1,6 @@
 """Files of repeated measurements, whatever their layout, as the cells of each variable."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, Place, listing, suggestion
 from bayeside.evidence.timeline.reading.measurements import measurement_columns
+from bayeside.reading.cells import occupied
 from bayeside.reading.names import Names
 from bayeside.reading.opening import Source, read_table
 from bayeside.reading.rare import of_patients
@@ -31,6 +31,11 @@ class Entry:
     @property
     def place(self) -> Place:
         return self.table.where(self.name)
+
+    def extreme_codes(self, count: int) -> tuple[Floats, Floats]:
+        """The `extremes` of the cells' codes, which differ where a patient's cells do."""
+        codes = self.table.cells(self.name).codes
+        return extremes(np.where(codes < 0, np.nan, codes), self.patient, count)
 
     def per_patient(self, values: Floats, ids: pd.Index, what: str) -> Floats:
         """Each patient's one value. A conflict is refused, by a code that ends in `what`."""
@@ -138,7 +143,7 @@ def _with_ids(table: Table, column: str) -> Table:
     cells = table.field(column).cells
     blank = cells.codes < 0
     if blank.any():
-        filled = reduce(np.logical_or, (table.cells(name).codes >= 0 for name in table.columns))
+        filled = occupied(map(table.cells, table.columns), len(table))
         if not filled.all():
             return _with_ids(table.take(filled), column)
     if not len(table):

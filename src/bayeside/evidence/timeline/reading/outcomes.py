@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeside.core.arrays import Flags, Floats, Integers
+from bayeside.core.arrays import Flags, Floats, Integers, as_floats
 from bayeside.core.errors import DataError
 from bayeside.core.messages import Message
 from bayeside.core.questions import Patch
@@ -13,7 +13,7 @@ from bayeside.evidence.timeline.reading.censoring import CensoringCodes, read_co
 from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extremes
 from bayeside.evidence.timeline.reading.stays import Stays
 from bayeside.model import Target
-from bayeside.model.longitudinal import Records, as_floats
+from bayeside.model.longitudinal import Records
 from bayeside.model.outcome import Outcome, Status
 from bayeside.reading.outcomes import coding_of
 from bayeside.study import BINARY

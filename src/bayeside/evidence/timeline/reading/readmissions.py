@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.messages import Message
-from bayeside.evidence.timeline.reading.long_table import LongTable, extremes
+from bayeside.evidence.timeline.reading.long_table import LongTable
 from bayeside.model.longitudinal import Records, typed_as
 from bayeside.reading.repeats import Repeats, find_repeats
 
@@ -19,13 +19,10 @@ def repeated_stays(
     count, sources, firsts = len(records.ids), {}, {}
     for name, entry in long_table.entries.items():
         if name in aside or name in records.static:
-            cells = entry.table.cells(name)
-            low, high = extremes(
-                np.where(cells.codes < 0, np.nan, cells.codes), entry.patient, count
-            )
+            low, high = entry.extreme_codes(count)
             if not (low < high).any():
-                steady = replace(cells, codes=np.nan_to_num(low, nan=-1).astype(np.int32))
-                sources[name] = steady.without(steady.counts == 0)
+                codes = np.nan_to_num(low, nan=-1).astype(np.int32)
+                sources[name] = entry.table.cells(name).with_codes(codes)
     for name, track in records.tracks.items():
         if name not in aside:
             first, values = track.firsts(), np.full(count, np.nan)

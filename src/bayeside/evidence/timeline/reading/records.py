@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Flags, Floats
+from bayeside.core.arrays import Flags, Floats, as_floats
 from bayeside.core.errors import DataError, Problems
 from bayeside.core.messages import Message, listing
 from bayeside.core.spelling import fold
@@ -15,7 +15,7 @@ from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extr
 from bayeside.evidence.timeline.reading.outcomes import StayOutcome
 from bayeside.evidence.timeline.reading.stays import Stays
 from bayeside.model.flags import Flag
-from bayeside.model.longitudinal import Records, Track, as_floats
+from bayeside.model.longitudinal import Records, Track
 from bayeside.reading.cells import FEWEST_TO_NAME
 from bayeside.reading.conforming import conform
 from bayeside.reading.faults import FaultLog, together

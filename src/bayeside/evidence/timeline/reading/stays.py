@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from bayeside.core.arrays import Floats
+from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.core.errors import DataError, LimitError
 from bayeside.core.messages import Message, listing
 from bayeside.core.questions import Choice, Question, ask
@@ -18,6 +18,7 @@ from bayeside.core.spelling import fold
 from bayeside.evidence.timeline.options import Duration, TimelineOptions
 from bayeside.evidence.timeline.reading.long_table import Entry, LongTable, extremes
 from bayeside.model.encoders import Clock, Headings
+from bayeside.model.longitudinal import in_order
 from bayeside.reading.table import Table
 from bayeside.reading.words import as_text
 from bayeside.study.durations import units_named
@@ -220,12 +221,22 @@ def _stops(stays: Stays, entry: Entry) -> Floats | None:
     ):
         return None
     stops = read_times(entry.table, entry.name, stays.clock) - stays.start[entry.patient]
-    stops, order = np.round(stops, DECIMALS), np.lexsort([stays.times, entry.patient])
-    steps = (np.diff(entry.patient[order]) == 0) & (np.diff(stays.times[order]) > 0)
-    gaps = (stays.times[order][1:] - stops[order][:-1])[steps]
-    # With whole days, the next row may also start on the morrow.
-    joined = (gaps >= 0) & (gaps <= one_day(stays.clock))
-    return stops if joined.sum() > len(gaps) / 2 and not (stops < stays.times).any() else None
+    stops, (earlier, later) = np.round(stops, DECIMALS), successive_rows(entry.patient, stays.times)
+    joined = follows_on(stops[earlier], stays.times[later], stays.clock)
+    return stops if joined.sum() > len(joined) / 2 and not (stops < stays.times).any() else None
+
+
+def successive_rows(patient: Integers, times: Floats) -> tuple[Integers, Integers]:
+    """The earlier and the later row of each step forward in one patient's times."""
+    order = in_order(patient, times)
+    steps = (np.diff(patient[order]) == 0) & (np.diff(times[order]) > 0)
+    return order[:-1][steps], order[1:][steps]
+
+
+def follows_on(stops: Floats, starts: Floats, clock: Clock) -> Flags:
+    """Whether each start is at its stop or, as with whole days, on the morrow."""
+    gaps = np.round(starts - stops, DECIMALS)
+    return (gaps >= 0) & (gaps <= one_day(clock))
 
 
 def _ends(stays: Stays, entry: Entry, raw: Floats) -> Floats:
