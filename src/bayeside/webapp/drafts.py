@@ -25,6 +25,7 @@ from bayeside.webapp.runs import Asked, Offer, Run
 
 if TYPE_CHECKING:
     from bayeside.model import RiskModel
+    from bayeside.reading.table import Table
     from bayeside.study import Study
     from bayeside.workflows.editing import Change, Edit
     from bayeside.workflows.profile import ColumnProfile, Profile
@@ -97,6 +98,11 @@ class Draft:
         unread = ("label", "role", "known", "monotone")
         return {name: _profile(self._state(unread, name, self.keys), name) for name in names}
 
+    @property
+    def tables(self) -> list["Table"]:
+        """Of the files that could be read."""
+        return [found.table for found in self.profiles.values() if found.table]
+
     @cached_property
     def columns(self) -> dict[str, "ColumnProfile"]:
         return {c.name: c for found in self.profiles.values() for c in found.variables}
@@ -119,8 +125,7 @@ class Draft:
         """What an option may name, each with the description that a statistical file gives it."""
         from bayeside.study.headings import UNDER
 
-        tables = (found.table for found in self.profiles.values() if found.table)
-        labels = {n: (t.label(n) or "").rpartition(UNDER)[2] for t in tables for n in t.labels}
+        labels = {n: (t.label(n) or "").rpartition(UNDER)[2] for t in self.tables for n in t.labels}
         return {
             name: f"{name} ({shorten(labels[name], 60, placeholder='…')})"
             if not name.startswith(labels.get(name, ""))

@@ -4,7 +4,6 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from bayeside.core.errors import DataError
@@ -57,7 +56,7 @@ def history(project: Project, dispatcher: Dispatcher) -> list[Entry]:
                 title_of(run),
                 versions.get(run.key) if run.has_model else None,
                 versions.get(run.parent),
-                [Path(path).name for path in run.files().values() if path.startswith("data/")],
+                run.data_names(),
                 facts,
             )
         )

@@ -132,6 +132,10 @@ class Run:
             o.name: str(entered[o.name]) for o in options if o.kind in PATHS and o.name in entered
         }
 
+    def data_names(self) -> list[str]:
+        """What the data files that it reads were called when they were given."""
+        return [Path(path).name for path in self.files().values() if path.startswith("data/")]
+
     def own_files(self) -> list[Path]:
         """The data files that no other run reads."""
         others = (run for run in runs_of(self.project) if run.key != self.key)
@@ -196,13 +200,18 @@ def parsed(option: Option, entered: Entered) -> Any:
     """A share may be typed as 0.15, 0,15 or 15%."""
     if option.kind not in ("integer", "number"):
         return entered
-    text = "".join(str(entered).split())
-    try:
-        number = option.item_type(text.removesuffix("%").replace(",", "."))
-    except ValueError:
-        raise DataError(Message(f"webapp.not.{option.kind}", text=entered)) from None
-    option.check(value := number / 100 if text.endswith("%") else number)
+    number = typed_number(text := str(entered), option.kind, sign="%")
+    option.check(value := number / 100 if text.rstrip().endswith("%") else number)
     return value
+
+
+def typed_number(text: str, kind: str = "number", *, sign: str = "") -> float:
+    """A "number" or an "integer", with any spaces or decimal comma. It may end in the `sign`."""
+    bare = "".join(text.split()).removesuffix(sign).replace(",", ".")
+    try:
+        return int(bare) if kind == "integer" else float(bare)
+    except ValueError:
+        raise DataError(Message(f"webapp.not.{kind}", text=text)) from None
 
 
 def runs_of(project: Project) -> list[Run]:

@@ -8,7 +8,7 @@ from bayeside.core.errors import DataError
 from bayeside.core.messages import Message, languages
 from bayeside.webapp.drafts import Draft
 from bayeside.webapp.projects import Missing
-from bayeside.webapp.screens.columns import typed_number
+from bayeside.webapp.runs import typed_number
 from bayeside.webapp.screens.data import opened
 from bayeside.webapp.visits import RUN, Visit, on
 

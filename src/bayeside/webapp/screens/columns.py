@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.responses import Response
 
-from bayeside.core.errors import DataError
 from bayeside.core.messages import Language, Message, Text, catalogue, in_language, languages
 from bayeside.webapp.drafts import Draft
 from bayeside.webapp.projects import Missing
 from bayeside.webapp.records import Problem
-from bayeside.webapp.runs import Asked
+from bayeside.webapp.runs import Asked, typed_number
 from bayeside.webapp.screens.data import opened
 from bayeside.webapp.visits import RUN, Visit, on
 
@@ -102,7 +101,7 @@ def matches(draft: Draft) -> dict[str, str]:
     study, renamed = draft.whole_study, {new: old for old, new in draft.study.rename.items()}
     inputs = [column.name for column in draft.model.encoder.measured(draft.model.inputs)]
     needed = (part for name in inputs for part in sorted(study.ingredients(name)) or [name])
-    tables = [found.table for found in draft.profiles.values() if found.table]
+    tables = draft.tables
     return {
         name: renamed.get(name, "")
         for name in needed
@@ -190,10 +189,3 @@ def _reworded(visit: Visit, old: Text | None) -> Text:
     others = old if isinstance(old, dict) else dict.fromkeys(languages(), old or "")
     every = others | {language if language in languages() else visit.language: text}
     return {code: wording for code, wording in every.items() if wording} or ""
-
-
-def typed_number(text: str) -> float:
-    try:
-        return float("".join(text.split()).replace(",", "."))
-    except ValueError:
-        raise DataError(Message("webapp.not.number", text=text)) from None

@@ -221,7 +221,7 @@ def _codings(draft: Draft) -> tuple[list["Coding"], list[Problem]]:
     if option is None or option.kind != "column":
         return [], []
     own = [target.name for target in draft.model.targets] if draft.model else []
-    tables = [found.table for found in draft.profiles.values() if found.table]
+    tables = draft.tables
     for name in draft.run.record.entered.get("outcome") or own:  # type: ignore[union-attr]
         with (
             problems.gather(),

@@ -59,14 +59,15 @@ def demo(visit: Visit) -> Response:
     file, study, options = demo_inputs(kind)
     name = said(Message("webapp.demo_name", about=DEMO.wording("kind", kind)))
     project = visit.library.create(ProjectRecord(name=name, demo=kind))
-    with visit.library.scratch() as scratch:
-        entered: dict[str, Entered] = {"file": project.keep(Path(shutil.copy(file, scratch)))}
+
+    def kept(path: Path) -> str:
+        with visit.library.scratch() as scratch:
+            return project.keep(Path(shutil.copy(path, scratch)))
+
+    entered: dict[str, Entered] = {"file": kept(file)}
     for option in every_job()[demo_job(kind)].options:
         if option.name in options and option.kind == "data":
-            with visit.library.scratch() as scratch:
-                entered[option.name] = project.keep(
-                    Path(shutil.copy(options[option.name], scratch))
-                )
+            entered[option.name] = kept(options[option.name])
         elif option.name in options:
             values = list(map(str, listed(options[option.name])))
             entered[option.name] = values if option.many else values[0]

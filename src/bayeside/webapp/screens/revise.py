@@ -101,7 +101,6 @@ def _validations(draft: Draft, model: "RiskModel") -> dict[str, Message]:
             check, *_ = outside_checks(model, summary_of(run))
         except DataError:
             continue
-        files = [path.rpartition("/")[2] for path in run.files().values() if path[:5] == "data/"]
-        facts = {"day": check.day, "count": check.n, "files": files or [run.key]}
+        facts = {"day": check.day, "count": check.n, "files": run.data_names() or [run.key]}
         found[f"results/{run.key}"] = Message("webapp.revise.validation", None, **facts)
     return found
