@@ -143,7 +143,11 @@ class Tables:
         return found
 
     def marginals(self, codes: Integers) -> Floats:
-        """Each state's probability given `codes[variable, patient]`: (patient, state slot)."""
+        """Each state's probability given `codes[variable, patient]`: (patient, state slot).
+
+        Impossible findings give zeros. A state may underflow unless `strongest_evidence` is within
+        the limit that a `Plan` checks.
+        """
         count = codes.shape[1]
         if count < FEWEST_REPLAYED or (codes < 0).mean() < LEAST_GAPS_REPLAYED:
             return self._chances(codes)

@@ -24,8 +24,8 @@ TAIL = 0.05
 
 def points_table(built: BuiltScore) -> pd.DataFrame:
     """A row for each state of each factor."""
-    tables, parts = built.model.plan().tables, []
-    shares = tables.marginals(np.full((len(tables.nodes), 1), -1))[0]
+    plan, parts = built.model.plan(), []
+    tables, shares = plan.tables, plan.state_shares
     for name, points in built.pooled.points.items():
         part = pd.DataFrame({"factor": name, "level": built.effects.states[name], "points": points})
         part["or_in_model"] = np.exp(built.pooled.slope * part["points"])
