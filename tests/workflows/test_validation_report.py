@@ -38,6 +38,18 @@ def model(register):
     return bayeside.cohort(register[:200], "died", quick=True, jobs=1).model
 
 
+def test_a_validation_keeps_what_the_model_s_study_says(register):
+    said = {"title": "Ward B", "population": "Invented adults.", "credit": "Invented."}
+    bands = [{"from_percent": 0, "advice": "Watch."}, {"from_percent": 30, "advice": "Call."}]
+    study = bayeside.Study(**said, missing=[77.5], risk_bands=bands)
+    built = bayeside.cohort(register[:200], "died", study=study, quick=True, jobs=1).model
+    results = bayeside.validate(built, register[200:])
+    assert "Ward B" in results.text() and "Invented adults." in results.text()
+    assert results.report.credit == "Invented."
+    coded = register[:3].assign(age=77.5)
+    assert results.model.predict(coded).equals(built.predict(coded))
+
+
 def test_the_flow_accounts_for_every_row(model, register):
     given = register.assign(died=register["died"].mask(register.index >= 410))
     too_old = (register["age"] > 85) & (register.index >= 200)

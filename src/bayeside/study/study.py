@@ -147,7 +147,9 @@ class Study(StudyTable):
 
     def for_model(self) -> "Study":
         """What a model keeps. Exclusions may name patients, and layout belongs to one file."""
-        kept = {name: value for name, value in self if name not in ("exclude", "file")}
+        # What is unsaid stays so, or it would erase the study that this one is laid over.
+        said = self.model_fields_set - {"exclude", "file"}
+        kept = {name: value for name, value in self if name in said}
         kept["variables"] = {
             name: declared.model_copy(update={"written_in": None})
             if declared.written_in
