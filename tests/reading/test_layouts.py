@@ -103,6 +103,27 @@ def test_the_sheet_the_header_and_totals_are_asked(tmp_path, saved):
     assert len(read_table(totals, Study(exclude=[{"rows": [4]}]))) == 2
 
 
+@pytest.mark.parametrize("patients", [1, 2, 30])
+@pytest.mark.parametrize(
+    ("foot", "totals"),
+    [
+        (["Total,81,"], [0]),
+        (["Total,81,-"], [0]),
+        (["Moyenne,60,", ",,", ",,", "Vu le 3 mai,,"], [0]),
+        (["Total,81,", "Moyenne,60,", "Médiane,60,", "Somme,81,"], [0, 1, 2, 3]),
+        (["Total,81,male"], []),
+        (["-,81,total"], []),
+    ],
+)
+def test_totals_are_found_at_the_foot_of_any_list(saved, patients, foot, totals):
+    lines = ["bed,age,sex", *(f"B{n},{40 + n},male" for n in range(patients)), *foot]
+    with collecting() as asked:
+        (table,) = chunks(saved("\n".join(lines)))
+    left_out = sorted(set(range(2, len(lines) + 1)) - set(table.index))
+    assert left_out == [patients + 2 + at for at in totals]
+    assert len(asked) == bool(totals)
+
+
 def test_a_second_file_has_answers_of_its_own(saved):
     path, study = saved("0,24\n1,2\n"), Study(file={"sheet": "visits", "decimal": ","})
     with pytest.raises(OpenQuestions) as raised:

@@ -8,12 +8,14 @@ from bayeside.core.messages import Message
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.reading.cells import Cells
 from bayeside.reading.table import Table
-from bayeside.reading.words import is_figure, word
+from bayeside.reading.words import MISSING_WORDS, is_figure, word
 
 _TOTAL = re.compile(
     r"(grand |sous-|sub-?)?(total|totals|totaux|sum|somme|mean|average|moyenne|median|mediane)"
     r"( general| patients)? ?(\(.*\))? ?:?"
 )
+# The foot ends at this many rows that are neither empty nor totals: patients, or a signature.
+_OTHER_ROWS = 3
 
 
 def without_totals(table: Table) -> Table:
@@ -40,18 +42,22 @@ def _totals_of_each_sheet(table: Table) -> list[int]:
 
 
 def check_no_totals(table: Table) -> list[int]:
-    """Ask about totals among the last three rows, and give their positions."""
+    """Ask about totals at the foot of the table, and give their positions."""
     columns, layout = [table.cells(name) for name in table.columns], table.study.file
     excluded = {row for rule in table.study.exclude if not rule.where for row in rule.rows}
-    rows = []
-    for row in range(max(len(table) - 3, 2), len(table)):
+    filled = np.zeros(len(table), dtype=bool)
+    for cells in columns:
+        filled |= cells.codes >= 0
+    rows: list[int] = []
+    # From the bottom up. The first row has nothing above it to add up.
+    for seen, row in enumerate(map(int, np.flatnonzero(filled)[:0:-1])):
+        if seen - len(rows) == _OTHER_ROWS:
+            break
         present = [cells for cells in columns if cells.codes[row] >= 0]
-        if (
-            present
-            and table.index[row] not in excluded
-            and (_says_total(present, row) or _adds_up(present, row))
+        if table.index[row] not in excluded and (
+            _says_total(present, row) or _adds_up(present, row)
         ):
-            rows.append(row)
+            rows.insert(0, row)
     if rows and layout.totals is None:
         skip = Choice(Message("reading.choice.skip_totals"), layout.patch(totals="skip"))
         keep = Choice(Message("reading.choice.keep_totals"), layout.patch(totals="keep"))
@@ -61,12 +67,14 @@ def check_no_totals(table: Table) -> list[int]:
 
 
 def _says_total(columns: list[Cells], row: int) -> bool:
-    words = [cells for cells in columns if not is_figure(cells.values[cells.codes[row]])]
+    def is_label(cells: Cells) -> bool:
+        code = cells.codes[row]
+        return bool(_TOTAL.fullmatch(word(cells.values[code])) and cells.counts[code] == 1)
+
     # A row's label comes first; further along, "total" or "average" is a patient's category.
-    return columns[0] in words and all(
-        _TOTAL.fullmatch(word(cells.values[cells.codes[row]]))
-        and cells.counts[cells.codes[row]] == 1
-        for cells in words
+    others = (cells.values[cells.codes[row]] for cells in columns if not is_label(cells))
+    return is_label(columns[0]) and all(
+        is_figure(value) or word(value) in MISSING_WORDS for value in others
     )
 
 
