@@ -68,6 +68,19 @@ def test_help_and_errors_follow_the_language(bayeside_command, tmp_path):
     assert (ran.code, ran.err) == (2, "Erreur\xa0: --seed doit valoir au moins 0.\n")
 
 
+@pytest.mark.parametrize("first", [["--language", "fr"], ["--language=fr"]])
+def test_the_language_may_come_before_the_command(bayeside_command, first):
+    for words in (["cohort", "--help"], ["--help"], ["demo", "--seed", "-2"]):
+        assert bayeside_command(*first, *words) == bayeside_command(*words, *first)
+    assert bayeside_command(*first) == bayeside_command("--help", *first)
+
+
+def test_a_missing_argument_is_explained(bayeside_command):
+    assert "Choose experts, literature or equation." in bayeside_command("template").err
+    ran = bayeside_command("cohort", "a.csv", "--outcome", "death")
+    assert ran.err == "Error: --out needs a value. Folder for the report and results.\n"
+
+
 def test_an_answer_is_undone_without_losing_later_ones_or_comments(tmp_path):
     path = tmp_path / "study.toml"
     path.write_text('# Ward B\n[variables.crp]\nunit = "mg/L" # checked\n')

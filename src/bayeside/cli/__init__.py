@@ -26,10 +26,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     collect_seldom()
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
     language = _language(arguments)
     app = parser([APP, *every_job().values()], language)
     try:
-        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        command, bound, _ = app.parse_args(
+            _command_first(arguments), exit_on_error=False, print_error=False
+        )
         # Help and the version are printed by commands that give no job.
         if chosen := command(*bound.args, **bound.kwargs):
             job, values = chosen
@@ -53,7 +56,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _language(arguments: Sequence[str] | None) -> Language:
+def _command_first(arguments: list[str]) -> list[str]:
+    """Every command has `--language`, so it may also be typed before the command."""
+    if not arguments or arguments[0].partition("=")[0] != "--language":
+        return arguments
+    end = 1 if "=" in arguments[0] else 2
+    command, *rest = arguments[end:] or ["--help"]
+    return [command, *arguments[:end], *rest]
+
+
+def _language(arguments: Sequence[str]) -> Language:
     """Found before the other arguments, whose help it words."""
     finder = ArgumentParser(add_help=False, allow_abbrev=False)
     finder.add_argument("--language", nargs="?")

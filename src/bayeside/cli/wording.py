@@ -51,8 +51,11 @@ def mistake(error: exceptions.CycloptsError) -> Message:
             commands = [command for command in app if not command.startswith("-")]
             near = suggestion(typed, commands)
             return Message("cli.unknown_command", command=typed, commands=commands, suggestion=near)
-        case exceptions.MissingArgumentError():
-            return Message("cli.missing", option=name)
+        case exceptions.MissingArgumentError(argument=argument) if argument:
+            said = argument.parameter.help
+            if choices := argument.get_choices():
+                return Message("cli.missing_choice", option=name, help=said, choices=choices)
+            return Message("cli.missing", option=name, help=said)
         case exceptions.RepeatArgumentError(token=token):
             return Message("cli.repeated", option=token.keyword)
         case exceptions.CoercionError(token=token, argument=argument) if token and argument:
