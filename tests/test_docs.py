@@ -71,6 +71,13 @@ def test_examples_run(page, tmp_path, monkeypatch, bayeside_command):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_text_names_each_example_s_file(page):
+    """GitHub does not show a block's title."""
+    titles = [title for _, title, _ in examples(page) if title]
+    assert [title for title in titles if f"`{title}`" not in prose(page)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     assert [path for path, _ in links(page) if not path.exists()] == []
     assert [(path, at) for path, at in links(page) if at and at not in anchors(path)] == []
