@@ -136,7 +136,8 @@ if (window.visualViewport) {
     summary.style.top = `${visualViewport.scale > 1 ? 0 : visualViewport.offsetTop}px`;
   });
 }
-addEventListener("hashchange", remember);
+// Following a link within the page fires this at once, and "hashchange" only later.
+addEventListener("popstate", remember);
 // A browser keeps a page that was left, and Back would bring its patient back with it.
 addEventListener("pagehide", clear);
 for (const [name, unit] of (history.state && history.state.units) || []) {
