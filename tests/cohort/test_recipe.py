@@ -61,7 +61,7 @@ def test_a_tangled_network_of_tables_stays_cheap():
         columns.append(sum(earlier) / 2.2 + 0.5 * rng.normal(size=8000))
     frame = pd.DataFrame(np.transpose(columns)).add_prefix("lab")
     model = fitted(frame.assign(died=sum(columns[-4:]) > rng.normal(size=8000)), method="tables")
-    assert open_model(model).plan().tables.circuit().cost < 2 * 61 * PRODUCTS_PER_VARIABLE
+    assert open_model(model).plan().tables.circuit().cost <= 61 * PRODUCTS_PER_VARIABLE
     assert model.network["died"].parents
 
 

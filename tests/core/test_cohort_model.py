@@ -213,8 +213,11 @@ def test_a_tangled_input_network_is_thinned_until_inference_is_cheap():
     )
     scopes = tuple(tuple(sample.numbers[v] for v in (*wanted.parents[n], n)) for n in frame)
     budget = 60 * input_network.PRODUCTS_PER_VARIABLE
-    assert eliminate(scopes, tables.sizes).cost > 10 * budget
-    assert tables.circuit().cost < 2 * budget
+    assert eliminate(scopes, tables.sizes, tuple(tables.numbers)).cost > 10 * budget
+    assert tables.circuit().cost <= budget
+    for _ in range(5):
+        shuffled = Tables([tables.nodes[at] for at in rng.permutation(60)])
+        assert shuffled.circuit().cost == tables.circuit().cost
     assert sum(len(node.parents) for node in tables.nodes) > 50
 
 

@@ -208,7 +208,7 @@ def nearest_feasible(point: Floats, root: Floats, constraints: Floats) -> Floats
     It is point + R'x for the shortest x that will do, which non-negative least squares finds.
     Lawson and Hanson (1974), Solving Least Squares Problems, chapter 23.
     """
-    if (margins := constraints @ point).min(initial=0) >= -FEASIBLE:
+    if not len(constraints) or (margins := constraints @ point).min() >= -FEASIBLE:
         return point
     from scipy.optimize import nnls
 
@@ -227,8 +227,9 @@ def _cholesky(information: Floats, precisions: Floats) -> Floats:
     from scipy.linalg import lapack
 
     # Symmetric, so its transpose is the same matrix in the order that LAPACK need not copy.
-    total = (information + np.diag(precisions)).T
-    lower, failed = lapack.dpotrf(total, lower=True, overwrite_a=True)
+    total = information.copy()
+    total.ravel()[:: len(total) + 1] += precisions
+    lower, failed = lapack.dpotrf(total.T, lower=True, overwrite_a=True)
     if failed:
         raise ArithmeticError("The posterior's precision is not positive definite.")
     return np.asarray(lower)

@@ -49,8 +49,8 @@ def input_tables(sample: Sample, study: Study) -> list[TableNode]:
 
 def smoothed_table(sample: Sample, name: str, parents: tuple[str, ...]) -> TableNode:
     """Dirichlet counts N_jk + ROW_PRIOR · p_k, where p is the variable's overall distribution."""
-    overall = sample.frequencies[name] + 1 / len(sample.frequencies[name])
     states = sample.columns[sample.numbers[name]].states
+    overall = sample.frequencies[name] + 1 / len(states)
     if not parents:
         return TableNode(name, states, (), overall)
     counts = sample.counts([*parents, name]) + ROW_PRIOR * overall / overall.sum()
@@ -59,14 +59,13 @@ def smoothed_table(sample: Sample, name: str, parents: tuple[str, ...]) -> Table
 
 def affordable(parents: Parents, sample: Sample, required: Sequence[tuple[str, str]]) -> Parents:
     """The graph without as many of its weakest arcs as it takes to keep inference cheap."""
-    # In order of name, so that the order of columns cannot change which arcs stay.
-    numbers = {name: number for number, name in enumerate(sorted(parents))}
-    sizes = tuple(len(sample.columns[sample.numbers[name]].states) for name in numbers)
+    # Numbered as the tables will be, so that they find their circuit made.
+    numbers, sizes = sample.numbers, tuple(len(column.states) for column in sample.columns)
     budget = max(FEWEST_PRODUCTS_ALLOWED, PRODUCTS_PER_VARIABLE * len(sizes))
 
     def fits(graph: Parents) -> bool:
         scopes = tuple(tuple(numbers[v] for v in (*graph[name], name)) for name in numbers)
-        return eliminate(scopes, sizes).cost <= budget
+        return eliminate(scopes, sizes, tuple(numbers)).cost <= budget
 
     if fits(parents):
         return parents

@@ -46,33 +46,36 @@ class Circuit:
 
 
 @lru_cache(maxsize=8)
-def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...]) -> Circuit:
+def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...], names: tuple[str, ...]) -> Circuit:
     """Sum the product of tables over every variable.
 
-    `scopes` gives each table's variables, and `sizes` each variable's number of states.
+    Each variable has a table over its `scopes`, and `sizes` states. Ties go by `names`, so that the
+    cost does not depend on how variables are numbered.
     Dechter (1999), Artificial Intelligence 113:41-85.
     """
 
     def cells(scope: Scope) -> int:
         return prod([sizes[variable] for variable in scope])
 
-    order = [variable for variable, _ in elimination_order(scopes, sizes, -1)]
+    order = [variable for variable, _ in elimination_order(scopes, sizes, -1, names)]
     positions = {variable: at for at, variable in enumerate(order)}
-    # Each factor as its size, its start and its scope.
-    buckets: list[list[tuple[int, int, Scope]]] = [[] for _ in range(len(order) + 1)]
+    # Each factor as its size, its turn among those of that size, its start and its scope.
+    buckets: list[list[tuple[int, int, int, Scope]]] = [[] for _ in range(len(order) + 1)]
 
-    def place(size: int, start: int, scope: Scope) -> None:
-        buckets[min([len(order), *map(positions.__getitem__, scope)])].append((size, start, scope))
+    def place(size: int, turn: int, start: int, scope: Scope) -> None:
+        first = min(map(positions.__getitem__, scope)) if scope else len(order)
+        buckets[first].append((size, turn, start, scope))
 
+    turns = {name: turn for turn, name in enumerate(sorted(names))}
     unit, cost, steps = 0, 0, list[Elimination]()
-    for scope in scopes:
-        place(size := cells(scope), unit, scope)
+    for name, scope in zip(names, scopes, strict=True):
+        place(size := cells(scope), turns[name], unit, scope)
         unit += size
     free = unit + 1
     for variable, bucket in zip([*order, -1], buckets, strict=True):
-        factors = sorted(bucket) + [(1, unit, ())] * (2 - len(bucket))
-        size, left_start, left = factors[0]
-        for position, (_, right_start, right) in enumerate(factors[1:], start=2):
+        factors = sorted(bucket) + [(1, 0, unit, ())] * (2 - len(bucket))
+        size, _, left_start, left = factors[0]
+        for position, (_, _, right_start, right) in enumerate(factors[1:], start=2):
             grid = tuple(dict.fromkeys(left + right))
             summed = variable if position == len(factors) else -1
             result = tuple([v for v in grid if v != summed])
@@ -81,28 +84,31 @@ def eliminate(scopes: tuple[Scope, ...], sizes: tuple[int, ...]) -> Circuit:
             cost += size * (sizes[summed] if summed >= 0 else 1)
             left, left_start, free = result, free, free + size
         if variable >= 0:
-            place(size, left_start, left)
+            place(size, free, left_start, left)
     return Circuit(unit, tuple(steps), free, cost)
 
 
 def elimination_order(
-    scopes: Sequence[Scope], sizes: Sequence[int], keep: int
+    scopes: Sequence[Scope], sizes: Sequence[int], keep: int, names: Sequence[str] = ()
 ) -> Iterator[tuple[int, set[int]]]:
     """Each variable but `keep`, with its neighbours when it is eliminated.
 
-    The min-fill heuristic: the variable that adds the fewest links, then the smallest table.
+    The min-fill heuristic: the variable that adds the fewest links, then the smallest table,
+    then the first by name, or else by number.
     """
     neighbours: dict[int, set[int]] = {}
     for scope in scopes:
         for variable in scope:
-            neighbours.setdefault(variable, set()).update(v for v in scope if v != variable)
+            neighbours.setdefault(variable, set()).update(scope)
+    for variable, around in neighbours.items():
+        around.remove(variable)
 
-    def rank(variable: int) -> tuple[int, int, int]:
-        around = neighbours[variable]
+    def rank(variable: int) -> tuple[int, int, str, int]:
+        around, name = neighbours[variable], names[variable] if names else ""
         if len(around) > MOST_NEIGHBOURS_INSPECTED:
-            return len(around) ** 2, 0, variable
+            return len(around) ** 2, 0, name, variable
         links = sum([len(around - neighbours[other]) - 1 for other in around])
-        return links, prod([sizes[other] for other in around]), variable
+        return links, prod([sizes[other] for other in around]), name, variable
 
     ranks = {variable: rank(variable) for variable in neighbours if variable != keep}
     queue = sorted(ranks.values())

@@ -9,7 +9,6 @@ import pandas as pd
 from bayeside.core.arrays import Floats, Integers
 from bayeside.core.errors import ImpossibleEvidenceError, LimitError
 from bayeside.core.messages import Message
-from bayeside.network.circuit import elimination_order
 from bayeside.network.elimination import joint_with_findings
 from bayeside.network.evidence import Evidence
 from bayeside.network.nodes import AdditiveNode, Dag, Node, TableNode
@@ -55,8 +54,9 @@ def exact_posteriors(network: Dag, target: str, evidence: Evidence, patients: in
 
 def _affordable(tables: Tables, most: int) -> bool:
     """Whether elimination takes at most `most` products. Planning stops at a larger clique."""
-    order = elimination_order(tables.scopes, tables.sizes, -1)
-    if any(prod(tables.sizes[other] for other in around) > most for _, around in order):
+    if any(
+        prod(tables.sizes[other] for other in around) > most for around in tables.neighbourhoods()
+    ):
         return False
     return tables.circuit().cost <= most
 

@@ -87,11 +87,15 @@ class Tables:
     @property
     def treewidth(self) -> int:
         """Of the moral graph, by minimum fill-in: an upper bound, exact for most networks."""
-        order = elimination_order(self.scopes, self.sizes, keep=-1)
-        return max((len(around) for _, around in order), default=0)
+        return max(map(len, self.neighbourhoods()), default=0)
+
+    def neighbourhoods(self) -> Iterator[set[int]]:
+        """Each variable's neighbours as `circuit` would eliminate it, planned one at a time."""
+        order = elimination_order(self.scopes, self.sizes, -1, tuple(self.numbers))
+        return (around for _, around in order)
 
     def circuit(self) -> Circuit:
-        return eliminate(self.scopes, self.sizes)
+        return eliminate(self.scopes, self.sizes, tuple(self.numbers))
 
     def expectations(
         self,
@@ -198,7 +202,7 @@ class Tables:
 
     @cached_property
     def _layout(self) -> Layout:
-        layout, counts = _blank_layout(self.scopes, self.sizes), self._flat_counts
+        layout, counts = _blank_layout(self._whole, self.scopes, self.sizes), self._flat_counts
         # A table that is certain has, as it were, infinite counts.
         if any(fixed := [node.fixed for node in self.nodes]):
             counts = np.where(np.array(fixed)[layout.owners], np.inf, counts)
@@ -236,9 +240,9 @@ def _parts(numbers: np.ndarray) -> Floats:
 
 
 @lru_cache(maxsize=2)
-def _blank_layout(scopes: tuple[Scope, ...], states: tuple[int, ...]) -> Layout:
+def _blank_layout(circuit: Circuit, scopes: tuple[Scope, ...], states: tuple[int, ...]) -> Layout:
     """What does not depend on the counts, which a fit changes several times."""
-    steps, sizes = eliminate(scopes, states).steps, np.array(states)
+    steps, sizes = circuit.steps, np.array(states)
     widest = max(map(len, scopes))
     padded = np.array([scope[::-1] + (-1,) * (widest - len(scope)) for scope in scopes])
     lengths = np.append(sizes, 1)[padded].prod(axis=1)
