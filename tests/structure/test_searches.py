@@ -149,6 +149,11 @@ def test_each_arc_says_why_it_is_there(cohort):
     assert tuple(found.reasons) == found.edges
     assert found.reasons["noise", "death"] == ("expert",)
     assert found.reasons["shock", "death"] == ("rule", "pc")
+    bare = hybrid(
+        cohort, required=[("noise", "death")], tiers={"shock": 0, "death": 1}, reasons=False
+    )
+    assert bare == found
+    assert not bare.reasons
 
 
 def test_pc_directs_a_collider_and_what_follows():

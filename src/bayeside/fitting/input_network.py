@@ -27,6 +27,7 @@ def search(
     study: Study,
     tiers: Mapping[str, int] | None = None,
     max_parents: int = MOST_PARENTS,
+    reasons: bool = True,
 ) -> structure.Structure:
     """The hybrid search over a sample's variables, within the study's tiers and arcs."""
     names = sample.numbers
@@ -36,6 +37,7 @@ def search(
         required=[arc for arc in study.arcs.required if names.keys() >= set(arc)],
         forbidden=[arc for arc in study.arcs.forbidden if names.keys() >= set(arc)],
         max_parents=max_parents,
+        reasons=reasons,
     )
 
 
@@ -43,7 +45,7 @@ def input_tables(sample: Sample, study: Study) -> list[TableNode]:
     """A node for each of the sample's variables, in its order."""
     if not sample.columns:
         return []
-    parents = affordable(search(sample, study).parents, sample, study.arcs.required)
+    parents = affordable(search(sample, study, reasons=False).parents, sample, study.arcs.required)
     return [smoothed_table(sample, name, parents[name]) for name in sample.numbers]
 
 

@@ -180,12 +180,11 @@ def _split(cache: CountCache, variable: int, start: int, strata: int) -> None:
     """Divide the strata from `start` by the variable's states, into the slots that follow them."""
     # Unsigned indices spare a check for negative ones.
     bits, masks, first = cache.bits, cache.masks, cache.first[variable]
-    slot = np.uint64(start + strata)
-    for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
-        for stratum in range(np.uint64(start), np.uint64(start + strata)):
-            found = cache.filled[stratum] and keep_overlap(masks, stratum, bits, state, masks, slot)
-            cache.filled[slot] = found
-            slot += np.uint64(1)
+    for stratum in range(np.uint64(start), np.uint64(start + strata)):
+        slot, filled = stratum, cache.filled[stratum]
+        for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
+            slot += np.uint64(strata)
+            cache.filled[slot] = filled and keep_overlap(masks, stratum, bits, state, masks, slot)
 
 
 @inlined

@@ -24,13 +24,17 @@ _NO_TEST = -inf
 # false ones. So max-min asks this many times more rows of it than of a test given one.
 _ROWS_FACTOR = 10
 _NEGLIGIBLE = 1e-17
-_LOG_GAMMAS = np.array([inf, *(lgamma(n / 2) for n in range(1, 256))])
+_LOG_GAMMAS = np.array([inf, *(lgamma(n / 2) for n in range(1, 2048))])
+
+
+@inlined
+def _log_gamma_of_half(n: int) -> float:
+    return _LOG_GAMMAS[np.uint64(n)] if n < len(_LOG_GAMMAS) else lgamma(n / 2)
 
 
 @inlined
 def _log_first_term(half: float, freedom: int) -> float:
-    log_gamma = _LOG_GAMMAS[freedom] if freedom < len(_LOG_GAMMAS) else lgamma(freedom / 2)
-    return (freedom / 2 - 1) * log(half) - half - log_gamma
+    return (freedom / 2 - 1) * log(half) - half - _log_gamma_of_half(freedom)
 
 
 @inlined
@@ -101,7 +105,8 @@ def g_test(cache: CountCache, width: int) -> tuple[float, int, float]:
 
 @inlined
 def _log_choose(n: int, k: int) -> float:
-    return lgamma(n + 1.0) - lgamma(k + 1.0) - lgamma(n - k + 1.0)
+    orders = _log_gamma_of_half(2 * k + 2) + _log_gamma_of_half(2 * (n - k) + 2)
+    return _log_gamma_of_half(2 * n + 2) - orders
 
 
 @inlined

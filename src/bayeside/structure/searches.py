@@ -123,12 +123,14 @@ def hybrid(
     level: float = 0.05,
     depth: int | None = 2,
     max_tests: int = 2,
+    reasons: bool = True,
 ) -> Structure:
     """Implication rules and PC propose pairs, knowledge constrains the arcs, and BIC decides.
 
     A rule links a state of one variable to a state of another. A pair's best rule is corrected
     for the number of rules in the pair, and then for false discoveries among pairs at `level`.
-    `.reasons` gives what proposed each arc: "expert", "rule" and "pc".
+    `.reasons` gives what proposed each arc: "expert", "rule" and "pc". With `reasons=False` it
+    stays empty, which spares some tests.
     """
     known = constrain(Discrete.of(data), tiers, required, forbidden, roots)
     _, log_p, rule_p = screen(known, rules=True)
@@ -138,14 +140,16 @@ def hybrid(
     by_rule |= by_rule.T
     by_pc = pc_skeleton(known, log_p, ~by_rule, level, depth, max_tests)
     arcs, score = _climb(known, by_rule | by_pc, max_parents, prior_for("bic", 1.0), tabu)
+    found = known.structure(arcs, score)
+    if not reasons:
+        return found
     # A pair that a rule proposes needs PC's verdict only if it became an arc.
     by_pc |= pc_skeleton(known, log_p, by_rule & (arcs | arcs.T), level, depth, max_tests)
-    found = known.structure(arcs, score)
     # PC never tests a required arc, so it cannot be said to back one.
     sources = {"expert": known.required, "rule": by_rule, "pc": by_pc & ~known.required}
     by_arc = zip(*(pairs.T[arcs.T].tolist() for pairs in sources.values()), strict=True)
-    reasons = [tuple(compress(sources, proposed)) for proposed in by_arc]
-    return replace(found, reasons=dict(zip(found.edges, reasons, strict=True)))
+    backers = [tuple(compress(sources, proposed)) for proposed in by_arc]
+    return replace(found, reasons=dict(zip(found.edges, backers, strict=True)))
 
 
 def _climb(

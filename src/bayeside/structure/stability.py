@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ METHODS: dict[str, Callable[..., Structure]] = {
     "hill_climb": searches.hill_climb,
     "mmhc": searches.mmhc,
     "pc": searches.pc,
-    "hybrid": searches.hybrid,
+    "hybrid": partial(searches.hybrid, reasons=False),
 }
 # Starting a task takes as long as learning a small graph, so small resamples share one.
 CELLS_PER_TASK = 500_000

@@ -29,14 +29,18 @@ def tiers(names: Collection[str], targets: Sequence[Target], study: Study) -> di
     return found | {name: max(last, study.tier(name)) for name in names if name in outcomes}
 
 
-def search(sample: Sample, targets: Sequence[Target], study: Study) -> structure.Structure:
-    return input_network.search(sample, study, tiers(sample.numbers, targets, study), MOST_PARENTS)
+def search(
+    sample: Sample, targets: Sequence[Target], study: Study, reasons: bool = True
+) -> structure.Structure:
+    return input_network.search(
+        sample, study, tiers(sample.numbers, targets, study), MOST_PARENTS, reasons
+    )
 
 
 def laplace_tables(sample: Sample, targets: Sequence[Target], study: Study) -> list[TableNode]:
     """A node for each of the sample's variables, counted where its whole family is recorded."""
     parents = input_network.affordable(
-        search(sample, targets, study).parents, sample, study.arcs.required
+        search(sample, targets, study, reasons=False).parents, sample, study.arcs.required
     )
     return [
         TableNode(
