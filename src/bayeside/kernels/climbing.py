@@ -30,7 +30,7 @@ class Prior(NamedTuple):
     """BDeu's imaginary sample; or, with a size of 0, BIC."""
 
     size: float
-    # What `_log_rising` gave, or 0. All searches share it, as resamples ask alike.
+    # What `_term` gave, or 0. All searches share it, as resamples ask alike.
     known: Floats
     ends: Integers  # (cells,): where the counts of a table of that size end in `known`
 
@@ -82,31 +82,40 @@ def new_search(allowed: Flags, required: Flags) -> SearchState:
 
 
 @inlined
-def _log_rising(prior: Prior, cells: int, known: Floats, count: int) -> float:
-    """ln Γ(α + count) − ln Γ(α), where α is a cell's share of the prior."""
-    value = known[np.uint64(count)] if count < len(known) else 0.0
+def _share(prior: Prior, cells: int) -> tuple[int, int, int]:
+    """A table's cells, where its counts start in `known`, and how many are there."""
+    start = prior.ends[cells - 1] if prior.size else 0
+    return cells, start, prior.ends[cells] - start if prior.size else 0
+
+
+@inlined
+def _term(cache: CountCache, prior: Prior, share: tuple[int, int, int], count: int) -> float:
+    """For BIC n ln n. Otherwise ln Γ(α + n) − ln Γ(α), where α is a cell's share of the prior."""
+    if not prior.size:
+        return x_log_x(cache, count)
+    cells, start, remembered = share
+    place = np.uint64(start + count)
+    value = prior.known[place] if count < remembered else 0.0
     if value == 0.0:
         value = lgamma(prior.size / cells + count) - lgamma(prior.size / cells) + _NOT_ZERO
-        if count < len(known):
-            known[np.uint64(count)] = value
+        if count < remembered:
+            prior.known[place] = value
     return value
 
 
 @inlined
-def _log_likelihood(counts: Integers, rows: int, states: int, prior: Prior) -> tuple[float, int]:
+def _log_likelihood(
+    cache: CountCache, counts: Integers, rows: int, states: int, prior: Prior
+) -> tuple[float, int]:
     """A table's log-likelihood, maximised for BIC and otherwise marginal, and its total."""
-    fit, everyone, cells = 0.0, 0, rows * states
-    of_cell = of_row = prior.known
-    if prior.size:
-        of_cell = prior.known[prior.ends[cells - 1] : prior.ends[cells]]
-        of_row = prior.known[prior.ends[rows - 1] : prior.ends[rows]]
+    fit, everyone, of_cell, of_row = 0.0, 0, _share(prior, rows * states), _share(prior, rows)
     for row in range(rows):
         total, own = 0, 0.0
         for cell in range(np.uint64(row * states), np.uint64(row * states + states)):
             found = counts[cell]
-            own += _log_rising(prior, cells, of_cell, found) if prior.size else x_log_x(found)
+            own += _term(cache, prior, of_cell, found)
             total += found
-        fit += own - (_log_rising(prior, rows, of_row, total) if prior.size else x_log_x(total))
+        fit += own - _term(cache, prior, of_row, total)
         everyone += total
     return fit, everyone
 
@@ -117,7 +126,7 @@ def _penalty(cache: CountCache, child: int, prior: Prior) -> float:
     return 0.0 if prior.size else (cache.sizes[child] - 1) * cache.log_rows / 2
 
 
-@inlined
+@pasted
 def _score_gain(cache: CountCache, width: int, prior: Prior, alone: float) -> tuple[float, bool]:
     """How far the last variable's score with the others as parents exceeds its score `alone`.
 
@@ -130,14 +139,14 @@ def _score_gain(cache: CountCache, width: int, prior: Prior, alone: float) -> tu
     states, penalty = cache.sizes[child], _penalty(cache, child, prior)
     configurations = cells // states
     count(cache, width, cells)
-    fit, rows = _log_likelihood(cache.counts, configurations, states, prior)
+    fit, rows = _log_likelihood(cache, cache.counts, configurations, states, prior)
     if rows < cache.observed[child]:
         for state in range(states):
             total, cell = 0, state
             while cell < cells:
                 total, cell = total + cache.counts[cell], cell + states
             cache.margin[state] = total
-        alone = _log_likelihood(cache.margin, 1, states, prior)[0] - penalty
+        alone = _log_likelihood(cache, cache.margin, 1, states, prior)[0] - penalty
     return fit - configurations * penalty - alone, rows < min(cells, cache.rows)
 
 
@@ -160,60 +169,56 @@ def _rescore(
     cache: CountCache, search: SearchState, child: int, max_parents: int, prior: Prior
 ) -> None:
     """Score the child's family, and every family one parent away from it."""
-    options, degree = search.options[search.first[child] : search.first[child + 1]], 0
-    # A family's memo key is a sum over its members, so each neighbour's is one term away.
-    as_parent, as_child, configurations = 0, cache.keys[2 * child], 1
-    for parent in options:
+    start, end, own = search.first[child], search.first[child + 1], cache.keys[2 * child]
+    degree, configurations, keys, numbers = 0, 1, 0, 0
+    for place in range(start, end):
+        parent = search.options[place]
         if search.arcs[child, parent]:
             search.parents[child, degree] = parent
-            as_parent, as_child = (
-                as_parent + cache.keys[2 * parent + 1],
-                as_child + cache.keys[2 * parent],
-            )
-            degree, configurations = degree + 1, configurations * cache.sizes[parent]
+            degree += 1
+            configurations *= cache.sizes[parent]
+            keys += cache.keys[2 * parent + 1]
+            numbers += parent
     search.degree[child] = degree
     penalty, alone, present, top = _penalty(cache, child, prior), 0.0, 0.0, -inf
-    # -2 scores the child alone, -1 its present family.
-    for place in range(-2, len(options)):
-        other, sign, members = place, 0, 0 if place == -2 else degree
-        key, pair_key = cache.keys[2 * child] + as_parent, as_child
-        if place >= 0:
-            other = options[place]
+    # The child alone comes first, then its present family, then each option added or dropped.
+    for place in range(start - 2, end):
+        other, sign = -1, 0
+        if place >= start:
+            other = search.options[place]
             sign = 1 - 2 * search.arcs[child, other]
             hopeless = -(configurations * cache.sizes[other] * penalty) < present
-            if search.required[child, other] or (sign > 0 and (degree >= max_parents or hopeless)):
+            if search.required[child, other] | (sign > 0) & ((degree >= max_parents) | hopeless):
                 search.gain[child, other] = -inf
                 continue
-            key += sign * cache.keys[2 * other + 1]
-            pair_key += sign * cache.keys[2 * other]
-            members += sign
-        # Between two variables the gain is symmetric, so one count serves both arcs.
-        key = cache.keys[2 * child] if place == -2 else pair_key if members == 1 else key
-        slot = slot_of(key)
-        if members == 0 and place > -2:
-            score = 0.0
-        elif cache.memo_keys[slot] == key:
-            score = cache.memo[slot]
-        else:
+        members = 0 if place == start - 2 else degree + sign
+        # A memo key is a sum over the family, so each neighbour's is one term away.
+        key = own + (keys + sign * cache.keys[2 * other + 1] if members else 0)
+        if members == 1:
+            # Between two variables the gain is symmetric, so one count serves both arcs.
+            key = own + cache.keys[2 * (numbers + sign * other)]
+        slot = slot_of(cache, key)
+        score = cache.memo[slot]
+        if cache.memo_keys[slot] != key:
             cache.variables[0], width = other, int(sign > 0)
             for member in range(degree if members else 0):
-                if search.parents[child, member] != other:
-                    cache.variables[width] = search.parents[child, member]
-                    width += 1
+                cache.variables[width] = search.parents[child, member]
+                width += cache.variables[width] != other
             cache.variables[width] = child
-            score, emptied = _score_gain(cache, width + 1, prior, alone)
+            score, emptied = _score_gain(cache, width + 1, prior, alone if members else 0.0)
             # BDeu overrates a nearly empty table, and gaps must not be a way to reach one.
-            if emptied and prior.size and sign > 0:
+            if emptied & (prior.size > 0) & (sign > 0):
                 score = -inf
             else:
                 cache.memo_keys[slot], cache.memo[slot] = key, score
-        if place == -2:
+        score += alone if members else 0.0
+        if place == start - 2:
             alone = score
-        elif place == -1:
-            search.local[child] = present = alone + score
+        elif place < start:
+            search.local[child] = present = score
         else:
-            search.gain[child, other] = alone + score - present
-            top = max(top, alone + score - present if sign > 0 else -inf)
+            search.gain[child, other] = score - present
+            top = max(top, score - present if sign > 0 else -inf)
     search.top[child] = top
 
 

@@ -15,10 +15,9 @@ MOST_CELLS = 1 << 16
 MOST_VARIABLES = 16  # in one table
 _LOW = (1 << HALF) - 1
 _UNSPLIT = np.full(MOST_VARIABLES, -1, np.int64)
-_MEMO_SLOTS = 1 << 13
+_SLOTS_PER_VARIABLE, _MOST_SLOTS = 1 << 9, 1 << 17  # of the memo
 # Past this many cells, a pass over the rows is quicker than a pass over each stratum's bits.
 _MOST_BY_BITS = 1024
-_X_LOG_X = np.arange(4096) * np.log(np.arange(4096).clip(1))
 
 
 class Packed(NamedTuple):
@@ -45,6 +44,7 @@ class CountCache(NamedTuple):
     codes: NDArray[np.int16]
     column: Integers
     log_rows: float
+    x_log_x: Floats  # of every count that can occur
     variables: Integers  # which to count next, slowest axis first
     counts: Integers  # the table last counted, flattened
     margin: Integers
@@ -53,7 +53,7 @@ class CountCache(NamedTuple):
     filled: Integers  # (stratum,): its rows
     split_by: Integers  # the variables behind those strata, last first, and then -1
     keys: Integers  # (2 * variable,): random, so that a sum of them identifies a set
-    memo_keys: Integers
+    memo_keys: Integers  # (slot,): a power of two of them
     memo: Floats
 
 
@@ -105,9 +105,11 @@ def new_cache(packed: Packed) -> CountCache:
     masks = new_sets(_MOST_BY_BITS, packed.codes.shape[1])
     filled = np.empty(_MOST_BY_BITS, np.int64)
     masks[0], filled[0] = ~np.uint64(0), packed.rows
+    slots = min(_MOST_SLOTS, _SLOTS_PER_VARIABLE << len(packed.sizes).bit_length())
     return CountCache(
         *packed[:7],
         log_rows=log(packed.rows),
+        x_log_x=_x_log_x(packed.rows.bit_length()),
         variables=np.zeros(MOST_VARIABLES, np.int64),
         counts=np.empty(MOST_CELLS, np.int64),
         margin=np.empty(len(packed.bits), np.int64),
@@ -116,8 +118,8 @@ def new_cache(packed: Packed) -> CountCache:
         filled=filled,
         split_by=_UNSPLIT.copy(),
         keys=_keys(len(packed.sizes)),
-        memo_keys=np.zeros(_MEMO_SLOTS, np.int64),
-        memo=np.empty(_MEMO_SLOTS),
+        memo_keys=np.zeros(slots, np.int64),
+        memo=np.empty(slots),
     )
 
 
@@ -127,14 +129,20 @@ def _keys(variables: int) -> Integers:
     return np.random.default_rng(0).integers(1, 1 << 58, 2 * variables)
 
 
-@inlined
-def x_log_x(count: int) -> float:
-    return _X_LOG_X[np.uint64(count)] if count < len(_X_LOG_X) else count * log(count)
+@lru_cache(maxsize=4)
+def _x_log_x(bits: int) -> Floats:
+    counts = np.arange(1 << bits)
+    return np.asarray(counts * np.log(counts.clip(1)))
 
 
 @inlined
-def slot_of(key: int) -> np.uint64:
-    return np.uint64(key & (_MEMO_SLOTS - 1))
+def x_log_x(cache: CountCache, count: int) -> float:
+    return cache.x_log_x[np.uint64(count)]
+
+
+@inlined
+def slot_of(cache: CountCache, key: int) -> np.uint64:
+    return np.uint64(key & (len(cache.memo) - 1))
 
 
 @inlined
@@ -181,32 +189,35 @@ def _split(cache: CountCache, variable: int, start: int, strata: int) -> None:
     # Unsigned indices spare a check for negative ones.
     bits, masks, first = cache.bits, cache.masks, cache.first[variable]
     for stratum in range(np.uint64(start), np.uint64(start + strata)):
-        slot, filled = stratum, cache.filled[stratum]
+        slot = np.uint64(stratum)
         for state in range(np.uint64(first), np.uint64(first + cache.sizes[variable])):
             slot += np.uint64(strata)
-            cache.filled[slot] = filled and keep_overlap(masks, stratum, bits, state, masks, slot)
+            found = cache.filled[stratum] and keep_overlap(masks, stratum, bits, state, masks, slot)
+            cache.filled[slot] = found
 
 
 @inlined
 def _count_within(cache: CountCache, variable: int, start: int, strata: int) -> None:
     """If the variable has no gaps, its last state gets the rows that the others left."""
-    bits, masks, first = cache.bits, cache.masks, np.uint64(cache.first[variable])
-    states = cache.sizes[variable]
-    counted = states - (cache.observed[variable] == cache.rows)
-    # Two strata at a time; an odd one is counted twice.
-    for offset in range(0, strata, 2):
-        other = min(offset + 1, strata - 1)
-        one, two = np.uint64(start + offset), np.uint64(start + other)
-        left = cache.filled[one] + (cache.filled[two] << HALF)
+    bits, masks, first = cache.bits, cache.masks, cache.first[variable]
+    end = first + cache.sizes[variable]
+    last = end - (cache.observed[variable] == cache.rows)
+    # Two strata at a time, each in half a word. An odd one is counted twice.
+    one = start
+    while one < start + strata:
+        two = one + (one + 1 < start + strata)
+        low, high = cache.filled[np.uint64(one)], cache.filled[np.uint64(two)]
         # An empty stratum's bits were never written.
-        valid = (_LOW if left & _LOW else 0) | (~_LOW if left >> HALF else 0)
-        for state in range(states):
+        left, written = low + (high << HALF), (low > 0) * _LOW + (high > 0) * ~_LOW
+        state, cell = first, one - start
+        while state < end:
             found = left
-            if state < counted and valid:
-                found = valid & overlaps(bits, first + np.uint64(state), masks, one, masks, two)
-            cache.counts[np.uint64(state * strata + offset)] = found & _LOW
-            cache.counts[np.uint64(state * strata + other)] = found >> HALF
-            left -= found
+            if (state < last) & (left != 0):
+                found = written & overlaps(bits, state, masks, one, masks, two)
+            cache.counts[np.uint64(cell)] = found & _LOW
+            cache.counts[np.uint64(cell + two - one)] = found >> HALF
+            state, cell, left = state + 1, cell + strata, left - found
+        one += 2
 
 
 @inlined

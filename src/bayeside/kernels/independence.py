@@ -76,19 +76,19 @@ def _g_squared(cache: CountCache, width: int, cells: int, axis: int) -> tuple[fl
             across, in_row = 0, 0.0
             for y in range(np.uint64(breadth)):
                 found = cache.counts[cell + y]
-                in_row += x_log_x(found)
+                in_row += x_log_x(cache, found)
                 across += found
                 cache.margin[y] += found
-            within += in_row - x_log_x(across)
+            within += in_row - x_log_x(cache, across)
             total += across
             filled_rows += across > 0
             cell += np.uint64(to_row)
         if total:
             for y in range(np.uint64(breadth)):
-                within -= x_log_x(cache.margin[y])
+                within -= x_log_x(cache, cache.margin[y])
                 filled_columns += cache.margin[y] > 0
                 cache.margin[y] *= start == cells  # those of the last stratum are kept
-            half += within + x_log_x(total)
+            half += within + x_log_x(cache, total)
             freedom += (filled_rows - 1) * (filled_columns - 1)
             rows += total
     return max(0.0, 2 * half), freedom, rows
@@ -169,7 +169,7 @@ def _conditional_log_p(
     A `shared` table also tests the last variable against each of those given, for later.
     """
     cells, key = identify(cache, given + 2, given)
-    slot = slot_of(key)
+    slot = slot_of(cache, key)
     if cells > MOST_CELLS or cells * rows_per_cell > cache.rows:
         return _NO_TEST
     if cache.memo_keys[slot] == key:
@@ -179,7 +179,7 @@ def _conditional_log_p(
     count(cache, given + 2, cells)
     for axis in range(0 if shared else place, place + 1):
         own_key = exchange(cache, key, tested, cache.variables[axis])
-        slot = slot_of(own_key)
+        slot = slot_of(cache, own_key)
         statistic, freedom, rows = _g_squared(cache, given + 2, cells, axis)
         testable = freedom > 0 and rows >= cells * rows_per_cell
         cache.memo_keys[slot] = own_key
@@ -314,8 +314,10 @@ def max_min_neighbours(
                 if max_log_p[other] > settings[0] or other == newest:
                     continue
                 # Members are retested too, which does the backward phase's work as the set grows.
-                rest = 0
-                for member in range(members):
+                cells = cache.sizes[other] * cache.sizes[target] * cache.sizes[newest]
+                # A further variable would at least double the cells.
+                too_thin, rest = 2 * cells * settings[1] * _ROWS_FACTOR > cache.rows, 0
+                for member in range(0 if too_thin else members):
                     if scratch[2, member] != other:
                         pool[rest] = scratch[2, member]
                         rest += 1

@@ -24,7 +24,7 @@ METHODS: dict[str, Callable[..., Structure]] = {
     "hybrid": partial(searches.hybrid, reasons=False),
 }
 # Starting a task takes as long as learning a small graph, so small resamples share one.
-CELLS_PER_TASK = 500_000
+CELLS_PER_TASK = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,16 +139,18 @@ def _units(data: Discrete, labels: Integers | None) -> tuple[Integers, Integers]
     return order, np.arange(len(order))
 
 
+def _resample(plan: _Resampling, seed: np.random.SeedSequence) -> Discrete:
+    count = int(plan.units[-1]) + 1
+    drawn = np.random.default_rng(seed).integers(count, size=plan.draws)
+    if count == len(plan.units):
+        return plan.data.take(plan.order[drawn])
+    return plan.data.take(plan.order.repeat(np.bincount(drawn, minlength=count)[plan.units]))
+
+
 def _relearn(plan: _Resampling, seeds: list[np.random.SeedSequence]) -> Counter[Arc]:
     """Each resample gives each of its arcs two halves, one of them to the reverse if reversible."""
-    search, count = METHODS[plan.method], int(plan.units[-1]) + 1
-    graphs: Counter[Structure] = Counter()
-    for seed in seeds:
-        drawn = np.random.default_rng(seed).integers(count, size=plan.draws)
-        if count < len(plan.units):
-            copies = np.bincount(drawn, minlength=count)[plan.units]
-            drawn = np.arange(len(copies)).repeat(copies)
-        graphs[search(plan.data.take(plan.order[drawn]), **plan.options)] += 1
+    search = METHODS[plan.method]
+    graphs = Counter(search(_resample(plan, seed), **plan.options) for seed in seeds)
     halves: Counter[Arc] = Counter()
     for graph, times in graphs.items():
         halves.update(graph.edges * (2 * times))
