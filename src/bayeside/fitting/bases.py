@@ -48,9 +48,9 @@ def each_basis(sample: Sample, names: Sequence[str], nonlinear: int) -> list[Bas
 
 
 def _category(name: str, counts: Floats) -> Term:
-    return (
-        _two_levels(name, *counts.tolist()) if len(counts) == 2 else Term(name, _indicators(counts))
-    )
+    if len(counts) == 2:
+        return _two_levels(name, *counts.tolist())
+    return Term(name, _indicators(counts))
 
 
 @lru_cache(maxsize=2048)
