@@ -11,6 +11,7 @@ from bayeside.kernels.compiling import inlined, nonallocating_kernel, pasted
 from bayeside.kernels.counts import (
     MOST_CELLS,
     MOST_VARIABLES,
+    NUMBER,
     CountCache,
     count,
     identify,
@@ -65,18 +66,18 @@ def new_search(allowed: Flags, required: Flags) -> SearchState:
     nodes = len(allowed)
     places = (allowed | required).ravel().nonzero()[0]
     return SearchState(
-        options=places % nodes,
+        options=(places % nodes).astype(NUMBER),
         first=places.searchsorted(np.arange(0, nodes * nodes + 1, nodes)),
         required=required,
         arcs=required.copy(),
         best=required.copy(),
-        parents=np.zeros((nodes, MOST_VARIABLES), np.int64),
+        parents=np.zeros((nodes, MOST_VARIABLES), NUMBER),
         degree=np.zeros(nodes, np.int64),
         local=np.zeros(nodes),
         gain=np.full((nodes, nodes), -inf),
         top=np.zeros(nodes),
         ancestors=np.zeros((-(-nodes // 64), nodes), np.int64),
-        stale=np.zeros(nodes, np.int64),
+        stale=np.zeros(nodes, NUMBER),
         thaw=np.zeros((nodes, nodes), np.int64),
     )
 
@@ -172,7 +173,7 @@ def _rescore(
     start, end, own = search.first[child], search.first[child + 1], cache.keys[2 * child]
     degree, configurations, keys, numbers = 0, 1, 0, 0
     for place in range(start, end):
-        parent = search.options[place]
+        parent = search.options[np.uint64(place)]
         if search.arcs[child, parent]:
             search.parents[child, degree] = parent
             degree += 1
@@ -183,9 +184,9 @@ def _rescore(
     penalty, alone, present, top = _penalty(cache, child, prior), 0.0, 0.0, -inf
     # The child alone comes first, then its present family, then each option added or dropped.
     for place in range(start - 2, end):
-        other, sign = -1, 0
+        other, sign = child, 0
         if place >= start:
-            other = search.options[place]
+            other = search.options[np.uint64(place)]
             sign = 1 - 2 * search.arcs[child, other]
             hopeless = -(configurations * cache.sizes[other] * penalty) < present
             if search.required[child, other] | (sign > 0) & ((degree >= max_parents) | hopeless):
@@ -247,7 +248,7 @@ def _trace_ancestors(search: SearchState, changed: int) -> None:
                 slot = search.degree[child]
                 while slot:  # a `for` would be vectorised, at a loss
                     slot -= 1
-                    after |= ancestors[np.uint64(search.parents[child, np.uint64(slot)])]
+                    after |= ancestors[search.parents[child, np.uint64(slot)]]
                 ancestors[child] = after
                 grown |= before ^ after
 
@@ -266,7 +267,7 @@ def _best_move(
     for child in range(len(gain)):
         promising = search.top[child] > best + _TIE
         for place in range(search.first[child], search.first[child + 1] if promising else 0):
-            parent = search.options[place]
+            parent = search.options[np.uint64(place)]
             change = gain[child, parent]
             if change > best + _TIE and not search.arcs[child, parent]:
                 free = change > incumbent or step >= search.thaw[child, parent]
@@ -306,10 +307,11 @@ def climb(
     incumbent, step, idle = -inf, 0, 0
     child, parent, reverse = -1, -1, False
     while True:
+        for turn in range(1 + reverse if step else nodes):
+            node = turn if step == 0 else parent if turn else child
+            _rescore(cache, search, int(NUMBER(node)), max_parents, prior)
         total = 0.0
         for node in range(nodes):
-            if step == 0 or node == child or (reverse and node == parent):
-                _rescore(cache, search, node, max_parents, prior)
             total += search.local[node]
         if total > incumbent + _TIE:
             for node in range(nodes):

@@ -13,6 +13,8 @@ from bayeside.kernels.compiling import inlined, nonallocating_kernel
 
 MOST_CELLS = 1 << 16
 MOST_VARIABLES = 16  # in one table
+# Of a variable's number. As an unsigned index, it spares a check for negative ones.
+NUMBER = np.uint32
 _LOW = (1 << HALF) - 1
 _UNSPLIT = np.full(MOST_VARIABLES, -1, np.int64)
 _SLOTS_PER_VARIABLE, _MOST_SLOTS = 1 << 9, 1 << 17  # of the memo
@@ -110,7 +112,7 @@ def new_cache(packed: Packed) -> CountCache:
         *packed[:7],
         log_rows=log(packed.rows),
         x_log_x=_x_log_x(packed.rows.bit_length()),
-        variables=np.zeros(MOST_VARIABLES, np.int64),
+        variables=np.zeros(MOST_VARIABLES, NUMBER),
         counts=np.empty(MOST_CELLS, np.int64),
         margin=np.empty(len(packed.bits), np.int64),
         cell=np.empty(packed.codes.shape[1], np.int32),
