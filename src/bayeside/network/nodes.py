@@ -141,7 +141,7 @@ class Term:
         It keeps the slope that it had over the last half reach. No patient is taken to be safer
         for lying further out than any that was seen.
         """
-        if self.spread is None or self.reach is None:
+        if self.knots is None or self.spread is None or self.reach is None:
             return self
         knots, _, kept = self._carried_on(self.basis @ weights)
         basis = np.column_stack([self._carried_on(column)[1] for column in self.basis.T])
@@ -151,7 +151,7 @@ class Term:
 
     def outline(self, effect: Floats) -> tuple[Floats, Floats]:
         """The points of the `continued` term, and this effect at them."""
-        if self.spread is None or self.reach is None:
+        if self.knots is None or self.spread is None or self.reach is None:
             return self.points, effect
         knots, heights, kept = self._carried_on(effect)
         return knots[kept], heights[kept]
