@@ -120,7 +120,7 @@ def test_a_first_run_shares_out_its_compiling(tmp_path):
     )
     assert ran.returncode == 0, ran.stderr
     here, later = map(str.split, ran.stdout.splitlines())
-    assert "separate_pairs" in here and not {"climb", "expectations"} & set(here)
+    assert {"separate_pairs", "climb"} <= set(here) and not {"g_test", "expectations"} & set(here)
     assert later == []
 
 

@@ -1,5 +1,6 @@
 """Running folds, bootstraps and simulations in this process, in workers or on a Dask cluster."""
 
+import math
 import os
 import sys
 import time
@@ -62,10 +63,15 @@ def spread(
 
 
 def side_by_side(calls: Sequence[Callable[[], object]], jobs: int) -> None:
-    """The first in this process, and the others in workers of this computer."""
+    """A run of them on each core: the first in this process, and the others in its workers."""
+    import joblib
+
     _check(jobs)
-    others = _in_workers(_call, None, calls[1:], jobs)
-    calls[0]()
+    size = math.ceil(len(calls) / joblib.effective_n_jobs(jobs))
+    first, *rest = (calls[start : start + size] for start in range(0, len(calls), size))
+    others = _in_workers(_call, None, rest, jobs)
+    for call in first:
+        call()
     list(others)
 
 
@@ -145,9 +151,10 @@ def _in_workers(
     return results
 
 
-def _call(_: None, call: Callable[[], object]) -> None:
+def _call(_: None, calls: Sequence[Callable[[], object]]) -> None:
     with progress.holding_notes():
-        call()
+        for call in calls:
+            call()
 
 
 @cache
