@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,10 @@ from risks import widths
 from scipy.special import expit
 
 import bayeside
-from bayeside import RiskClassifier
+from bayeside import RiskClassifier, reading
 from bayeside.model.format.storage import open_model
 from bayeside.network import Term
+from bayeside.reading import grid
 
 TESTS = Path(__file__).parents[1]
 
@@ -36,6 +38,20 @@ def test_cells_beyond_the_range_are_named_and_only_they_widen_the_interval(base)
     gained = widths(base.estimate(patients)) - widths(unranged.estimate(patients))
     assert gained[0] > 0.3 and gained[1] > 3 and gained[2] == 0
     assert not base.beyond_range(patients * np.nan).to_numpy().any()
+
+
+def test_a_long_list_is_told_once_of_all_who_are_beyond_the_range(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(grid, "_CELLS_AT_FIRST", 1)
+    monkeypatch.setattr(grid, "_CELLS_AT_ONCE", 1000)
+    monkeypatch.setattr(reading, "chunks", partial(reading.chunks, rows=500))
+    known = pd.read_csv(TESTS / "cases/base.csv")
+    model = RiskClassifier().fit(known.drop(columns="death"), known["death"]).model_
+    infant = pd.read_csv(TESTS / "cases/risks/outside_training_range.csv").head(1)
+    usual = known[infant.columns].median().to_frame().T
+    pd.concat([infant, *[usual] * 99] * 30).to_csv(tmp_path / "long.csv", index=False)
+    bayeside.predict(model, tmp_path / "long.csv")
+    (said,) = [note.msg for note in caplog.records if note.code == "workflows.beyond_range"]
+    assert said.parameters["count"] == 30
 
 
 def test_an_infant_and_a_ph_of_6_6_get_wider_intervals(data):

@@ -127,6 +127,7 @@ class _Scoring:
     first: pd.DataFrame | None = None
 
     def parts(self, source: reading.Source, patients: reading.Source | None) -> Iterator[Part]:
+        beyond: dict[str, list[object]] = {}
         for found in reader_for(self.model, patients).to_score(source):
             prepared = found.prepared
             if self.site and SITE not in prepared:
@@ -140,11 +141,11 @@ class _Scoring:
                 risks = with_bands(self.model, risks, self.language)
             self.withheld += prepared.index[found.withheld].tolist()
             for flag in far:
-                rows = listing(prepared.index[flag.rows].tolist(), 5)
-                name = self.model.study.labels(flag.column)
-                count = len(flag.rows)
-                progress.note(Message("workflows.beyond_range", name=name, rows=rows, count=count))
+                beyond.setdefault(flag.column, []).extend(prepared.index[flag.rows].tolist())
             yield found, risks
+        for column, each in beyond.items():
+            name, rows = self.model.study.labels(column), listing(each, 5)
+            progress.note(Message("workflows.beyond_range", name=name, rows=rows, count=len(each)))
 
     @property
     def cautions(self) -> list[Message]:
