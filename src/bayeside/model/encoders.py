@@ -234,17 +234,17 @@ def summarise(series: Floats, how: How) -> Floats:
 
 def code(series: pd.Series, column: Column) -> tuple[Integers, Floats]:
     """A typed column's states (-1 unknown), and its values (the states again for a category)."""
-    return coded(cells_of(series, column.name, column.levels), column)
+    return coded(cell_numbers(series, column.name, column.levels), column)
 
 
 def coded(cells: np.ndarray, column: Column) -> tuple[Integers, Floats]:
-    """`code`, from `cells_of`."""
+    """`code`, from `cell_numbers`."""
     if column.levels:
         return cells.astype(np.int16), np.where(cells < 0, np.nan, cells)
     return rank_among(np.array(column.cuts), cells).astype(np.int16) - np.isnan(cells), cells
 
 
-def cells_of(series: pd.Series, name: str, levels: tuple[str, ...]) -> np.ndarray:
+def cell_numbers(series: pd.Series, name: str, levels: tuple[str, ...]) -> np.ndarray:
     """A typed column's numbers; or with `levels`, its places among them, -1 being unknown."""
     if not levels:
         return as_numbers(series, name)

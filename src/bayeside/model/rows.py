@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeside.core.arrays import Floats, Integers
-from bayeside.model.encoders import cells_of, coded
+from bayeside.model.encoders import cell_numbers, coded
 from bayeside.model.outcome import Outcome
 from bayeside.study import Column
 
@@ -49,7 +49,7 @@ class Rows:
         return levels
 
     def cells(self, name: str, levels: tuple[str, ...] = ()) -> np.ndarray:
-        """As `cells_of` gives them."""
+        """As `cell_numbers` gives them."""
         cells: np.ndarray = self._once(Rows._cells, name, levels)
         return cells if self.rows is None else cells[self.rows]
 
@@ -74,7 +74,7 @@ class Rows:
         return tuple(dtype.categories.tolist()) if isinstance(dtype, pd.CategoricalDtype) else None
 
     def _cells(self, name: str, levels: tuple[str, ...]) -> np.ndarray:
-        return cells_of(self._once(Rows._series, name), name, levels)
+        return cell_numbers(self._once(Rows._series, name), name, levels)
 
     def _outcome(self, name: str) -> Outcome:
         return Outcome.from_frame(self.source, name)
