@@ -93,9 +93,10 @@ def cost(line: str, **environment: str) -> Cost:
             command, stdout=subprocess.DEVNULL, stderr=notes, env=os.environ | environment
         )
         _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            notes.seek(0)
-            sys.exit(f"bayeside {line} failed:\n{notes.read().decode()}")
+        notes.seek(0)
+        # Real files hold a few impossible values. `predict` scores the rest, and ends by saying so.
+        if status and b"could not be scored" not in (said := notes.read()[-2000:]):
+            sys.exit(f"bayeside {line} failed:\n{said.decode(errors='replace')}")
     wall = time.perf_counter() - started
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
