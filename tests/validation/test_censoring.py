@@ -1,5 +1,7 @@
 """Measures under censoring and competing events, against R, brute force and known truths."""
 
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,3 +186,12 @@ def test_rileys_criteria_match_pmsampsize_for_a_time_to_an_event():
     size = riley(30, 0.122, 0.051, events_per_patient=0.065 * 2.07)
     assert size.for_shrinkage == 5143
     assert size.for_optimism == 1039
+
+
+@pytest.mark.parametrize("horizon", [None, 2.0])
+def test_an_outcome_is_freed_without_a_search_for_garbage(horizon):
+    outcome = Outcome.of([1, 0, 1], time=[1.0, 2.0, 3.0], horizon=horizon)
+    assert outcome.counts == ((1, 2) if horizon else (2, 1))
+    held = weakref.ref(outcome)
+    del outcome
+    assert held() is None

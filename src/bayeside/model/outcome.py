@@ -110,12 +110,17 @@ class Outcome:
             self.known if self.horizon is None else np.asarray(self.status != Status.UNKNOWN.value)
         )
 
-    @cached_property
+    @property
     def at_horizon(self) -> "Outcome":
         """With no horizon, and the statuses as they then stood. Only those lost before it are
         censored, so its `known` rows are no fair sample without censoring weights.
         """
-        return self if self.horizon is None else self._by(self.horizon, self.observed, 0.0)
+        return self if self._cut_short is None else self._cut_short
+
+    @cached_property
+    def _cut_short(self) -> "Outcome | None":
+        # Never itself: that cycle would keep each fold's arrays until garbage is next collected.
+        return None if self.horizon is None else self._by(self.horizon, self.observed, 0.0)
 
     def at(self, horizon: float | None) -> Self:
         """The same follow-up, to be judged at another horizon."""
