@@ -87,7 +87,8 @@ def _serve(library: Library, listener: socket.socket, browser: bool, language: L
     address = f"http://{LOOPBACK}:{port}/?key={key}"
     dispatcher = Dispatcher(library)
     try:
-        pages = site(library, dispatcher, stop)
+        warming = threading.Thread(target=warm_up_reading, daemon=True)
+        pages = site(library, dispatcher, stop, warming)
         pages.state.language = language
         # No access log: addresses hold the key and the names of files.
         settings = uvicorn.Config(
@@ -104,7 +105,7 @@ def _serve(library: Library, listener: socket.socket, browser: bool, language: L
             file.write(f"{address}\n")
         progress.note(Message("webapp.running", folder=str(library.folder)))
         threading.Thread(target=_show, args=(address, browser), daemon=True).start()
-        threading.Thread(target=warm_up_reading, daemon=True).start()
+        warming.start()
         # Windows' default loop stops listening for good if a browser drops a connection early.
         with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
             runner.run(server.serve([listener]))

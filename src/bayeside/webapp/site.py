@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
+from threading import Thread
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -25,9 +26,17 @@ from bayeside.webapp.visits import SCREENS, Elsewhere, Screen, Visit
 MOST_FORM_BYTES = 2_000_000
 
 
-def site(library: Library, dispatcher: Dispatcher, stop: Callable[[], None]) -> Starlette:
+def site(
+    library: Library, dispatcher: Dispatcher, stop: Callable[[], None], warming: Thread
+) -> Starlette:
+    """Only the first screen is shown while `warming` runs. The others import what it does, and
+    two threads that import one package can each find it half made.
+    """
+
     def route(screen: Screen) -> Route:
         async def endpoint(request: Request) -> Response:
+            if screen.path != "/" and warming.is_alive():
+                await run_in_threadpool(warming.join)
             return await _answer(screen, Visit(request, library, dispatcher, stop))
 
         return Route(screen.path, endpoint, methods=[screen.method])
