@@ -1,4 +1,5 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event, Thread
 
 from bayeside.webapp.projects import Library
@@ -30,4 +31,6 @@ def test_only_the_first_screen_is_answered_while_the_libraries_load(tmp_path):
         loaded.set()
         return first, len(early), await other
 
-    assert asyncio.run(visit()) == (200, 0, 404)
+    # Playwright may already have a loop running in this thread.
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(asyncio.run, visit()).result() == (200, 0, 404)
