@@ -120,6 +120,22 @@ def test_a_first_verdict_then_a_cancel_a_killed_worker_and_a_restart(visiting, o
     assert restarted.process.wait(30) == 0
 
 
+def test_progress_goes_on_after_a_page_that_broke_off_halfway(her, ward):
+    her.review(ward(), "exit")
+    her.press("#build")
+    her.page.evaluate("""() => {
+        const broken = { pull: (stream) => stream.error(new TypeError("Failed to fetch")) };
+        window.whole = fetch;
+        window.fetch = async () => new Response(new ReadableStream(broken));
+    }""")
+    expect(her.page.locator("#status")).to_contain_text("not answering")
+    her.page.evaluate("() => { window.fetch = window.whole }")
+    expect(her.page.locator("#first-verdict")).to_contain_text("AUC", timeout=PATIENCE)
+    expect(her.page.locator("#status")).to_be_empty()
+    her.page.click("#cancel")
+    expect(her.page.locator("#stopped")).to_contain_text("Cancelled")
+
+
 def test_deleting_asks_first_and_says_what_goes(her, ward):
     her.review(ward("March.csv"), "exit")
     folder = her.project_folder()

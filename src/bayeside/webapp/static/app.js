@@ -60,9 +60,10 @@ function end(page) {
 
 async function refresh() {
   const before = edits;
-  let response;
+  let response, text;
   try {
     response = await fetch(location.href, { headers: OURS });
+    text = await response.text();
   } catch {
     status.textContent = words.unreachable;
     main.ariaBusy = null;
@@ -71,8 +72,8 @@ async function refresh() {
   if (leaving || before !== edits || waiting) return;
   if (response.redirected) return leave(response.url);
   if (!response.ok) return errors.size || location.reload();
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (before !== edits) return;
+  if (status.textContent === words.unreachable) status.textContent = "";
+  const page = new DOMParser().parseFromString(text, "text/html");
   for (const shown of document.querySelectorAll("[data-error]")) shown.remove();
   document.title = page.title;
   morph(document.getElementById("crumb"), page.getElementById("crumb"));
