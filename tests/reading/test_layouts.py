@@ -109,6 +109,7 @@ def test_the_sheet_the_header_and_totals_are_asked(tmp_path, saved):
     [
         (["Total,81,"], [0]),
         (["Total,81,-"], [0]),
+        (["Total,81,moyenne"], [0]),
         (["Moyenne,60,", ",,", ",,", "Vu le 3 mai,,"], [0]),
         (["Total,81,", "Moyenne,60,", "Médiane,60,", "Somme,81,"], [0, 1, 2, 3]),
         (["Total,81,male"], []),
@@ -122,6 +123,55 @@ def test_totals_are_found_at_the_foot_of_any_list(saved, patients, foot, totals)
     left_out = sorted(set(range(2, len(lines) + 1)) - set(table.index))
     assert left_out == [patients + 2 + at for at in totals]
     assert len(asked) == bool(totals)
+
+
+def ward_list(seed, patients):
+    rng = np.random.default_rng(seed)
+    columns = {"age": rng.integers(18, 95, patients), "crp": rng.gamma(2, 30, patients).round(1)}
+    beds = [f"B{seed}-{n}" for n in range(patients)]
+    return pd.DataFrame({"bed": beds, **columns, "died": rng.integers(0, 2, patients)})
+
+
+def summed_up(patients, label, statistic):
+    return pd.DataFrame([{"bed": label, **patients.iloc[:, 1:].agg(statistic).round(1)}])
+
+
+def beds_read(saved, parts, **style):
+    with collecting() as asked:
+        (table,) = chunks(saved(pd.concat(parts).to_csv(index=False, **style)))
+    cells = table.cells("bed")
+    return cells.values[cells.codes].tolist(), len(asked)
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+@pytest.mark.parametrize(
+    ("label", "statistic"),
+    [("Sous-total", "sum"), ("Ward {} Total", "sum"), ("Moyenne {}", "mean"), ("MAX", "max")],
+)
+def test_subtotals_are_no_patients(saved, label, statistic, style):
+    wards = [ward_list(seed, patients) for seed, patients in enumerate([12, 1, 30, 7])]
+    parts = [p for n, w in enumerate(wards) for p in (w, summed_up(w, label.format(n), statistic))]
+    everyone = pd.concat(wards)
+    parts.append(summed_up(everyone, "Total général", "sum"))
+    assert beds_read(saved, parts, **style) == (everyone.bed.tolist(), 1)
+
+
+def test_a_foot_of_many_statistics_holds_no_patient(saved):
+    ward = ward_list(0, 40)
+    foot = {"Total": "sum", "Médiane": "median", "Écart-type": "std", "Min": "min", "Max": "max"}
+    parts = [ward, *(summed_up(ward, *each) for each in foot.items())]
+    assert beds_read(saved, parts) == (ward.bed.tolist(), 1)
+
+
+@pytest.mark.parametrize("texts", [["légère", "moyenne", "grave"], ["total", "partial"], None])
+def test_a_patient_whose_text_names_a_statistic_stays(saved, texts):
+    for seed in range(30):
+        ward, rng = ward_list(seed, 40), np.random.default_rng(seed)
+        if texts:
+            ward["bed"] = rng.choice(texts, 40)
+        else:
+            ward.loc[rng.integers(10, 40), "bed"] = "Max"
+        assert beds_read(saved, [ward]) == (ward.bed.tolist(), 0)
 
 
 def test_a_second_file_has_answers_of_its_own(saved):

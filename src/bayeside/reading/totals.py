@@ -1,14 +1,17 @@
-"""Rows of totals or means at the foot of a table."""
+"""Rows of totals, which are asked about and left out."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
+from bayeside.core.arrays import Integers
 from bayeside.core.messages import Message
 from bayeside.core.questions import Choice, Question, ask
-from bayeside.reading.cells import Cells
+from bayeside.reading.cells import Cells, occupied
+from bayeside.reading.summaries import is_label, summary_rows
 from bayeside.reading.table import Table
-from bayeside.reading.words import MISSING_WORDS, is_figure, word
+from bayeside.reading.words import is_figure, word
 
 _TOTAL = re.compile(
     r"(grand |sous-|sub-?)?(total|totals|totaux|sum|somme|mean|average|moyenne|median|mediane)"
@@ -42,22 +45,13 @@ def _totals_of_each_sheet(table: Table) -> list[int]:
 
 
 def check_no_totals(table: Table) -> list[int]:
-    """Ask about totals at the foot of the table, and give their positions."""
+    """Ask about totals, and give their positions."""
     columns, layout = [table.cells(name) for name in table.columns], table.study.file
     excluded = {row for rule in table.study.exclude if not rule.where for row in rule.rows}
-    filled = np.zeros(len(table), dtype=bool)
-    for cells in columns:
-        filled |= cells.codes >= 0
-    rows: list[int] = []
-    # From the bottom up. The first row has nothing above it to add up.
-    for seen, row in enumerate(map(int, np.flatnonzero(filled)[:0:-1])):
-        if seen - len(rows) == _OTHER_ROWS:
-            break
-        present = [cells for cells in columns if cells.codes[row] >= 0]
-        if table.index[row] not in excluded and (
-            _says_total(present, row) or _adds_up(present, row)
-        ):
-            rows.insert(0, row)
+    summaries, filled = summary_rows(columns), occupied(columns, len(table))
+    filled[summaries] = False
+    found = sorted([*summaries, *_at_the_foot(columns, np.flatnonzero(filled))])
+    rows = [row for row in found if table.index[row] not in excluded]
     if rows and layout.totals is None:
         skip = Choice(Message("reading.choice.skip_totals"), layout.patch(totals="skip"))
         keep = Choice(Message("reading.choice.keep_totals"), layout.patch(totals="keep"))
@@ -66,16 +60,25 @@ def check_no_totals(table: Table) -> list[int]:
     return rows
 
 
+def _at_the_foot(columns: list[Cells], filled: Integers) -> Iterator[int]:
+    """There, a label or the sums are enough, since totals are often left out of date."""
+    others = 0
+    # From the bottom up. The first row has nothing above it to add up.
+    for row in map(int, filled[:0:-1]):
+        present = [cells for cells in columns if cells.codes[row] >= 0]
+        if _says_total(present, row) or _adds_up(present, row):
+            yield row
+        elif (others := others + 1) == _OTHER_ROWS:
+            return
+
+
 def _says_total(columns: list[Cells], row: int) -> bool:
-    def is_label(cells: Cells) -> bool:
+    def names_a_total(cells: Cells) -> bool:
         code = cells.codes[row]
         return bool(_TOTAL.fullmatch(word(cells.values[code])) and cells.counts[code] == 1)
 
-    # A row's label comes first; further along, "total" or "average" is a patient's category.
-    others = (cells.values[cells.codes[row]] for cells in columns if not is_label(cells))
-    return is_label(columns[0]) and all(
-        is_figure(value) or word(value) in MISSING_WORDS for value in others
-    )
+    first, others = columns[0], [cells for cells in columns if not names_a_total(cells)]
+    return names_a_total(first) and bool(is_label([first, *others], 0, np.array([row]))[0])
 
 
 def _adds_up(columns: list[Cells], row: int) -> bool:

@@ -22,7 +22,7 @@ class FileLayout(StudyTable):
     hidden_rows: Literal["keep", "skip"] | None = None
     """What to do with hidden or filtered rows."""
     totals: Literal["keep", "skip"] | None = None
-    """What to do with last rows that look like totals."""
+    """What to do with rows that look like totals."""
     last_event: Cells | None = None
     """REDCap columns that take a record's last value, not its first."""
 
