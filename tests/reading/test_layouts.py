@@ -143,7 +143,9 @@ def beds_read(saved, parts, **style):
     return cells.values[cells.codes].tolist(), len(asked)
 
 
-@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+@pytest.mark.parametrize(
+    "style", [{}, {"sep": ";", "decimal": ","}, {"columns": ["crp", "age", "bed", "died"]}]
+)
 @pytest.mark.parametrize(
     ("label", "statistic"),
     [("Sous-total", "sum"), ("Ward {} Total", "sum"), ("Moyenne {}", "mean"), ("MAX", "max")],

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeside.core.arrays import Flags, Floats, Integers
 from bayeside.reading.cells import Cells, occupied
-from bayeside.reading.words import MISSING_WORDS, is_figure
+from bayeside.reading.words import MISSING_WORDS, is_figure, word
 
 Statistic = Callable[[Floats], float]
 
@@ -45,36 +45,40 @@ def summary_rows(columns: Sequence[Cells]) -> list[int]:
         values = cells.plain[codes[codes >= 0]]
         return values[~np.isnan(values)]
 
-    def evidence(row: int, statistics: Sequence[Statistic]) -> int:
-        """0 if the figures disagree, 1 if they agree, and 2 if that is more than 0s and 1s do."""
+    def signs(row: int, statistics: Sequence[Statistic]) -> int | None:
+        """None if a figure disagrees. Else how many are more than 0s and 1s, which agree easily."""
         end = np.searchsorted(records, row)
         group = int(np.searchsorted(ends, end))
-        figures = [(c, c.plain[c.codes[row]]) for c in columns if c.codes[row] >= 0]
-        figures = [(cells, value) for cells, value in figures if not np.isnan(value)]
+        present = [(c, c.plain[c.codes[row]]) for c in columns if c.codes[row] >= 0]
+        figures = [(cells, value) for cells, value in present if not np.isnan(value)]
         # The last rows may sum up the whole list, and not only its last group.
         for start in {ends[group - 1] if group else 0, *([0] if end == ends[-1] else [])}:
             pairs = [(above(cells, start, end), value) for cells, value in figures]
             if pairs and all(_agrees(*pair, statistics) for pair in pairs):
-                return 1 + any(len(np.unique([*values, value])) > 2 for values, value in pairs)
-        return 0
+                # A label that begins its row is a sign too: further along, it may be a category.
+                first, _ = present[0]
+                leads = bool(_NAMED.search(word(first.values[first.codes[row]])))
+                return leads + sum(len(np.unique(np.append(*pair))) > 2 for pair in pairs)
+        return None
 
-    found = []
+    found: dict[int, int] = {}
     for label, rows in labelled.items():
         named = (each for names, each in _STATISTICS.items() if re.search(rf"\b({names})\b", label))
-        statistics = [statistic for each in named for statistic in each]
+        statistics, agreeing = [statistic for each in named for statistic in each], {}
         # A category's rows may agree by chance, but not all of them.
-        if all(evidence(row, statistics) for row in rows):
-            found += [(int(row), evidence(row, statistics)) for row in rows]
-    return sorted(row for row, _ in found) if any(level > 1 for _, level in found) else []
+        for row in rows.tolist():
+            if (count := signs(row, statistics)) is None:
+                break
+            agreeing[row] = count
+        else:
+            found |= agreeing
+    return sorted(found) if max(found.values(), default=0) >= 2 else []
 
 
-def is_label(columns: Sequence[Cells], at: int, rows: Integers) -> Flags:
-    """Whether a column's cell begins each row, and only figures follow it.
-
-    Further along, "total" or "average" is a patient's category.
-    """
-    fits = ~occupied((cells.take(rows) for cells in columns[:at]), len(rows))
-    for cells in (cells.take(rows) for cells in columns[at + 1 :]):
+def only_figures(columns: Sequence[Cells], rows: Integers) -> Flags:
+    """Which of these rows have no text in these columns."""
+    fits = np.ones(len(rows), bool)
+    for cells in (cells.take(rows) for cells in columns):
         text = np.zeros(len(cells.values), bool)
         for code, folded in cells.words.items():
             text[code] = not (is_figure(cells.values[code]) or folded in MISSING_WORDS)
@@ -83,15 +87,15 @@ def is_label(columns: Sequence[Cells], at: int, rows: Integers) -> Flags:
 
 
 def _labelled(columns: Sequence[Cells]) -> dict[str, Integers]:
-    """The rows that begin with a statistic's name, by that label."""
+    """The rows whose only text names a statistic, by that text."""
     labels: dict[str, list[int]] = {}
-    for at, cells in enumerate(columns):
+    for cells in columns:
         if cells.values.dtype.kind == "f" or not _NAMED.search(_all_text(cells)):
             continue
         named = np.zeros(len(cells.values), bool)
         named[[code for code, text in cells.words.items() if _NAMED.search(text)]] = True
         rows = np.flatnonzero(cells.spread(named, False))
-        rows = rows[is_label(columns, at, rows)]
+        rows = rows[only_figures([other for other in columns if other is not cells], rows)]
         for row, code in zip(rows.tolist(), cells.codes[rows].tolist(), strict=True):
             labels.setdefault(cells.words[code], []).append(row)
     return {label: np.array(rows) for label, rows in labels.items()}

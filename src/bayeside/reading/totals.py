@@ -9,7 +9,7 @@ from bayeside.core.arrays import Integers
 from bayeside.core.messages import Message
 from bayeside.core.questions import Choice, Question, ask
 from bayeside.reading.cells import Cells, occupied
-from bayeside.reading.summaries import is_label, summary_rows
+from bayeside.reading.summaries import only_figures, summary_rows
 from bayeside.reading.table import Table
 from bayeside.reading.words import is_figure, word
 
@@ -77,8 +77,9 @@ def _says_total(columns: list[Cells], row: int) -> bool:
         code = cells.codes[row]
         return bool(_TOTAL.fullmatch(word(cells.values[code])) and cells.counts[code] == 1)
 
-    first, others = columns[0], [cells for cells in columns if not names_a_total(cells)]
-    return names_a_total(first) and bool(is_label([first, *others], 0, np.array([row]))[0])
+    # A row's label comes first; further along, "total" or "average" is a patient's category.
+    others = [cells for cells in columns if not names_a_total(cells)]
+    return names_a_total(columns[0]) and bool(only_figures(others, np.array([row]))[0])
 
 
 def _adds_up(columns: list[Cells], row: int) -> bool:
