@@ -19,7 +19,7 @@ from bayeside.reading.kinds import kind_of
 from bayeside.reading.levels import is_yes_no, read_categories
 from bayeside.reading.names import but_for_unit
 from bayeside.reading.numbers import read_numbers
-from bayeside.reading.opening import Source, check_no_totals, every_row
+from bayeside.reading.opening import Source, every_row
 from bayeside.reading.rare import of_patients
 from bayeside.reading.table import Table
 from bayeside.reading.units import check_scale
@@ -61,8 +61,6 @@ def conform(
     Rows that are one patient's many values say little of the unit: turn off `checks_scale`.
     """
     table = every_row(source, study)
-    if not isinstance(source, Table | pd.DataFrame):
-        check_no_totals(table)
     # Without `asks`, the rows are only scored for whoever gave them, and need not be held.
     if asks:
         of_patients(table)

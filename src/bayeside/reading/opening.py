@@ -23,7 +23,6 @@ from bayeside.reading.names import study_names
 from bayeside.reading.naming import check_distinct, named_table
 from bayeside.reading.rare import pooled
 from bayeside.reading.table import Table
-from bayeside.reading.totals import check_no_totals as check_no_totals
 from bayeside.reading.totals import without_totals
 from bayeside.reading.workbooks import read_workbook, visible_sheets
 from bayeside.study import Study, disclosure

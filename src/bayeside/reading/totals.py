@@ -37,14 +37,14 @@ def without_totals(table: Table) -> Table:
 
 def _totals_of_each_sheet(table: Table) -> list[int]:
     if (count := len(table.study.file.sheets)) < 2 or table.study.file.sheet:
-        return check_no_totals(table)
+        return _totals(table)
     # Row numbers leap furthest from one sheet to the next.
     starts = np.sort(np.argsort(np.diff(table.index))[1 - count :] + 1)
     sheets = np.split(np.arange(len(table)), starts)
-    return [int(rows[at]) for rows in sheets for at in check_no_totals(table.take(rows))]
+    return [int(rows[at]) for rows in sheets for at in _totals(table.take(rows))]
 
 
-def check_no_totals(table: Table) -> list[int]:
+def _totals(table: Table) -> list[int]:
     """Ask about totals, and give their positions."""
     columns, layout = [table.cells(name) for name in table.columns], table.study.file
     excluded = {row for rule in table.study.exclude if not rule.where for row in rule.rows}
